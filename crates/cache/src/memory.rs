@@ -1,0 +1,116 @@
+//! The routes that this process holds: bounded in bytes, and proof against scans.
+
+use std::{sync::Arc, time::Duration};
+
+use linklet_core::{Code, Route, Time, store::Position};
+use parking_lot::Mutex;
+use quick_cache::{Weighter, sync::Cache};
+
+use crate::recent::Recent;
+
+pub struct Memory {
+    entries: Cache<Code, Entry, Bytes>,
+    /// Every write to `entries` holds this lock, so that comparing versions and writing are one
+    /// step. Reads do not take it.
+    recent: Mutex<Recent>,
+    freshness: Duration,
+}
+
+#[derive(Clone)]
+pub(crate) struct Entry {
+    /// `None` marks a spelling that names no link itself and leads to the alias in lower case.
+    pub(crate) route: Option<Arc<Route>>,
+    pub(crate) refresh_at: Time,
+}
+
+/// What an entry costs beside its text: the route, its place in the tables, and their slack.
+const OVERHEAD: usize = 290;
+/// How soon to try again when a refresh fails, or an entry came from a doubtful source.
+const RETRY: Duration = Duration::from_secs(2);
+
+impl Memory {
+    pub fn new(max_bytes: u64, freshness: Duration) -> Self {
+        let expected_entries = max_bytes as usize / (OVERHEAD + 100);
+        let entries = Cache::with_weighter(expected_entries, max_bytes, Bytes);
+        Self { entries, recent: Mutex::default(), freshness }
+    }
+
+    pub(crate) fn get(&self, code: &Code) -> Option<Entry> {
+        self.entries.get(code)
+    }
+
+    pub(crate) fn bytes(&self) -> u64 {
+        self.entries.weight()
+    }
+
+    /// Keeps what a lookup found, unless something newer is known, and returns the newest.
+    pub(crate) fn fill(&self, code: &Code, found: Route, doubtful: bool) -> Arc<Route> {
+        let recent = self.recent.lock();
+        let held = self.entries.peek(code).and_then(|entry| entry.route);
+        let known =
+            [recent.get(code), held].into_iter().flatten().max_by_key(|route| route.version);
+        let newest = known.filter(|known| known.version >= found.version);
+        let newest = newest.unwrap_or_else(|| Arc::new(found));
+        let refresh_at = Time::now() + if doubtful { RETRY } else { self.freshness };
+        self.entries.insert(code.clone(), Entry { route: Some(newest.clone()), refresh_at });
+        newest
+    }
+
+    /// Notes that the store has no link of exactly this name, but an alias in another spelling.
+    pub(crate) fn remember_spelling(&self, code: &Code) {
+        let _writing = self.recent.lock();
+        self.entries
+            .insert(code.clone(), Entry { route: None, refresh_at: Time::now() + self.freshness });
+    }
+
+    pub(crate) fn forget(&self, code: &Code) {
+        let _writing = self.recent.lock();
+        self.entries.remove(code);
+    }
+
+    /// Puts off the next refresh, so that an outage costs one attempt now and then, not one a visit.
+    pub(crate) fn postpone(&self, code: &Code, now: Time) {
+        let _writing = self.recent.lock();
+        if let Some(entry) = self.entries.peek(code) {
+            let _ = self.entries.replace(
+                code.clone(),
+                Entry { refresh_at: now + RETRY, ..entry },
+                true,
+            );
+        }
+    }
+
+    /// Takes in a change, and says whether it was news. It evicts nothing to make room for it.
+    pub(crate) fn apply(&self, at: &Position, route: &Route) -> bool {
+        let mut recent = self.recent.lock();
+        if recent.get(&at.code).is_some_and(|known| known.version >= route.version) {
+            return false;
+        }
+        let route = Arc::new(route.clone());
+        recent.insert(at.clone(), route.clone());
+        let is_older =
+            |entry: &Entry| entry.route.as_ref().is_none_or(|r| r.version < route.version);
+        if self.entries.peek(&at.code).as_ref().is_some_and(is_older) {
+            let entry = Entry { route: Some(route), refresh_at: Time::now() + self.freshness };
+            self.entries.insert(at.code.clone(), entry);
+        }
+        true
+    }
+
+    pub(crate) fn forget_changes_before(&self, time: Time) {
+        self.recent.lock().forget_before(time);
+    }
+}
+
+pub(crate) fn weigh(code: &Code, route: Option<&Route>) -> usize {
+    OVERHEAD + code.as_str().len() + route.map_or(0, |route| route.target.as_str().len())
+}
+
+#[derive(Clone)]
+struct Bytes;
+
+impl Weighter<Code, Entry> for Bytes {
+    fn weight(&self, code: &Code, entry: &Entry) -> u64 {
+        weigh(code, entry.route.as_deref()) as u64
+    }
+}

@@ -1,0 +1,121 @@
+//! The name of a link: how one is drawn, and how one is read from a visit.
+
+use std::{borrow::Cow, str::FromStr};
+
+use compact_str::CompactString;
+use icu_normalizer::ComposingNormalizerBorrowed;
+use percent_encoding::percent_decode_str;
+
+use crate::{Invalid, Seed, refuse, reserved, stored_as_text};
+
+/// The exact name under which a link is stored.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Code(CompactString);
+stored_as_text!(Code);
+
+/// The shape of generated codes.
+#[derive(Debug, Clone, Copy)]
+pub struct CodeStyle {
+    length: u32,
+    alphabet: Alphabet,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Alphabet {
+    Base62,
+    /// Without `0`, `O`, `I` and `l`, which look alike in print.
+    Base58,
+}
+
+const MAX_BYTES: usize = 512;
+const BASE58: &[u8; 58] = b"123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz";
+
+/// What a sentence or a chat app leaves stuck to the end of a pasted URL.
+const PASTED: &[char] = &[
+    '/', '.', ',', ';', ':', '!', '?', ')', ']', '}', '>', '\'', '"', '*', ' ', '…', '’', '”', '»',
+    '。', '，', '、', '）', '！', '\u{a0}', '\u{200b}',
+];
+
+impl Code {
+    /// Reads the code from the path of a visit, given as sent and without its leading slash.
+    pub fn from_visit(path: &str) -> Option<Self> {
+        let decoded = percent_decode_str(path).decode_utf8().ok()?;
+        normalize(decoded.trim_end_matches(PASTED)).parse().ok()
+    }
+
+    /// The name that an alias of this spelling is stored under, where that is another.
+    pub fn lower_case(&self) -> Option<Self> {
+        let lower = Self(normalize(&self.0.to_lowercase()).into());
+        (lower != *self).then_some(lower)
+    }
+}
+
+impl FromStr for Code {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        if text.is_empty() || text.len() > MAX_BYTES {
+            refuse!("must be 1 to {MAX_BYTES} bytes long");
+        }
+        // `@` is kept free for keys of the form `code@domain`.
+        if let Some(c) = text.chars().find(|&c| c == '@' || c.is_control()) {
+            refuse!("must not contain {c:?}");
+        }
+        if reserved::contains(text) {
+            refuse!("{text:?} is reserved for Linklet's own routes; choose another");
+        }
+        Ok(Self(text.into()))
+    }
+}
+
+impl CodeStyle {
+    pub fn new(length: u32, alphabet: Alphabet) -> Result<Self, Invalid> {
+        if !(6..=16).contains(&length) {
+            refuse!("must be from 6 to 16");
+        }
+        Ok(Self { length, alphabet })
+    }
+
+    /// The same seed always gives the same code.
+    pub fn draw(self, seed: Seed) -> Code {
+        let seed = seed.derive("code", 0);
+        // Only a reserved word is refused.
+        self.spell(seed.number()).parse().unwrap_or_else(|_| self.draw(seed))
+    }
+
+    /// There are under 2^96 codes, so the remainder of 128 bits is even to one part in 2^32.
+    fn spell(self, number: u128) -> String {
+        match self.alphabet {
+            Alphabet::Base62 => {
+                let digits = base62::encode(number % 62u128.pow(self.length));
+                format!("{digits:0>width$}", width = self.length as usize)
+            }
+            Alphabet::Base58 => (0..self.length)
+                .map(|place| char::from(BASE58[(number / 58u128.pow(place) % 58) as usize]))
+                .collect(),
+        }
+    }
+}
+
+impl Default for CodeStyle {
+    fn default() -> Self {
+        Self { length: 8, alphabet: Alphabet::Base62 }
+    }
+}
+
+impl FromStr for Alphabet {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        match text.to_lowercase().as_str() {
+            "base62" => Ok(Self::Base62),
+            "base58" => Ok(Self::Base58),
+            _ => refuse!("must be base62 or base58"),
+        }
+    }
+}
+
+/// Unicode NFC, so that `é` is one spelling however it was typed.
+pub(crate) fn normalize(text: &str) -> Cow<'_, str> {
+    ComposingNormalizerBorrowed::new_nfc().normalize(text)
+}

@@ -1,0 +1,122 @@
+//! Moments and lengths of time, as people write them and as stores keep them.
+
+use std::{
+    fmt,
+    ops::{Add, Sub},
+    str::FromStr,
+    time::Duration,
+};
+
+use jiff::{Span, Timestamp, tz::TimeZone};
+
+use crate::{Invalid, refuse};
+
+/// A moment, to the millisecond, as MongoDB keeps it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Time(i64);
+
+/// A positive length of time such as `90s`, `7d` or `10y`. Months and years follow the calendar.
+#[derive(Debug, Clone, Copy)]
+pub struct Lifetime(Span);
+
+impl Time {
+    /// The last moment that can be written: late in the year 9999.
+    const MAX: Self = Self(253_402_207_200_000);
+
+    /// For callers of this crate, which itself never reads the clock.
+    pub fn now() -> Self {
+        Self(Timestamp::now().as_millisecond())
+    }
+
+    pub fn from_millis(millis: i64) -> Self {
+        Self(millis.clamp(-Self::MAX.0, Self::MAX.0))
+    }
+
+    pub fn millis(self) -> i64 {
+        self.0
+    }
+
+    /// Zero if `earlier` is later.
+    pub fn since(self, earlier: Self) -> Duration {
+        Duration::from_millis((self.0 - earlier.0).try_into().unwrap_or(0))
+    }
+
+    pub fn timestamp(self) -> Timestamp {
+        Timestamp::from_millisecond(self.0).unwrap_or(Timestamp::MAX)
+    }
+}
+
+impl Add<Duration> for Time {
+    type Output = Self;
+
+    fn add(self, duration: Duration) -> Self {
+        Self::from_millis(self.0.saturating_add(millis(duration)))
+    }
+}
+
+impl Sub<Duration> for Time {
+    type Output = Self;
+
+    fn sub(self, duration: Duration) -> Self {
+        Self::from_millis(self.0.saturating_sub(millis(duration)))
+    }
+}
+
+fn millis(duration: Duration) -> i64 {
+    duration.as_millis().try_into().unwrap_or(i64::MAX)
+}
+
+impl From<Timestamp> for Time {
+    fn from(timestamp: Timestamp) -> Self {
+        Self::from_millis(timestamp.as_millisecond())
+    }
+}
+
+impl fmt::Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.timestamp().fmt(f)
+    }
+}
+
+impl FromStr for Time {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let Ok(timestamp) = text.parse::<Timestamp>() else {
+            refuse!(
+                "must be an RFC 3339 time with an offset, such as 2031-03-01T12:00:00Z \
+                 or 2031-03-01T12:00:00+05:30"
+            );
+        };
+        Ok(timestamp.into())
+    }
+}
+
+impl Lifetime {
+    pub fn after(self, start: Time) -> Time {
+        let end = start.timestamp().to_zoned_datetime(TimeZone::UTC).checked_add(self.0);
+        end.map_or(Time::MAX, |end| end.timestamp().into())
+    }
+
+    /// Its length when counted from the start of 1970.
+    pub fn duration(self) -> Duration {
+        self.after(Time(0)).since(Time(0))
+    }
+}
+
+impl fmt::Display for Lifetime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:#}", self.0)
+    }
+}
+
+impl FromStr for Lifetime {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        match text.trim().parse().map(Self) {
+            Ok(lifetime) if !lifetime.duration().is_zero() => Ok(lifetime),
+            _ => refuse!("must be a positive duration with a unit, such as 90s, 15m, 7d or 1y"),
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! `linklet`: both services in one process, and the command line.
+
+mod first_key;
+mod keys;
+mod serve;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use linklet_serve::{ConfigFile, Program, Settings};
+
+/// A URL shortener. With no command it serves, on an SQLite file unless LINKLET_STORE_URL is set.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    #[command(flatten)]
+    config: ConfigFile,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Issue, list and revoke keys, straight on the store
+    #[command(subcommand)]
+    Keys(keys::Command),
+}
+
+fn main() -> ExitCode {
+    let Arguments { config, command } = Arguments::parse();
+    let settings = || Settings::load(Program::Linklet, &config);
+    Program::Linklet.run(async {
+        match command {
+            None => serve::run(settings()?).await,
+            Some(Command::Keys(command)) => command.run(&settings()?).await,
+        }
+    })
+}

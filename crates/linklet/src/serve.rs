@@ -1,0 +1,34 @@
+//! Runs the shortener and the redirector on one port.
+
+use std::io::{Write, stdout};
+
+use anyhow::Result;
+use linklet_redirector::Redirector;
+use linklet_serve::{Anonymous, Server, Settings};
+
+use crate::first_key;
+
+pub(crate) async fn run(settings: Settings) -> Result<()> {
+    let server = Server::start(settings).await?;
+    let redirector = Redirector::start(&server);
+    let routes = linklet_shortener::routes(&server, Some(redirector.memory()))?;
+    let first_key = first_key::issue_if_new(&server).await?;
+    // A closed standard output is no reason not to serve.
+    let _ = writeln!(stdout(), "{}", welcome(&server, first_key));
+    server.serve(routes.merge(redirector.routes()), redirector.stop()).await
+}
+
+fn welcome(server: &Server, first_key: Option<String>) -> String {
+    let Settings { public_url, store_url, anonymous, .. } = &server.settings;
+    let is_open = match anonymous {
+        Anonymous::Local => public_url.is_loopback(),
+        anonymous => *anonymous == Anonymous::Everyone,
+    };
+    let key = if is_open { "" } else { r#" -H "Authorization: Bearer $LINKLET_KEY""# };
+    let first_key = first_key.map(|place| format!("  Admin key  {place}\n")).unwrap_or_default();
+    format!(
+        "Linklet is running.\n\n  Listening  http://{}\n  Data       {store_url}\n{first_key}\n\
+         Try it:\n\n  curl {public_url}/v1/urls{key} -d '{{\"longUrl\": \"https://example.com/\"}}'\n",
+        server.address(),
+    )
+}

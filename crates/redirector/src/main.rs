@@ -1,0 +1,24 @@
+//! The `redirector` service.
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use linklet_redirector::Redirector;
+use linklet_serve::{ConfigFile, Program, Server, Settings};
+
+/// Linklet's redirector: answers visits to short URLs. Needs LINKLET_STORE_URL.
+#[derive(Parser)]
+#[command(name = "redirector", version)]
+struct Arguments {
+    #[command(flatten)]
+    config: ConfigFile,
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    Program::Redirector.run(async {
+        let server = Server::start(Settings::load(Program::Redirector, &arguments.config)?).await?;
+        let redirector = Redirector::start(&server);
+        server.serve(redirector.routes(), redirector.stop()).await
+    })
+}

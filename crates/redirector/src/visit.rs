@@ -1,0 +1,91 @@
+//! From a request for a short URL to its redirect.
+
+use std::{sync::Arc, time::Instant};
+
+use axum::{
+    body::Body,
+    extract::{Request, State},
+    http::{
+        HeaderValue, Method, StatusCode,
+        header::{ALLOW, CACHE_CONTROL, LOCATION},
+        request::Parts,
+    },
+    response::{IntoResponse, Response},
+};
+use linklet_cache::{Reach, Resolver, Unresolved};
+use linklet_core::{Code, Route, Time, Verdict};
+use linklet_serve::{MissLimit, Peer, Problem, Proxies, RequestMeter};
+
+use crate::{pages::DeadEnd, spellings};
+
+pub(crate) struct Visits {
+    pub(crate) resolver: Arc<Resolver>,
+    pub(crate) proxies: Proxies,
+    pub(crate) scans: MissLimit,
+    pub(crate) meter: RequestMeter,
+}
+
+/// How long a browser may keep a permanent redirect, and so how late it may see an edit.
+const PERMANENT_SECONDS: u64 = 3600;
+
+pub(crate) async fn answer(State(visits): State<Arc<Visits>>, request: Request) -> Response {
+    let (started, (request, _)) = (Instant::now(), request.into_parts());
+    let response = visits.answer(&request).await.unwrap_or_else(|end| end.show(&request.headers));
+    visits.meter.record(response.status(), started);
+    response
+}
+
+impl Visits {
+    async fn answer(&self, request: &Parts) -> Result<Response, DeadEnd> {
+        let code =
+            Code::from_visit(spellings::code_in(request.uri.path())).ok_or(DeadEnd::Missing)?;
+        if request.method != Method::GET && request.method != Method::HEAD {
+            return Ok(([(ALLOW, "GET,HEAD")], Problem::method_not_allowed()).into_response());
+        }
+        let now = Time::now();
+        let (route, now) = match self.resolver.remembered(&code, now) {
+            Some(route) => (route, now),
+            // Boxed, so that the common visit does not carry the space for this rare one.
+            None => (Box::pin(self.look_up(&code, request)).await?, Time::now()),
+        };
+        match route.verdict(now) {
+            Verdict::Redirect => redirect(&route, request.uri.query(), now),
+            Verdict::Gone => Err(DeadEnd::Gone),
+            Verdict::Unsupported => Err(DeadEnd::Unavailable),
+        }
+    }
+
+    async fn look_up(&self, code: &Code, request: &Parts) -> Result<Arc<Route>, DeadEnd> {
+        let client = self.proxies.client(Peer::of(&request.extensions), &request.headers);
+        let limited = self.scans.check(client).err();
+        let reach = if limited.is_some() { Reach::Caches } else { Reach::Store };
+        match self.resolver.resolve(code, reach).await {
+            Ok(Some(route)) => Ok(route),
+            Ok(None) => {
+                self.scans.missed(client);
+                Err(DeadEnd::Missing)
+            }
+            Err(Unresolved) => Err(limited.map_or(DeadEnd::Unavailable, DeadEnd::Scanning)),
+        }
+    }
+}
+
+fn redirect(route: &Route, query: Option<&str>, now: Time) -> Result<Response, DeadEnd> {
+    let location =
+        HeaderValue::from_str(&route.location(query)).map_err(|_| DeadEnd::Unavailable)?;
+    let mut response = Response::new(Body::empty());
+    *response.status_mut() =
+        StatusCode::from_u16(route.status.number()).unwrap_or(StatusCode::FOUND);
+    response.headers_mut().insert(LOCATION, location);
+    response.headers_mut().insert(CACHE_CONTROL, cache_control(route, now));
+    Ok(response)
+}
+
+fn cache_control(route: &Route, now: Time) -> HeaderValue {
+    const NO_STORE: HeaderValue = HeaderValue::from_static("no-store");
+    if !route.status.is_permanent() {
+        return NO_STORE;
+    }
+    let left = route.expires_at.map_or(u64::MAX, |end| end.since(now).as_secs());
+    format!("private, max-age={}", left.min(PERMANENT_SECONDS)).try_into().unwrap_or(NO_STORE)
+}

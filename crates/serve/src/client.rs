@@ -1,0 +1,106 @@
+//! Who is at the other end, as far as that can be believed.
+
+use std::{
+    fmt,
+    net::{IpAddr, Ipv6Addr, SocketAddr},
+    sync::Once,
+};
+
+use axum::http::{Extensions, HeaderMap};
+use ipnet::IpNet;
+
+use crate::Settings;
+
+/// The other end of the connection, in the extensions of every request.
+#[derive(Debug, Clone, Copy)]
+pub struct Peer(pub IpAddr);
+
+/// One client as limits see it: an IPv4 address, or the /64 that one IPv6 subscriber holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct ClientAddress(IpAddr);
+
+pub struct Proxies(Vec<IpNet>);
+
+const FORWARDING_HEADERS: [&str; 6] =
+    ["x-forwarded-for", "forwarded", "x-real-ip", "x-forwarded-host", "x-forwarded-proto", "via"];
+
+impl Peer {
+    pub fn of(extensions: &Extensions) -> Self {
+        extensions.get().copied().unwrap_or(Self(Ipv6Addr::UNSPECIFIED.into()))
+    }
+}
+
+impl Proxies {
+    pub fn new(settings: &Settings) -> Self {
+        Self(settings.trusted_proxies.clone())
+    }
+
+    pub fn was_forwarded(headers: &HeaderMap) -> bool {
+        FORWARDING_HEADERS.iter().any(|&name| headers.contains_key(name))
+    }
+
+    pub fn trusts(&self, Peer(address): Peer) -> bool {
+        self.0.iter().any(|network| network.contains(&address))
+    }
+
+    /// Walks `X-Forwarded-For` from the right, for as long as a trusted proxy wrote the entry.
+    pub fn client(&self, peer: Peer, headers: &HeaderMap) -> ClientAddress {
+        static WARNING: Once = Once::new();
+        if !WARNING.is_completed() && !self.trusts(peer) && Self::was_forwarded(headers) {
+            WARNING.call_once(|| {
+                tracing::warn!(
+                    peer = %peer.0,
+                    "ignoring forwarding headers from a peer that is not in LINKLET_TRUSTED_PROXIES; \
+                     if it is your proxy, everyone behind it shares one rate limit"
+                );
+            });
+        }
+        let lines = headers.get_all("x-forwarded-for").iter();
+        let mut hops = lines.flat_map(|line| line.as_bytes().split(|&byte| byte == b',')).rev();
+        let mut client = peer;
+        while self.trusts(client)
+            && let Some(hop) = hops.next().and_then(read_hop)
+        {
+            client = Peer(hop.to_canonical());
+        }
+        ClientAddress(match client.0 {
+            IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+            v4 => v4,
+        })
+    }
+}
+
+/// Some proxies add the client's port.
+fn read_hop(hop: &[u8]) -> Option<IpAddr> {
+    let hop = str::from_utf8(hop).ok()?.trim();
+    hop.parse().or_else(|_| hop.parse::<SocketAddr>().map(|socket| socket.ip())).ok()
+}
+
+impl fmt::Display for ClientAddress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_client_is_the_last_hop_that_no_trusted_proxy_vouches_past() {
+        let proxies = Proxies(["10.0.0.0/8", "198.51.100.2/32"].map(|n| n.parse().unwrap()).into());
+        for (peer, forwarded_for, client) in [
+            ("10.0.0.1", "203.0.113.7, 198.51.100.2", "203.0.113.7"),
+            ("192.0.2.9", "203.0.113.7, 198.51.100.2", "192.0.2.9"),
+            ("10.0.0.1", "192.0.2.66, 203.0.113.7", "203.0.113.7"),
+            ("10.0.0.1", "203.0.113.7:4711", "203.0.113.7"),
+            ("10.0.0.1", "::ffff:203.0.113.7", "203.0.113.7"),
+            ("10.0.0.1", "203.0.113.7, unknown", "10.0.0.1"),
+            ("10.0.0.1", "2001:db8:1:2:3:4:5:6", "2001:db8:1:2::"),
+        ] {
+            let mut headers = HeaderMap::new();
+            headers.insert("x-forwarded-for", forwarded_for.parse().unwrap());
+            assert_eq!(proxies.client(Peer(peer.parse().unwrap()), &headers).to_string(), client);
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Errors as programs get them: `application/problem+json` (RFC 9457).
+
+use std::time::Duration;
+
+use axum::{
+    Json,
+    http::{
+        HeaderValue, StatusCode,
+        header::{CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE},
+    },
+    response::{IntoResponse, Response},
+};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+/// Why a request failed.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Problem {
+    /// Stable, for programs to tell problems apart by.
+    #[serde(rename = "type")]
+    #[schema(example = "urn:linklet:invalid-input")]
+    kind: String,
+    title: &'static str,
+    status: u16,
+    /// The cause and the cure, for people.
+    pub detail: String,
+    /// The field, parameter or header at fault, where there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    field: Option<String>,
+    #[serde(skip)]
+    retry_after: Option<Duration>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    InvalidInput,
+    KeyRequired,
+    InvalidKey,
+    Forbidden,
+    NotFound,
+    MethodNotAllowed,
+    Timeout,
+    AliasTaken,
+    Gone,
+    TooLarge,
+    IdempotencyKeyReused,
+    RateLimited,
+    AllowanceSpent,
+    Internal,
+    Unavailable,
+    StorageFull,
+}
+
+impl Problem {
+    pub fn new(kind: Kind, detail: impl Into<String>) -> Self {
+        let (status, name, title) = match kind {
+            Kind::InvalidInput => (400, "invalid-input", "Invalid input"),
+            Kind::KeyRequired => (401, "key-required", "A key is required"),
+            Kind::InvalidKey => (401, "invalid-key", "The key is not valid"),
+            Kind::Forbidden => (403, "forbidden", "Not allowed"),
+            Kind::NotFound => (404, "not-found", "Not found"),
+            Kind::MethodNotAllowed => (405, "method-not-allowed", "Method not allowed"),
+            Kind::Timeout => (408, "timeout", "The request was too slow"),
+            Kind::AliasTaken => (409, "alias-taken", "The alias is taken"),
+            Kind::Gone => (410, "gone", "The link has ended"),
+            Kind::TooLarge => (413, "too-large", "The request is too large"),
+            Kind::IdempotencyKeyReused => (422, "idempotency-key-reused", "Idempotency key reused"),
+            Kind::RateLimited => (429, "rate-limited", "Too many requests"),
+            Kind::AllowanceSpent => (429, "allowance-spent", "The key's allowance is spent"),
+            Kind::Internal => (500, "internal", "Internal error"),
+            Kind::Unavailable => (503, "unavailable", "Temporarily unavailable"),
+            Kind::StorageFull => (507, "storage-full", "The store is full"),
+        };
+        let retry_after = (kind == Kind::Unavailable).then_some(Duration::from_secs(2));
+        let (kind, detail) = (format!("urn:linklet:{name}"), detail.into());
+        Self { kind, title, status, detail, field: None, retry_after }
+    }
+
+    /// The router adds the `Allow` header.
+    pub fn method_not_allowed() -> Self {
+        Self::new(
+            Kind::MethodNotAllowed,
+            "This path does not take that method; see the Allow header.",
+        )
+    }
+
+    pub fn at(self, field: impl Into<String>) -> Self {
+        Self { field: Some(field.into()), ..self }
+    }
+
+    pub fn retry_after(self, wait: Duration) -> Self {
+        Self { retry_after: Some(wait), ..self }
+    }
+
+    pub fn status(&self) -> StatusCode {
+        StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
+    }
+
+    /// The status and headers of this problem, around another body.
+    pub fn dress(&self, body: impl IntoResponse) -> Response {
+        let mut response = (self.status(), [(CACHE_CONTROL, "no-store")], body).into_response();
+        if let Some(wait) = self.retry_after {
+            let seconds = wait.as_secs().saturating_add((wait.subsec_nanos() > 0).into());
+            response.headers_mut().insert(RETRY_AFTER, seconds.max(1).into());
+        }
+        if self.status() == StatusCode::UNAUTHORIZED {
+            response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        response
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        self.dress(([(CONTENT_TYPE, "application/problem+json")], Json(&self)))
+    }
+}

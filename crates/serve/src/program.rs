@@ -1,0 +1,48 @@
+//! The three binaries, and how each begins and ends.
+
+use std::{path::PathBuf, process::ExitCode};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Program {
+    Linklet,
+    Shortener,
+    Redirector,
+}
+
+#[derive(clap::Args)]
+pub struct ConfigFile {
+    /// A TOML file of settings; LINKLET_* variables override it
+    #[arg(long = "config", value_name = "FILE", global = true)]
+    pub path: Option<PathBuf>,
+}
+
+impl Program {
+    /// Runs `main`, and turns its failure into one line and an exit status.
+    pub fn run(self, main: impl Future<Output = anyhow::Result<()>>) -> ExitCode {
+        let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+            let outcome = runtime.block_on(main);
+            runtime.shutdown_background();
+            outcome
+        });
+        let Err(error) = outcome else { return ExitCode::SUCCESS };
+        let line = format!("{error:#}").split_whitespace().collect::<Vec<_>>().join(" ");
+        eprintln!("{}: {line}", self.name());
+        ExitCode::FAILURE
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Linklet => "linklet",
+            Self::Shortener => "shortener",
+            Self::Redirector => "redirector",
+        }
+    }
+
+    pub(crate) fn default_port(self) -> u16 {
+        match self {
+            Self::Linklet => 8080,
+            Self::Shortener => 8081,
+            Self::Redirector => 8082,
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! The life of a serving process: bind, open, serve, drain.
+
+use std::{net::SocketAddr, time::Duration};
+
+use anyhow::{Context, Result};
+use axum::Router;
+use tokio::{net::TcpListener, signal::ctrl_c, time::sleep};
+
+use crate::{
+    Backends, Problem, Settings, backends::cannot_use, connections::Connections, health::Health,
+    logging, meter,
+};
+
+pub struct Server {
+    pub settings: Settings,
+    pub backends: Backends,
+    listener: TcpListener,
+}
+
+impl Server {
+    /// Binds first, so that a taken port leaves no new store behind.
+    pub async fn start(mut settings: Settings) -> Result<Self> {
+        logging::start(settings.log_level, settings.log_format);
+        let listener = bind(settings.listen, "LINKLET_LISTEN")?;
+        settings.bound_to(listener.local_addr()?)?;
+        if let Some(address) = settings.metrics_listen {
+            let listener = bind(address, "LINKLET_METRICS_LISTEN")?;
+            tokio::spawn(axum::serve(listener, meter::start()?).into_future());
+        }
+        Ok(Self { backends: Backends::open(&settings).await?, settings, listener })
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.settings.listen
+    }
+
+    /// Serves until SIGTERM or Ctrl-C. `wind_up` runs after the last request, with the store open.
+    pub async fn serve(self, routes: Router, wind_up: impl Future<Output = ()>) -> Result<()> {
+        let Self { settings, backends, listener } = self;
+        let health = Health::new(backends.redis);
+        let routes = routes.merge(health.clone().routes());
+        let routes = routes.method_not_allowed_fallback(async || Problem::method_not_allowed());
+        let connections = Connections::new(routes, &settings);
+        let stop = stop_signal(&health, settings.drain)?;
+        tracing::info!(address = %settings.listen, store = %settings.store_url, "{} is listening", settings.program.name());
+        tokio::select! {
+            // Ending this closes the listener.
+            () = connections.accept_from(listener) => {}
+            () = stop => {}
+            refusal = health.watch(&*backends.store) => {
+                return Err(refusal).with_context(|| cannot_use(&settings));
+            }
+        }
+        connections.close().await;
+        wind_up.await;
+        backends.store.close().await;
+        tracing::info!("stopped");
+        Ok(())
+    }
+}
+
+fn bind(address: SocketAddr, setting: &str) -> Result<TcpListener> {
+    let listen = || {
+        use tokio::net::TcpSocket;
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        socket.set_reuseaddr(true)?;
+        socket.bind(address)?;
+        // The default of 128 drops connections in a burst, and each then waits a second to retry.
+        socket.listen(4096)
+    };
+    listen().with_context(|| format!("cannot listen on {address} ({setting})"))
+}
+
+/// After SIGTERM, readiness fails while requests are still served for `drain`, so that a load
+/// balancer can turn away first. Ctrl-C comes from someone who is waiting.
+fn stop_signal(health: &Health, drain: Duration) -> Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let mut terminate = signal(SignalKind::terminate())?;
+    Ok(async move {
+        let drained = async {
+            terminate.recv().await;
+            health.drain();
+            tracing::info!("draining");
+            sleep(drain).await;
+        };
+        tokio::select! {
+            () = drained => {}
+            _ = ctrl_c() => {}
+        }
+    })
+}

@@ -1,0 +1,87 @@
+//! What a request says in its path and its query.
+
+use std::{fmt::Display, str::FromStr};
+
+use axum::{
+    extract::{FromRequestParts, Path},
+    http::request::Parts,
+};
+use linklet_core::{Code, Invalid, KeyId};
+use linklet_serve::{Kind, Problem};
+use serde::de::DeserializeOwned;
+
+use super::Result;
+use crate::failure::{Failure, InField};
+
+pub(super) struct Query<T>(pub(super) T);
+
+/// Refuses every query parameter, since one that is ignored would mislead its sender.
+pub(super) struct NoQuery;
+
+pub(super) struct CodeInPath(pub(super) Code);
+
+pub(super) struct KeyInPath(pub(super) KeyId);
+
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self> {
+        let query = serde_urlencoded::Deserializer::new(pairs(request));
+        serde_path_to_error::deserialize(query).map(Self).map_err(|error| misread(&error))
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for NoQuery {
+    type Rejection = Problem;
+
+    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self> {
+        let Some((name, _)) = pairs(request).next() else { return Ok(Self) };
+        let detail =
+            format!("{name:.64} is not a query parameter of this route, which takes none.");
+        Err(Problem::new(Kind::InvalidInput, detail).at(name))
+    }
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for CodeInPath {
+    type Rejection = Problem;
+
+    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self> {
+        let code = in_path(request).await.and_then(|code| code.parse().ok());
+        Ok(Self(code.ok_or(Failure::NoSuchLink)?))
+    }
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for KeyInPath {
+    type Rejection = Problem;
+
+    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self> {
+        Ok(Self(KeyId::from_stored(&in_path(request).await.ok_or(Failure::NoSuchKey)?)))
+    }
+}
+
+async fn in_path(request: &mut Parts) -> Option<String> {
+    Path::from_request_parts(request, &()).await.ok().map(|Path(text)| text)
+}
+
+fn pairs(request: &Parts) -> form_urlencoded::Parse<'_> {
+    form_urlencoded::parse(request.uri.query().unwrap_or_default().as_bytes())
+}
+
+/// Checks a field that may be absent.
+pub(super) fn optional<T: FromStr<Err = Invalid>>(
+    text: Option<impl AsRef<str>>,
+    field: &'static str,
+) -> Result<Option<T>, Failure> {
+    text.map(|text| text.as_ref().parse()).transpose().in_field(field)
+}
+
+/// Serde's own words, which name a missing or unknown field, with the path to a mistyped one.
+pub(super) fn misread<E: Display>(error: &serde_path_to_error::Error<E>) -> Problem {
+    let cause = error.inner().to_string();
+    let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
+    let field = match error.path().iter().next() {
+        Some(field) => field.to_string(),
+        None => cause.split('`').nth(1).unwrap_or("body").to_owned(),
+    };
+    Problem::new(Kind::InvalidInput, format!("{field:.64}: {cause:.400}.")).at(field)
+}

@@ -1,0 +1,50 @@
+//! Sorts the driver's errors by what a caller can do about them.
+
+use linklet_core::store::{Result, StoreError};
+use mongodb::error::{Error, ErrorKind, WriteFailure};
+
+pub(super) fn failure(error: Error) -> StoreError {
+    let cause = error.kind.to_string();
+    match *error.kind {
+        ErrorKind::Command(error) => from_server(error.code, &error.message),
+        ErrorKind::Write(WriteFailure::WriteError(error)) => {
+            from_server(error.code, &error.message)
+        }
+        ErrorKind::Authentication { .. } => {
+            StoreError::Refused(format!("MongoDB refused the user name or password: {cause}"))
+        }
+        ErrorKind::IncompatibleServer { .. } => StoreError::Refused(cause),
+        ErrorKind::Bson(_) | ErrorKind::BsonDeserialization(_) => crate::damaged(cause),
+        ErrorKind::InvalidArgument { .. } => StoreError::Internal(cause),
+        _ => StoreError::Unavailable(cause),
+    }
+}
+
+/// One outcome for each document of an unordered insert that did not wholly succeed.
+pub(super) fn each_insert(error: Error, count: usize) -> Vec<Result<()>> {
+    match &*error.kind {
+        // Without a majority nothing is certain, not even a conflict: that may be rolled back.
+        ErrorKind::InsertMany(many) if many.write_concern_error.is_none() => {
+            let mut outcomes = vec![Ok(()); count];
+            for error in many.write_errors.iter().flatten() {
+                if let Some(outcome) = outcomes.get_mut(error.index) {
+                    *outcome = Err(from_server(error.code, &error.message));
+                }
+            }
+            outcomes
+        }
+        _ => vec![Err(failure(error)); count],
+    }
+}
+
+fn from_server(code: i32, message: &str) -> StoreError {
+    const UNAUTHORIZED: i32 = 13;
+    const DUPLICATE_KEY: i32 = 11000;
+    const OUT_OF_DISK_SPACE: i32 = 14031;
+    match code {
+        DUPLICATE_KEY => StoreError::Conflict,
+        OUT_OF_DISK_SPACE => StoreError::Full,
+        UNAUTHORIZED => StoreError::Refused(format!("MongoDB denied access: {message:.120}")),
+        _ => StoreError::Unavailable(message.to_owned()),
+    }
+}

@@ -1,0 +1,43 @@
+//! Claims in SQLite.
+
+use async_trait::async_trait;
+use linklet_core::{
+    Seed,
+    store::{Claim, Claims, Result},
+};
+use rusqlite::{Connection, params};
+
+use super::{
+    Sqlite,
+    row::{parsed, text, time},
+};
+
+#[async_trait]
+impl Claims for Sqlite {
+    async fn claim(&self, claim: Claim) -> Result<Claim> {
+        let stake = move |db: &Connection| {
+            // The update changes nothing; it makes RETURNING give the row that was there.
+            let mut upsert = db.prepare_cached(
+                "INSERT INTO claims (name, request, seed, made_at) VALUES (?, ?, ?, ?)
+                 ON CONFLICT DO UPDATE SET seed = seed RETURNING request, seed, made_at",
+            )?;
+            let [name, request, seed] =
+                [claim.name, claim.request, claim.seed.0].map(|digest| digest.to_string());
+            upsert.query_one(params![name, request, seed, claim.made_at.millis()], |row| {
+                Ok(Claim {
+                    name: claim.name,
+                    request: parsed(text(row, 0)?)?,
+                    seed: Seed(parsed(text(row, 1)?)?),
+                    made_at: time(row, 2)?,
+                })
+            })
+        };
+        self.writer.write(stake).await
+    }
+
+    async fn release(&self, claim: &Claim) -> Result<()> {
+        let values = [claim.name.to_string(), claim.seed.0.to_string()];
+        let delete = "DELETE FROM claims WHERE name = ? AND seed = ?";
+        self.writer.write(move |db| db.execute(delete, values).map(drop)).await
+    }
+}

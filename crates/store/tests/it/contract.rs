@@ -1,0 +1,194 @@
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use linklet_core::{
+    Allowance, Digest, Key, KeyEdit, Link, Owner, Rate, Secret, Seed, Tag, Time,
+    store::{Claim, Position, Shelf, Store, StoreError},
+};
+use linklet_testkit::{Cluster, unique_name};
+
+use crate::{insert, link, next, prepared};
+
+macro_rules! on_both_stores {
+    ($($scenario:ident),* $(,)?) => {$(
+        mod $scenario {
+            use super::*;
+
+            #[tokio::test]
+            async fn sqlite() {
+                let folder = tempfile::tempdir().unwrap();
+                $scenario(&*prepared(&format!("sqlite:{}/db", folder.path().display())).await).await;
+            }
+
+            #[tokio::test]
+            #[ignore = "needs MongoDB: run `cargo xtask test`"]
+            async fn mongodb() {
+                $scenario(&*prepared(&Cluster::shared().await.url(&unique_name())).await).await;
+            }
+        }
+    )*};
+}
+
+on_both_stores!(
+    every_field_comes_back_and_can_be_cleared,
+    a_taken_code_is_left_alone_and_spoils_no_other,
+    one_of_many_concurrent_replacements_wins,
+    changes_come_in_order_in_pages,
+    shelves_list_newest_first_in_pages,
+    concurrent_claims_agree_until_released,
+    keys_are_kept_edited_and_deleted,
+    an_allowance_is_never_overspent,
+);
+
+async fn every_field_comes_back_and_can_be_cleared(store: &dyn Store) {
+    let (plain, later) = (link("größe/🌵"), Time::now() + Duration::from_secs(3600));
+    let full = Link {
+        is_alias: true,
+        status: 308.try_into().unwrap(),
+        forward_query: true,
+        title: Some("$target'; DROP TABLE links".parse().unwrap()),
+        tags: Tag::list(["$$NOW", "b\""]).unwrap(),
+        owner: Some("$owner".parse().unwrap()),
+        token: Some(Digest::of(&[b"token"])),
+        expires_at: Some(later),
+        deleted_at: Some(later),
+        purge_at: Some(later),
+        disabled: true,
+        blocked: true,
+        requires: vec!["password".into()],
+        ..plain.clone()
+    };
+    assert_eq!(store.route(&plain.code).await, Ok(None));
+    let mut stored = insert(store, full.clone()).await;
+    for wanted in [plain, full] {
+        assert_eq!(store.route(&stored.code).await, Ok(Some(stored.route())));
+        let wanted = Link { version: stored.version + 1, ..wanted };
+        store.replace(&wanted, stored.version).await.unwrap();
+        stored = store.link(&wanted.code).await.unwrap().unwrap();
+        assert_eq!(stored, wanted);
+    }
+}
+
+async fn a_taken_code_is_left_alone_and_spoils_no_other(store: &dyn Store) {
+    let first = insert(store, link("taken")).await;
+    let outcomes = store.insert(["a", "taken", "Taken", "b"].map(link).into()).await;
+    assert_eq!(outcomes, [Ok(()), Err(StoreError::Conflict), Ok(()), Ok(())]);
+    assert_eq!(store.insert(vec![link("taken")]).await, [Err(StoreError::Conflict)]);
+    assert_eq!(store.link(&first.code).await, Ok(Some(first)));
+}
+
+async fn one_of_many_concurrent_replacements_wins(store: &dyn Store) {
+    let old = insert(store, link("contested")).await;
+    let rivals: Vec<_> = (0..10).map(|_| Link { id: link("x").id, ..next(&old) }).collect();
+    let outcomes = join_all(rivals.iter().map(|rival| store.replace(rival, old.version))).await;
+    assert_eq!(outcomes.iter().filter(|&o| *o == Err(StoreError::Conflict)).count(), 9);
+    let winner = outcomes.iter().position(Result::is_ok).unwrap();
+    assert_eq!(store.link(&old.code).await.unwrap().as_ref(), Some(&rivals[winner]));
+}
+
+async fn changes_come_in_order_in_pages(store: &dyn Store) {
+    let links: Vec<_> = (0..30).map(|n| link(&format!("c{n}"))).collect();
+    store.insert(links.clone()).await;
+    let mut after = Position::start_of(store.clock().await.unwrap());
+    let edits: Vec<_> = links[..25].iter().map(next).collect();
+    join_all(edits.iter().map(|edit| store.replace(edit, edit.version - 1))).await;
+
+    let mut seen = Vec::new();
+    while let Some(page) =
+        Some(store.changes(&after, 4).await.unwrap()).filter(|p| !p.items.is_empty())
+    {
+        after = page.items.last().unwrap().0.clone();
+        seen.extend(page.items);
+    }
+    assert!(seen.is_sorted_by(|a, b| a.0 < b.0));
+    assert_eq!(seen.len(), 25);
+    assert!(edits.iter().all(|edit| seen.iter().any(|(_, route)| *route == edit.route())));
+}
+
+async fn shelves_list_newest_first_in_pages(store: &dyn Store) {
+    let (ours, tag) = (Owner::from_stored("ours"), Tag::from_stored("even"));
+    let shared = link("shared").target;
+    let numbered = |n: i64| Link {
+        owner: Some(if n < 8 { ours.clone() } else { Owner::admin() }),
+        tags: if n % 2 == 0 { vec![tag.clone()] } else { vec![] },
+        target: if n % 3 == 0 { shared.clone() } else { link("own").target },
+        created_at: Time::from_millis(n / 4),
+        ..link(&n.to_string())
+    };
+    let links: Vec<_> = (0..10).map(numbered).collect();
+    store.insert(links.clone()).await;
+    store.replace(&Link { tags: vec![], ..next(&links[2]) }, links[2].version).await.unwrap();
+
+    for (shelf, expected) in [
+        (Shelf::All, "9876543210"),
+        (Shelf::Owner(ours.clone()), "76543210"),
+        (Shelf::Tag(ours.clone(), tag.clone()), "640"),
+        (Shelf::Target(Some(ours.clone()), shared.clone()), "630"),
+        (Shelf::Target(None, shared.clone()), "9630"),
+    ] {
+        let (mut listed, mut before) = (String::new(), None);
+        loop {
+            let page = store.list(&shelf, before.as_ref(), 3).await.unwrap();
+            let Some(last) = page.last() else { break };
+            before = Some(Position::of_creation(last));
+            listed.extend(page.iter().map(|link| link.code.as_str()));
+        }
+        assert_eq!(listed, expected, "{shelf:?}");
+    }
+}
+
+async fn concurrent_claims_agree_until_released(store: &dyn Store) {
+    let name = Digest::of(&[b"name"]);
+    let claim =
+        || Claim { name, request: name, seed: Seed::new(&mut rand::rng()), made_at: Time::now() };
+    let holders = join_all((0..10).map(|_| store.claim(claim()))).await;
+    let holder = holders[0].clone().unwrap();
+    assert!(holders.iter().all(|other| *other == Ok(holder)));
+
+    let later = claim();
+    store.release(&later).await.unwrap();
+    assert_eq!(store.claim(later).await, Ok(holder));
+    store.release(&holder).await.unwrap();
+    assert_eq!(store.claim(later).await, Ok(later));
+}
+
+fn key() -> Key {
+    Key::new(&Secret::new_key(&mut rand::rng()), Owner::admin(), Time::now())
+}
+
+async fn keys_are_kept_edited_and_deleted(store: &dyn Store) {
+    let key = Key { name: Some("ci".parse().unwrap()), rate: Some(Rate::per_minute(5)), ..key() };
+    store.insert_key(&key).await.unwrap();
+    assert_eq!(store.insert_key(&key).await, Err(StoreError::Conflict));
+
+    let allowance = Some(Allowance::full(Rate::per_minute(9), Time::now()));
+    let edit = KeyEdit { name: None, rate: Some(None), allowance: Some(allowance) };
+    store.edit_key(&key.id(), edit).await.unwrap();
+    store.edit_key(&key.id(), KeyEdit::default()).await.unwrap();
+    assert_eq!(store.keys().await, Ok(vec![Key { rate: None, allowance, ..key.clone() }]));
+
+    assert_eq!(store.delete_key(&key.id()).await, Ok(true));
+    assert_eq!(store.delete_key(&key.id()).await, Ok(false));
+    assert_eq!(store.key(&key.id()).await, Ok(None));
+}
+
+async fn an_allowance_is_never_overspent(store: &dyn Store) {
+    let now = Time::now();
+    let mut expected = Allowance::full(Rate::per_minute(12), now);
+    let (limited, unlimited) = (Key { allowance: Some(expected), ..key() }, key());
+    store.insert_key(&limited).await.unwrap();
+    store.insert_key(&unlimited).await.unwrap();
+    assert_eq!(store.spend(&unlimited.id(), -1, now).await, Ok(false));
+
+    let id = limited.id();
+    let spent = join_all((0..20).map(|_| store.spend(&id, 1, now))).await;
+    assert_eq!(spent.iter().filter(|&spent| *spent == Ok(true)).count(), 12);
+
+    expected.balance = 0.0;
+    for (cost, seconds) in [(4, 15), (3, 15), (-50, 30), (1, 10), (56, 900), (55, 900), (1, 2000)] {
+        let at = now + Duration::from_secs(seconds);
+        assert_eq!(store.spend(&id, cost, at).await, Ok(expected.spend(cost, at).is_some()));
+        expected = expected.spend(cost, at).unwrap_or(expected);
+        assert_eq!(store.key(&id).await.unwrap().unwrap().allowance, Some(expected));
+    }
+}

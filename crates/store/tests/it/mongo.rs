@@ -1,0 +1,66 @@
+use futures_util::future::join_all;
+use linklet_core::{Link, Time, store::StoreError};
+use linklet_store::IfMissing;
+use linklet_testkit::{Cluster, Sandbox, eventually, unique_name};
+use mongodb::bson::{Document, doc};
+
+use crate::{insert, link, next, prepared};
+
+#[tokio::test]
+#[ignore = "needs MongoDB: run `cargo xtask test`"]
+async fn links_land_on_both_shards_and_a_lookup_visits_one() {
+    let (cluster, name) = (Cluster::shared().await, unique_name());
+    let url = cluster.url(&name);
+    let stores = join_all((0..4).map(|_| prepared(&url))).await;
+    stores[0].insert((0..200).map(|n| link(&format!("c{n}"))).collect()).await;
+
+    for shard in &cluster.shards {
+        let links = shard.client().await.database(&name).collection::<Document>("links");
+        assert!((60..140).contains(&links.count_documents(doc! {}).await.unwrap()));
+    }
+    let explain = doc! { "explain": { "find": "links", "filter": { "_id": "c7" } } };
+    let plan = cluster.client().await.database(&name).run_command(explain).await.unwrap();
+    let plan = plan.get_document("queryPlanner").unwrap().get_document("winningPlan").unwrap();
+    assert_eq!(plan.get_str("stage").unwrap(), "SINGLE_SHARD");
+}
+
+#[tokio::test]
+#[ignore = "needs MongoDB: run `cargo xtask test`"]
+async fn an_edit_keeps_unknown_fields_and_a_new_link_does_not() {
+    let (cluster, name) = (Cluster::shared().await, unique_name());
+    let store = prepared(&cluster.url(&name)).await;
+    let old = insert(&*store, link("a")).await;
+    let links = cluster.client().await.database(&name).collection::<Document>("links");
+    links.update_one(doc! { "_id": "a" }, doc! { "$set": { "future": 1 } }).await.unwrap();
+    let with_future = async || links.count_documents(doc! { "future": 1 }).await.unwrap();
+
+    store.replace(&next(&old), old.version).await.unwrap();
+    assert_eq!(with_future().await, 1);
+    store.replace(&link("a"), old.version + 1).await.unwrap();
+    assert_eq!(with_future().await, 0);
+}
+
+#[tokio::test]
+#[ignore = "needs MongoDB: run `cargo xtask test`"]
+async fn a_newer_format_is_refused() {
+    let (cluster, name) = (Cluster::shared().await, unique_name());
+    let meta = cluster.client().await.database(&name).collection("meta");
+    meta.insert_one(doc! { "_id": "format", "format": 2, "oldestReader": 2 }).await.unwrap();
+    let url = cluster.url(&name).parse().unwrap();
+    let outcome = linklet_store::open(&url, IfMissing::Create).await.unwrap().prepare().await;
+    assert!(matches!(outcome, Err(StoreError::Refused(why)) if why.contains("format 2")));
+}
+
+#[tokio::test]
+#[ignore = "needs MongoDB: run `cargo xtask test`"]
+async fn a_lone_server_and_a_replica_set_keep_edit_and_purge_links() {
+    let sandbox = Sandbox::new();
+    for server in [Cluster::lone(&sandbox).await, Cluster::replica_set(&sandbox).await] {
+        let store = prepared(&server.url("linklet")).await;
+        let old = insert(&*store, link("a")).await;
+        assert_eq!(store.route(&old.code).await, Ok(Some(old.route())));
+        let due = Link { purge_at: Some(Time::now()), ..next(&old) };
+        store.replace(&due, old.version).await.unwrap();
+        eventually("the purge", async || store.route(&old.code).await == Ok(None)).await;
+    }
+}

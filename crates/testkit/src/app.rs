@@ -1,0 +1,134 @@
+//! A whole installation, in either of its forms.
+
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use serde_json::{Value, json};
+
+use crate::{Answer, Call, Cluster, Redis, Sandbox, Service, eventually, free_port, unique_name};
+
+pub const ADMIN_KEY: &str = "the-admin-key-of-the-tests";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Backend {
+    /// One `linklet`.
+    Sqlite,
+    /// Two of each service and a Redis, on a database of their own in the shared cluster.
+    Cluster,
+}
+
+pub struct App {
+    /// In the one-process form, both lists hold that process twice.
+    pub shorteners: [Arc<Service>; 2],
+    pub redirectors: [Arc<Service>; 2],
+    pub store_url: String,
+    pub redis: Option<Redis>,
+    pub sandbox: Sandbox,
+}
+
+impl App {
+    pub async fn start(backend: Backend, settings: &[(&str, &str)]) -> Self {
+        let sandbox = Sandbox::new();
+        if backend == Backend::Cluster {
+            let (store_url, redis) =
+                (Cluster::shared().await.url(&unique_name()), Redis::start(&sandbox).await);
+            let cache_url = redis.url();
+            let settings = [&[("CACHE_URL", &*cache_url)], settings].concat();
+            let mut app = Self::services(&sandbox, &store_url, &settings).await;
+            app.redis = Some(redis);
+            return app;
+        }
+        let store_url = format!("sqlite:{}", sandbox.path("linklet.db").display());
+        let settings = [&[("STORE_URL", &*store_url), ("ADMIN_KEY", ADMIN_KEY)], settings].concat();
+        let one = Arc::new(Service::start(&sandbox, "linklet", &settings).await);
+        let twice = [one.clone(), one];
+        Self { shorteners: twice.clone(), redirectors: twice, store_url, redis: None, sandbox }
+    }
+
+    /// Two shorteners and two redirectors, all started at once.
+    pub async fn services(sandbox: &Sandbox, store_url: &str, settings: &[(&str, &str)]) -> Self {
+        let listen = format!("127.0.0.1:{}", free_port());
+        let public_url = format!("http://{listen}");
+        let common =
+            [("STORE_URL", store_url), ("PUBLIC_URL", &public_url), ("ADMIN_KEY", ADMIN_KEY)];
+        let settings = [&common, settings].concat();
+        let public = [&settings[..], &[("LISTEN", &listen)]].concat();
+        let plan = [
+            ("shortener", &settings),
+            ("shortener", &settings),
+            ("redirector", &public),
+            ("redirector", &settings),
+        ];
+        let all =
+            join_all(plan.map(|(binary, settings)| Service::start(sandbox, binary, settings)))
+                .await;
+        let mut all = all.into_iter().map(Arc::new);
+        let mut pair = || [all.next().unwrap(), all.next().unwrap()];
+        let (shorteners, redirectors) = (pair(), pair());
+        for redirector in &redirectors {
+            let follows = async || redirector.metric("linklet_feed_caught_up", &[]).await == 1.0;
+            eventually("a redirector to catch up", follows).await;
+        }
+        Self {
+            shorteners,
+            redirectors,
+            store_url: store_url.into(),
+            redis: None,
+            sandbox: sandbox.clone(),
+        }
+    }
+
+    pub fn api(&self) -> &Service {
+        &self.shorteners[0]
+    }
+
+    pub fn visit(&self, code: &str) -> Call {
+        self.redirectors[0].visit(code)
+    }
+
+    /// An anonymous create, unless a key is added.
+    pub fn create(&self, body: Value) -> Call {
+        self.api().post("/v1/urls", body)
+    }
+
+    pub fn edit(&self, code: &str, body: Value) -> Call {
+        self.api().call("PATCH", &format!("/v1/urls/{code}")).body(body)
+    }
+
+    pub fn delete(&self, code: &str) -> Call {
+        self.api().call("DELETE", &format!("/v1/urls/{code}"))
+    }
+
+    /// The code of a new link of the admin's.
+    pub async fn shorten(&self, long_url: &str) -> String {
+        self.create(json!({ "longUrl": long_url })).key(ADMIN_KEY).await.expect(201).field("code")
+    }
+
+    pub async fn issue_key(&self, body: Value) -> Answer {
+        self.api().post("/v1/keys", body).key(ADMIN_KEY).await.expect(201)
+    }
+
+    pub async fn key_for(&self, owner: &str) -> String {
+        self.issue_key(json!({ "owner": owner })).await.field("key")
+    }
+
+    /// Waits until every redirector answers so, and says how long that took.
+    pub async fn spread(&self, code: &str, status: u16, location: &str) -> std::time::Duration {
+        eventually(&format!("{code} to answer {status} {location}"), async || {
+            let answers =
+                join_all(self.redirectors.iter().map(|r| r.visit(code).into_future())).await;
+            answers.iter().all(|answer| answer.status == status && answer.location() == location)
+        })
+        .await
+    }
+}
+
+impl Drop for App {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            for service in self.shorteners.iter().chain(&self.redirectors) {
+                eprintln!("--- the log of {}\n{}", service.url(), service.process.log());
+            }
+        }
+    }
+}

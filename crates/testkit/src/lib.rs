@@ -1,0 +1,37 @@
+//! Real servers on loopback, for the tests and for `cargo xtask`: starts them, breaks them, and
+//! leaves none running. What fails here panics with the server's log.
+#![allow(clippy::unwrap_used)]
+
+mod app;
+mod certificate;
+mod client;
+mod mongo;
+mod process;
+mod programs;
+mod redis;
+mod replica_set;
+mod sandbox;
+mod service;
+
+use std::time::{Duration, Instant};
+
+pub use app::{ADMIN_KEY, App, Backend};
+pub use certificate::Certificate;
+pub use client::{Answer, Call};
+pub use mongo::Cluster;
+pub use process::Process;
+pub use programs::{MONGOD, MONGOS, Program, REDIS, built};
+pub use redis::{Redis, RedisCluster};
+pub use replica_set::{Node, ReplicaSet};
+pub use sandbox::{Sandbox, free_port, unique_name};
+pub use service::Service;
+
+/// Waits for `condition`, for far longer than it should need, and says how long it took.
+pub async fn eventually(what: &str, mut condition: impl AsyncFnMut() -> bool) -> Duration {
+    let started = Instant::now();
+    while !condition().await {
+        assert!(started.elapsed() < Duration::from_secs(90), "gave up waiting for {what}");
+        tokio::time::sleep(Duration::from_millis(25)).await;
+    }
+    started.elapsed()
+}

@@ -1,0 +1,82 @@
+//! Finds the programs that tests run, installing them if need be.
+
+use std::{env, fs, path::PathBuf, process::Command};
+
+/// A program from outside, and the conda-forge build that stands in when it is not on `PATH`.
+pub struct Program {
+    pub name: &'static str,
+    package: &'static str,
+    version: &'static str,
+}
+
+pub const MONGOD: Program = Program { name: "mongod", package: "mongodb", version: "8.0.23" };
+pub const MONGOS: Program = Program { name: "mongos", ..MONGOD };
+pub const REDIS: Program =
+    Program { name: "redis-server", package: "redis-server", version: "8.8.0" };
+
+impl Program {
+    /// The error says how to get the program.
+    pub fn find(&self) -> Result<PathBuf, String> {
+        which::which(self.name).or_else(|_| self.install()).map_err(|why| {
+            let Self { name, package, version } = self;
+            format!(
+                "{name} is not on PATH and could not be installed ({why}). Put it on PATH, or \
+                 install micromamba so that {package} {version} can be fetched from conda-forge."
+            )
+        })
+    }
+
+    pub fn command(&self) -> Command {
+        Command::new(self.find().unwrap_or_else(|why| panic!("{why}")))
+    }
+
+    fn install(&self) -> Result<PathBuf, Box<dyn std::error::Error>> {
+        let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
+        let cache =
+            cache.or_else(|| Some(env::home_dir()?.join(".cache"))).ok_or("no home folder")?;
+        let folder = cache.join("linklet").join(format!("{}-{}", self.package, self.version));
+        let (program, finished) = (folder.join("bin").join(self.name), folder.join("installed"));
+        fs::create_dir_all(cache.join("linklet"))?;
+        let lock = fs::File::create(cache.join("linklet/lock"))?;
+        lock.lock()?;
+        if !finished.exists() {
+            let mut installers =
+                ["micromamba", "mamba", "conda"].into_iter().flat_map(which::which);
+            let installer = installers.next().ok_or("no micromamba, mamba or conda")?;
+            eprintln!("Installing {} {} in {}", self.package, self.version, folder.display());
+            let _ = fs::remove_dir_all(&folder);
+            let status = Command::new(installer)
+                .args([
+                    "create",
+                    "--yes",
+                    "--quiet",
+                    "--override-channels",
+                    "-c",
+                    "conda-forge",
+                    "-p",
+                ])
+                .arg(&folder)
+                .arg(format!("{}={}", self.package, self.version))
+                .status()?;
+            if !status.success() {
+                return Err(format!("the installer ended with {status}").into());
+            }
+            fs::write(finished, "")?;
+        }
+        Ok(program)
+    }
+}
+
+/// One of Linklet's binaries, from the build that the running program belongs to. It sees none of
+/// the settings that the developer's own shell may hold.
+pub fn built(name: &str) -> Command {
+    let this = env::current_exe().unwrap();
+    let path =
+        this.ancestors().skip(1).take(2).map(|folder| folder.join(name)).find(|p| p.is_file());
+    let mut command =
+        Command::new(path.unwrap_or_else(|| panic!("run `cargo build` to get {name}")));
+    for (variable, _) in env::vars().filter(|(variable, _)| variable.starts_with("LINKLET_")) {
+        command.env_remove(variable);
+    }
+    command
+}

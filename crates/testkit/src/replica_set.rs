@@ -1,0 +1,127 @@
+//! MongoDB processes, alone and in sets.
+
+use std::process::Command;
+
+use mongodb::{
+    Client,
+    bson::{Document, doc},
+};
+
+use crate::{MONGOD, Process, Sandbox, eventually, free_port};
+
+/// A `mongod` or a `mongos`.
+pub struct Node {
+    pub port: u16,
+    pub process: Process,
+}
+
+pub struct ReplicaSet {
+    pub name: String,
+    pub members: Vec<Node>,
+}
+
+impl Node {
+    pub fn mongod(sandbox: &Sandbox, arguments: &[&str]) -> Self {
+        let mut command = MONGOD.command();
+        command.arg("--dbpath").arg(sandbox.folder()).args(arguments);
+        command.args(["--wiredTigerCacheSizeGB=1", "--setParameter=ttlMonitorSleepSecs=5"]);
+        Self::start(sandbox, command)
+    }
+
+    pub(crate) fn start(sandbox: &Sandbox, mut command: Command) -> Self {
+        let port = free_port();
+        command.args([
+            "--bind_ip=127.0.0.1",
+            &format!("--port={port}"),
+            "--nounixsocket",
+            "--quiet",
+        ]);
+        command.arg("--setParameter=diagnosticDataCollectionEnabled=false");
+        Self { port, process: Process::start(sandbox, command) }
+    }
+
+    pub fn address(&self) -> String {
+        format!("127.0.0.1:{}", self.port)
+    }
+
+    pub async fn admin(&self, command: Document) -> mongodb::error::Result<Document> {
+        let options = "directConnection=true&serverSelectionTimeoutMS=2000";
+        let client =
+            Client::with_uri_str(format!("mongodb://{}/?{options}", self.address())).await?;
+        client.database("admin").run_command(command).await
+    }
+
+    /// Repeats `command` until it succeeds.
+    pub async fn insist(&self, command: Document) -> Document {
+        self.process.listening_on(self.port).await;
+        let mut reply = None;
+        eventually(&command.to_string(), async || {
+            reply = self.admin(command.clone()).await.ok();
+            reply.is_some()
+        })
+        .await;
+        reply.unwrap()
+    }
+
+    async fn says(&self, flag: &str) -> bool {
+        let hello = async { self.admin(doc! { "hello": 1 }).await.ok()?.get_bool(flag).ok() };
+        self.process.status().is_none() && hello.await == Some(true)
+    }
+}
+
+impl ReplicaSet {
+    /// Each of `members` is that member's own configuration, such as its tags.
+    pub async fn start(sandbox: &Sandbox, name: &str, role: &[&str], members: &[Document]) -> Self {
+        let arguments = [&["--replSet", name, "--oplogSize=990"], role].concat();
+        let nodes: Vec<_> = members.iter().map(|_| Node::mongod(sandbox, &arguments)).collect();
+        let mut members = members.to_vec();
+        for ((member, node), id) in members.iter_mut().zip(&nodes).zip(0..) {
+            node.process.listening_on(node.port).await;
+            member.extend(doc! { "_id": id, "host": node.address() });
+        }
+        let settings = doc! {
+            "electionTimeoutMillis": 2000, "heartbeatIntervalMillis": 500, "chainingAllowed": false,
+        };
+        let config = doc! { "_id": name, "members": members, "settings": settings };
+        nodes[0].insist(doc! { "replSetInitiate": config }).await;
+        let set = Self { name: name.to_owned(), members: nodes };
+        set.healthy().await;
+        set
+    }
+
+    pub(crate) fn hosts(&self) -> String {
+        self.members.iter().map(Node::address).collect::<Vec<_>>().join(",")
+    }
+
+    pub async fn client(&self) -> Client {
+        Client::with_uri_str(format!("mongodb://{}", self.hosts())).await.unwrap()
+    }
+
+    pub async fn primary(&self) -> &Node {
+        let mut primary = None;
+        eventually("a primary", async || {
+            for member in &self.members {
+                if member.says("isWritablePrimary").await {
+                    primary = Some(member);
+                }
+            }
+            primary.is_some()
+        })
+        .await;
+        primary.unwrap()
+    }
+
+    pub async fn secondaries(&self) -> Vec<&Node> {
+        let primary = self.primary().await.port;
+        self.members.iter().filter(|member| member.port != primary).collect()
+    }
+
+    /// Waits until there is a primary and every other member follows it.
+    pub async fn healthy(&self) {
+        for member in self.secondaries().await {
+            let in_set =
+                async || member.says("secondary").await || member.says("isWritablePrimary").await;
+            eventually("a member to join", in_set).await;
+        }
+    }
+}
