@@ -126,7 +126,9 @@ impl App {
 impl Drop for App {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            for service in self.shorteners.iter().chain(&self.redirectors) {
+            let mut services: Vec<_> = self.shorteners.iter().chain(&self.redirectors).collect();
+services.dedup_by_key(|service| service.port);
+for service in services {
                 eprintln!("--- the log of {}\n{}", service.url(), service.process.log());
             }
         }

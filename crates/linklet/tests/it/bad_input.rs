@@ -1,0 +1,70 @@
+use linklet_testkit::{ADMIN_KEY, App, Backend};
+use serde_json::json;
+
+use crate::URL;
+
+#[tokio::test]
+async fn a_bad_field_is_named_with_its_cause() {
+    let app = App::start(Backend::Sqlite, &[]).await;
+    let own = format!("http://localhost:{}/abc", app.api().port);
+    for (field, value, cause) in [
+        ("longUrl", json!("hello"), "looks like https://"),
+        ("longUrl", json!("not a url"), "looks like https://"),
+        ("longUrl", json!("/just/a/path"), "looks like https://"),
+        ("longUrl", json!("javascript:alert(1)"), "javascript"),
+        ("longUrl", json!(format!("https://example.com/{}", "a".repeat(8173))), "limit is 8192"),
+        ("longUrl", json!(own), "already a short URL"),
+        ("longUrl", json!(7), "expected a string"),
+        ("alias", json!("deal?x=1"), "'?'"),
+        ("alias", json!("50%"), "'%'"),
+        ("alias", json!(".."), "dot"),
+        ("alias", json!("readyz"), "reserved"),
+        ("alias", json!("robots.txt"), "reserved"),
+        ("expiresAt", json!("2031-03-01T12:00:00"), "offset"),
+        ("expiresAt", json!("2001-03-01T12:00:00Z"), "future"),
+        ("expiresIn", json!("7"), "unit"),
+        ("expireAt", json!("2031-03-01T12:00:00Z"), "unknown field"),
+        ("redirectStatus", json!(303), "301, 302, 307 or 308"),
+        ("title", json!("two\nlines"), "one line"),
+        ("tags", json!([""]), "1 to 64"),
+        ("tags", json!([1]), "expected a string"),
+    ] {
+        let mut body = json!({ "longUrl": URL });
+        body[field] = value;
+        let problem = app.create(body).await.expect_problem(400, cause);
+        assert_eq!(problem.field("field"), field);
+        assert!(problem.field("detail").starts_with(field));
+    }
+    let both = json!({ "longUrl": URL, "expiresAt": "2131-03-01T12:00:00Z", "expiresIn": "1d" });
+    app.create(both).await.expect_problem(400, "give one");
+    assert!(app.api().get("/v1/urls?owner=*").key(ADMIN_KEY).await.items().is_empty());
+}
+
+#[tokio::test]
+async fn the_frameworks_own_errors_are_problems_too() {
+    let app = App::start(Backend::Sqlite, &[]).await;
+    let api = app.api();
+    for body in ["", "longUrl=x", "[\"example.com\"]", "{", "{\"longUrl\": \"example.com\"} x"] {
+        api.post("/v1/urls", body).await.expect_problem(400, "JSON object");
+    }
+    api.post("/v1/urls", "{}").await.expect_problem(400, "missing field `longUrl`");
+    api.post("/v1/urls", " ".repeat(129 * 1024)).await.expect_problem(413, "131072");
+    api.post("/v1/urls?alias=x", json!({ "longUrl": URL })).await.expect_problem(400, "alias");
+    for (query, cause) in
+        [("limit=0", "limit"), ("limit=x", "limit"), ("tags=a", "tags"), ("cursor=x", "cursor")]
+    {
+        api.get(&format!("/v1/urls?{query}")).key(ADMIN_KEY).await.expect_problem(400, cause);
+    }
+    for path in ["/v1/nothing", "/v1/urls/%ff", "/v1/", "/-/nothing"] {
+        api.get(path).await.expect_problem(404, "");
+    }
+    for path in ["/v1/urls", "/healthz", "/some-code"] {
+        assert!(
+            api.call("PUT", path)
+                .await
+                .expect_problem(405, "Allow")
+                .header("allow")
+                .contains("GET")
+        );
+    }
+}

@@ -1,0 +1,36 @@
+//! The real binaries, as their users meet them.
+#![allow(clippy::unwrap_used)]
+
+/// Runs each scenario on one `linklet` with SQLite, and on the services with MongoDB and Redis.
+macro_rules! in_both_forms {
+    ($($scenario:ident),* $(,)?) => {$(
+        mod $scenario {
+            #[tokio::test]
+            async fn sqlite() {
+                super::$scenario(linklet_testkit::Backend::Sqlite).await;
+            }
+
+            #[tokio::test]
+            #[ignore = "needs MongoDB and Redis: run `cargo xtask test`"]
+            async fn cluster() {
+                super::$scenario(linklet_testkit::Backend::Cluster).await;
+            }
+        }
+    )*};
+}
+
+mod abuse;
+mod access;
+mod bad_input;
+mod changing;
+mod finding;
+mod keys;
+mod openapi;
+mod redirects;
+mod retries;
+mod running;
+mod servers;
+mod tiers;
+
+const URL: &str = "https://example.com/page";
+const OTHER_URL: &str = "https://example.com/other";
