@@ -127,8 +127,8 @@ impl Drop for App {
     fn drop(&mut self) {
         if std::thread::panicking() {
             let mut services: Vec<_> = self.shorteners.iter().chain(&self.redirectors).collect();
-services.dedup_by_key(|service| service.port);
-for service in services {
+            services.dedup_by_key(|service| service.port);
+            for service in services {
                 eprintln!("--- the log of {}\n{}", service.url(), service.process.log());
             }
         }

@@ -53,8 +53,8 @@ async fn every_route_answers_every_caller_as_it_should(backend: Backend) {
             );
             if (method, route, status) == ("GET", "/v1/urls/CODE", 200) {
                 let public = ["code", "shortUrl", "longUrl", "expiresAt"];
-let mut fields = answer.json.as_object().unwrap().keys();
-assert_eq!(fields.all(|field| public.contains(&field.as_str())), column < 4);
+                let mut fields = answer.json.as_object().unwrap().keys();
+                assert_eq!(fields.all(|field| public.contains(&field.as_str())), column < 4);
             }
         }
     }

@@ -1,0 +1,17 @@
+//! Kills, freezes and starves real processes under load, and then checks what the clients saw.
+//!
+//! Bounds here are generous, as they assert outcomes. Run with `--nocapture` for the measured times.
+#![allow(clippy::unwrap_used)]
+
+mod bad_histories;
+mod history;
+mod load;
+mod mongo;
+mod overload;
+mod redis;
+mod rig;
+mod services;
+mod sqlite;
+
+const URL: &str = "https://example.com/first";
+const EDITED_URL: &str = "https://example.com/edited";
