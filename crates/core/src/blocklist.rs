@@ -1,6 +1,6 @@
 //! Hosts that no link may lead to.
 
-use std::{collections::HashSet, iter, str::FromStr};
+use std::{collections::HashSet, iter, net::IpAddr, str::FromStr};
 
 use url::Url;
 
@@ -29,7 +29,11 @@ impl FromStr for Blocklist {
             let line = line.split('#').next().unwrap_or_default();
             let words = line.split([' ', '\t', '\r', ',', ';', '"']).filter(|w| !w.is_empty());
             let mut words: Vec<_> = words.collect();
-            if matches!(words[..], ["0.0.0.0" | "127.0.0.1" | "::" | "::1", _, ..]) {
+            // A hosts file puts an address first, and then the names that it stands for.
+            let is_address =
+                |word: &str| word.split('%').next().is_some_and(|ip| ip.parse::<IpAddr>().is_ok());
+            if matches!(words[..], [first, second, ..] if is_address(first) && (first == second || !is_address(second)))
+            {
                 words.remove(0);
             }
             for word in words {

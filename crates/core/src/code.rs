@@ -45,7 +45,8 @@ impl Code {
 
     /// The name that an alias of this spelling is stored under, where that is another.
     pub fn lower_case(&self) -> Option<Self> {
-        let lower = Self(normalize(&self.0.to_lowercase()).into());
+        // Greek has two small sigmas. Going by way of the capital picks the one that fits its place.
+        let lower = Self(normalize(&self.0.replace(['σ', 'ς'], "Σ").to_lowercase()).into());
         (lower != *self).then_some(lower)
     }
 }

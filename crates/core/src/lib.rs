@@ -5,6 +5,7 @@
 
 mod alias;
 mod blocklist;
+mod clicks;
 mod code;
 mod digest;
 mod edit;
@@ -22,6 +23,7 @@ mod time;
 
 pub use alias::Alias;
 pub use blocklist::Blocklist;
+pub use clicks::{Addition, Day, Ranking, Round, Stats, Tally};
 pub use code::{Alphabet, Code, CodeStyle};
 pub use digest::{Digest, Seed};
 pub use edit::{Blocked, Edit};

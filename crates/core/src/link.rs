@@ -119,6 +119,11 @@ impl LinkId {
     pub fn draw(seed: Seed) -> Self {
         Self(seed.derive("id", 0).number())
     }
+
+    /// Which of `count` even buckets it falls into.
+    pub fn bucket(self, count: usize) -> usize {
+        self.0 as usize % count
+    }
 }
 
 impl fmt::Display for LinkId {

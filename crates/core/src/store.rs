@@ -3,11 +3,14 @@
 //! Every call has a deadline, and is safe to drop. A write that returns `Ok` is durable: synced to
 //! disk, or held by a majority.
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
 use async_trait::async_trait;
 
-use crate::{Code, Digest, Key, KeyEdit, KeyId, Link, Owner, Route, Seed, Tag, Target, Time};
+use crate::{
+    Addition, Code, Digest, Key, KeyEdit, KeyId, Link, LinkId, Owner, Round, Route, Seed, Tag,
+    Tally, Target, Time,
+};
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 
@@ -30,7 +33,7 @@ pub enum StoreError {
 
 /// All of a store, for the shortener and the command line.
 #[async_trait]
-pub trait Store: Routes + Links + Claims + Keys {
+pub trait Store: Routes + ClickSink + Clicks + Links + Claims + Keys {
     /// Whether Linklet has prepared this store. Refuses a format that this release cannot read.
     async fn is_prepared(&self) -> Result<bool>;
 
@@ -52,6 +55,20 @@ pub trait Routes: Send + Sync {
 
     /// The clock that stamps changes.
     async fn clock(&self) -> Result<Time>;
+}
+
+/// All that a redirector may write.
+#[async_trait]
+pub trait ClickSink: Send + Sync {
+    /// Applies [`Stats::add`](crate::Stats::add) to each link, atomically for each. Without a
+    /// round, only the purge time is taken. After an error the same call may be made again.
+    async fn add_clicks(&self, additions: Vec<Addition>, round: Option<Round>) -> Result<()>;
+}
+
+#[async_trait]
+pub trait Clicks: Send + Sync {
+    /// Links that were never clicked may be left out.
+    async fn tallies(&self, ids: &[LinkId]) -> Result<HashMap<LinkId, Tally>>;
 }
 
 #[async_trait]
@@ -79,6 +96,8 @@ pub trait Links: Send + Sync {
 pub trait Claims: Send + Sync {
     /// Stores `claim` unless its name is taken, and returns the one that holds the name.
     async fn claim(&self, claim: Claim) -> Result<Claim>;
+
+    async fn is_claimed(&self, name: Digest) -> Result<bool>;
 
     /// Frees the name, if this very claim still holds it.
     async fn release(&self, claim: &Claim) -> Result<()>;

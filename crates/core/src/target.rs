@@ -33,6 +33,18 @@ impl Target {
     }
 }
 
+/// For an address from the operator, which the rules for links do not bind.
+impl FromStr for Target {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        match Url::parse(text) {
+            Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(Self(url.as_str().into())),
+            _ => refuse!("must be a URL such as {EXAMPLE}"),
+        }
+    }
+}
+
 impl TargetRules {
     pub fn check(&self, text: &str) -> Result<Target, Invalid> {
         let url = self.parse(text)?;

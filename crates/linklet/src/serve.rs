@@ -10,7 +10,7 @@ use crate::first_key;
 
 pub(crate) async fn run(settings: Settings) -> Result<()> {
     let server = Server::start(settings).await?;
-    let redirector = Redirector::start(&server);
+    let redirector = Redirector::start(&server)?;
     let routes = linklet_shortener::routes(&server, Some(redirector.memory()))?;
     let first_key = first_key::issue_if_new(&server).await?;
     // A closed standard output is no reason not to serve.

@@ -1,5 +1,6 @@
 //! The service that answers visits. It can read links and cannot change them.
 
+mod clicks;
 mod pages;
 mod spellings;
 mod visit;
@@ -11,27 +12,39 @@ use linklet_cache::{Memory, Resolver, follow_changes};
 use linklet_serve::{MissLimit, Proxies, RequestMeter, Server};
 use tokio::task::JoinHandle;
 
-use crate::visit::Visits;
+use crate::{
+    clicks::{Classifier, Pending, Writer},
+    pages::Pages,
+    visit::Visits,
+};
 
 pub struct Redirector {
     visits: Arc<Visits>,
     memory: Arc<Memory>,
     feed: JoinHandle<()>,
+    click_writer: Option<Writer>,
 }
 
 impl Redirector {
-    pub fn start(Server { settings, backends, .. }: &Server) -> Self {
+    pub fn start(Server { settings, backends, .. }: &Server) -> anyhow::Result<Self> {
         let memory = Arc::new(Memory::new(settings.memory_bytes, settings.memory_freshness));
         let resolver =
             Resolver::new(memory.clone(), backends.redis.clone(), backends.store.clone());
         let feed = tokio::spawn(follow_changes(resolver.clone()));
+        let clicks = Arc::new(Pending::new());
+        let click_writer = settings
+            .click_writes
+            .map(|pace| Writer::start(clicks.clone(), backends.store.clone(), pace));
         let visits = Arc::new(Visits {
             resolver,
+            clicks: click_writer.is_some().then_some(clicks),
+            classifier: Classifier::new(settings.country_header.clone())?,
+            pages: Pages::new(settings),
             proxies: Proxies::new(settings),
             scans: MissLimit::new(settings.scan_rate),
             meter: RequestMeter::new("redirector"),
         });
-        Self { visits, memory, feed }
+        Ok(Self { visits, memory, feed, click_writer })
     }
 
     /// For a shortener in the same process to tell of its changes.
@@ -48,7 +61,11 @@ impl Redirector {
             .with_state(self.visits.clone())
     }
 
+    /// Writes the last clicks.
     pub async fn stop(self) {
         self.feed.abort();
+        if let Some(writer) = self.click_writer {
+            writer.stop().await;
+        }
     }
 }

@@ -18,7 +18,7 @@ fn main() -> ExitCode {
     let arguments = Arguments::parse();
     Program::Redirector.run(async {
         let server = Server::start(Settings::load(Program::Redirector, &arguments.config)?).await?;
-        let redirector = Redirector::start(&server);
+        let redirector = Redirector::start(&server)?;
         server.serve(redirector.routes(), redirector.stop()).await
     })
 }

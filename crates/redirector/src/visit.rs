@@ -16,10 +16,17 @@ use linklet_cache::{Reach, Resolver, Unresolved};
 use linklet_core::{Code, Route, Time, Verdict};
 use linklet_serve::{MissLimit, Peer, Problem, Proxies, RequestMeter};
 
-use crate::{pages::DeadEnd, spellings};
+use crate::{
+    clicks::{Classifier, Pending},
+    pages::{self, DeadEnd, Pages},
+    spellings,
+};
 
 pub(crate) struct Visits {
     pub(crate) resolver: Arc<Resolver>,
+    pub(crate) clicks: Option<Arc<Pending>>,
+    pub(crate) classifier: Classifier,
+    pub(crate) pages: Pages,
     pub(crate) proxies: Proxies,
     pub(crate) scans: MissLimit,
     pub(crate) meter: RequestMeter,
@@ -30,15 +37,17 @@ const PERMANENT_SECONDS: u64 = 3600;
 
 pub(crate) async fn answer(State(visits): State<Arc<Visits>>, request: Request) -> Response {
     let (started, (request, _)) = (Instant::now(), request.into_parts());
-    let response = visits.answer(&request).await.unwrap_or_else(|end| end.show(&request.headers));
+    let response =
+        visits.answer(&request).await.unwrap_or_else(|end| visits.pages.show(end, &request));
     visits.meter.record(response.status(), started);
     response
 }
 
 impl Visits {
     async fn answer(&self, request: &Parts) -> Result<Response, DeadEnd> {
-        let code =
-            Code::from_visit(spellings::code_in(request.uri.path())).ok_or(DeadEnd::Missing)?;
+        let path = spellings::code_in(request.uri.path());
+        let previewed = path.strip_suffix('+').or_else(|| path.strip_suffix("%2B"));
+        let code = Code::from_visit(previewed.unwrap_or(path)).ok_or(DeadEnd::Missing)?;
         if request.method != Method::GET && request.method != Method::HEAD {
             return Ok(([(ALLOW, "GET,HEAD")], Problem::method_not_allowed()).into_response());
         }
@@ -49,7 +58,15 @@ impl Visits {
             None => (Box::pin(self.look_up(&code, request)).await?, Time::now()),
         };
         match route.verdict(now) {
-            Verdict::Redirect => redirect(&route, request.uri.query(), now),
+            Verdict::Redirect if previewed.is_some() => Ok(pages::preview(&code, &route.target)),
+            Verdict::Redirect => {
+                if let Some(clicks) = &self.clicks
+                    && let Some(visitor) = self.classifier.classify(request, &self.proxies)
+                {
+                    clicks.count(&route, visitor, now);
+                }
+                redirect(&route, request.uri.query(), now)
+            }
             Verdict::Gone => Err(DeadEnd::Gone),
             Verdict::Unsupported => Err(DeadEnd::Unavailable),
         }
@@ -60,7 +77,13 @@ impl Visits {
         let limited = self.scans.check(client).err();
         let reach = if limited.is_some() { Reach::Caches } else { Reach::Store };
         match self.resolver.resolve(code, reach).await {
-            Ok(Some(route)) => Ok(route),
+            Ok(Some(route)) => {
+                // Each new spelling of an alias costs the store a miss, and there are millions.
+                if route.is_alias && code.lower_case().is_some() {
+                    self.scans.missed(client);
+                }
+                Ok(route)
+            }
             Ok(None) => {
                 self.scans.missed(client);
                 Err(DeadEnd::Missing)

@@ -7,6 +7,8 @@ use linklet_core::{
     store::{Position, Shelf},
 };
 
+use percent_encoding::percent_decode_str;
+
 use crate::{
     Shortener,
     access::Client,
@@ -76,7 +78,8 @@ impl Shortener {
 fn matches(link: &Link, search: &Search, lower_text: &str, now: Time) -> bool {
     let has_words = || {
         let title = link.title.as_ref().map_or("", Title::as_str);
-        let all = format!("{} {title} {}", link.code, link.target).to_lowercase();
+        let readable = percent_decode_str(link.target.as_str()).decode_utf8_lossy();
+        let all = format!("{} {title} {} {readable}", link.code, link.target).to_lowercase();
         lower_text.split_whitespace().all(|word| all.contains(word))
     };
     link.deleted_at.is_none()

@@ -8,6 +8,7 @@ mod http;
 pub mod keys;
 mod limits;
 mod manage;
+mod stats;
 
 use std::{sync::Arc, time::Duration};
 

@@ -80,11 +80,14 @@ impl Shortener {
         let started = Instant::now();
         while started.elapsed() < PATIENCE {
             let (old, now) = (self.managed(client, code).await?, Time::now());
-            let version = old.version;
+            let (version, purge_at) = (old.version, old.purge_at);
             let new = change(old, now)?.stamped(&self.lifetimes, now);
             match self.store.replace(&new, version).await {
                 Ok(()) => {
                     self.publisher.changed(&new).await;
+                    if purge_at.or(new.purge_at).is_some() {
+                        self.purge_stats_with(&new).await;
+                    }
                     return Ok(new);
                 }
                 Err(StoreError::Conflict) => {}

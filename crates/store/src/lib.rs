@@ -75,7 +75,9 @@ impl fmt::Display for StoreUrl {
             }
             Self::Mongo(url) => {
                 let (scheme, rest) = url.split_once("://").unwrap_or_default();
-                let place = rest.rsplit('@').next().and_then(|place| place.split('?').next());
+                let (place, options) = rest.split_once('?').unwrap_or((rest, ""));
+                // With an `@` there, no one can say which part is a secret.
+                let place = if options.contains('@') { None } else { place.rsplit('@').next() };
                 write!(f, "{scheme}://{}", place.unwrap_or_default())
             }
         }

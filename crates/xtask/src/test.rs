@@ -1,22 +1,48 @@
-//! `cargo xtask test`. Tests that need a server are marked `#[ignore]`, and are let in here.
+//! `cargo xtask test`. Tests that need more than Rust are marked `#[ignore]`, and are let in here.
+
+use std::{env, process::Command};
 
 use anyhow::{Result, ensure};
-use linklet_testkit::{MONGOD, MONGOS, REDIS};
+use linklet_testkit::{MONGOD, MONGOS, REDIS, built};
 
 use crate::{cargo, succeed};
 
 pub(crate) fn run(filter: Option<&str>) -> Result<()> {
-    let missing: Vec<_> = [MONGOD, MONGOS, REDIS].iter().filter_map(|p| p.find().err()).collect();
-    let in_ci = std::env::var("CI").is_ok_and(|value| value == "true");
-    ensure!(missing.is_empty() || !in_ci, "CI must run every test:\n{}", missing.join("\n"));
+    let no_servers = [MONGOD, MONGOS, REDIS].iter().find_map(|program| program.find().err());
+    let no_small_disk =
+        !Command::new("unshare").args(["-Urm", "true"]).output().is_ok_and(|o| o.status.success());
+    let has = |program| which::which(program).is_ok();
+    let no_browser = !has("npm") || !(has("chromium") || env::var_os("CHROMIUM").is_some());
+    let left_out = [
+        no_servers.as_ref().map(|why| format!("Every test marked `ignored` above: {why}")),
+        no_small_disk
+            .then(|| "The full-disk test: it needs Linux, with `unshare -Urm` allowed.".into()),
+        no_browser.then(|| {
+            "The browser tests: install npm, and put chromium on PATH or in CHROMIUM.".into()
+        }),
+    ];
+    let left_out = left_out.into_iter().flatten().collect::<Vec<_>>().join("\n");
+    let in_ci = env::var("CI").is_ok_and(|value| value == "true");
+    ensure!(
+        left_out.is_empty() || !in_ci,
+        "CI must run every test, and these cannot run:\n{left_out}"
+    );
 
     // A test binary that shares a cluster never drops it, so its files are removed from here.
     let scratch = tempfile::tempdir()?;
     let mut tests = cargo(&["test", "--workspace", "--no-fail-fast", "--"]);
     tests.env("TMPDIR", scratch.path()).args(filter);
-    let outcome = succeed(tests.args(missing.is_empty().then_some("--include-ignored")));
-    if !missing.is_empty() {
-        eprintln!("\nLEFT OUT: every test marked `ignored` above.\n{}", missing.join("\n"));
+    tests.args(no_servers.is_none().then_some("--include-ignored"));
+    tests.args(no_small_disk.then_some("--skip=a_full_disk"));
+    let rust = succeed(&mut tests);
+    let browser = if no_browser || filter.is_some() { Ok(()) } else { in_browser() };
+    if !left_out.is_empty() {
+        eprintln!("\nLEFT OUT\n{left_out}");
     }
-    outcome
+    rust.and(browser)
+}
+
+fn in_browser() -> Result<()> {
+    succeed(Command::new("npm").args(["ci", "--no-audit", "--no-fund"]))?;
+    succeed(Command::new("npm").arg("test").env("LINKLET_BINARY", built("linklet").get_program()))
 }

@@ -18,6 +18,7 @@ fn any_script_and_emoji_make_an_alias() {
 #[test]
 fn aliases_are_stored_composed_and_in_lower_case() {
     assert_eq!(stored("SpringSale"), "springsale");
+    assert_eq!(["ΟΔΟΣ", "οδοσ", "οδος"].map(stored), ["οδος"; 3]);
     assert_eq!(stored("CAFE\u{301}"), "caf\u{e9}");
 }
 

@@ -85,7 +85,7 @@ fn no_setting_allows_a_dangerous_scheme() {
 
 #[test]
 fn a_blocklist_is_read_as_people_keep_it() {
-    let text = "\u{feff}# bad\r\n\r\n*.A.example # why\r\n0.0.0.0 b.example\nhttps://c.example/\n";
+    let text = "\u{feff}# bad\r\n\r\n*.A.example # why\r\nfe80::1%lo0 localhost\n0.0.0.0 b.example\nhttps://c.example/\n";
     let rules = TargetRules { blocklist: text.parse().unwrap(), ..rules() };
     for host in ["a.example", "x.b.example", "c.example"] {
         assert!(rules.check(host).unwrap_err().0.contains("blocks"), "{host}");

@@ -49,13 +49,20 @@ async fn the_frameworks_own_errors_are_problems_too() {
     }
     api.post("/v1/urls", "{}").await.expect_problem(400, "missing field `longUrl`");
     api.post("/v1/urls", " ".repeat(129 * 1024)).await.expect_problem(413, "131072");
-    api.post("/v1/urls?alias=x", json!({ "longUrl": URL })).await.expect_problem(400, "alias");
+    for path in ["/v1/urls?alias=x", "/shortlinks?alias=x"] {
+        api.post(path, json!({ "longUrl": URL })).await.expect_problem(400, "alias");
+    }
+    api.get("/v1/urls")
+        .query("q", &"a ".repeat(101))
+        .key(ADMIN_KEY)
+        .await
+        .expect_problem(400, "200");
     for (query, cause) in
         [("limit=0", "limit"), ("limit=x", "limit"), ("tags=a", "tags"), ("cursor=x", "cursor")]
     {
         api.get(&format!("/v1/urls?{query}")).key(ADMIN_KEY).await.expect_problem(400, cause);
     }
-    for path in ["/v1/nothing", "/v1/urls/%ff", "/v1/", "/-/nothing"] {
+    for path in ["/v1/nothing", "/v1/urls/%ff", "/v1/", "/-/nothing", "/-/assets/%ff"] {
         api.get(path).await.expect_problem(404, "");
     }
     for path in ["/v1/urls", "/healthz", "/some-code"] {

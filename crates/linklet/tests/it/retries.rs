@@ -59,6 +59,13 @@ async fn a_repeated_create_gives_the_first_result(backend: Backend) {
     );
     app.spread(&code, 410, "").await;
 
+    app.api()
+        .call("PUT", "/data/url")
+        .body(body)
+        .header("idempotency-key", "order-7")
+        .key(&key)
+        .await
+        .expect(422);
     send(0, &key, r#"{"longUrl": "example.org"}"#).await.expect_problem(422, "another body");
     assert_ne!(send(0, ADMIN_KEY, body).await.expect(201).field("code"), code);
     app.api()
@@ -170,4 +177,30 @@ async fn a_bad_item_spoils_no_other(backend: Backend) {
     }
     let too_many = json!({ "items": vec![good; 1001] });
     app.api().post("/v1/bulk", too_many).key(ADMIN_KEY).await.expect_problem(400, "1000");
+}
+
+#[tokio::test]
+async fn a_retry_is_answered_though_the_first_attempt_used_up_the_rate() {
+    let app = App::start(Backend::Sqlite, &[("KEY_RATE_LIMIT", "2/day")]).await;
+    let (key, body) =
+        (app.key_for("team").await, json!({ "items": vec![json!({ "longUrl": URL }); 2] }));
+    let send = |name| app.api().post("/v1/bulk", &body).header("idempotency-key", name).key(&key);
+    assert_eq!(send("first").await.expect(200).json, send("first").await.json);
+    send("second").await.expect(429);
+}
+
+#[tokio::test]
+async fn no_retry_brings_back_a_purged_link() {
+    let app = App::start(Backend::Sqlite, &[("RETENTION", "1s")]).await;
+    let retried =
+        || app.create(json!({ "longUrl": URL })).header("idempotency-key", "k").key(ADMIN_KEY);
+    let reused = || app.create(json!({ "longUrl": OTHER_URL, "reuse": true })).key(ADMIN_KEY);
+    let codes = [retried().await.field("code"), reused().await.field("code")];
+    for code in &codes {
+        app.delete(code).key(ADMIN_KEY).await.expect(204);
+        app.spread(code, 404, "").await;
+        unwrite(&app, code).await;
+    }
+    retried().await.expect(410);
+    assert_ne!(reused().await.expect(201).field("code"), codes[1]);
 }

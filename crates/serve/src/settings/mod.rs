@@ -5,12 +5,12 @@ mod source;
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result, ensure};
-use axum::http::HeaderValue;
+use axum::http::{HeaderName, HeaderValue};
 use ipnet::IpNet;
 use linklet_cache::CacheUrl;
 use linklet_core::{
     Alphabet, Blocklist, CodeStyle, Invalid, Lifetime, Lifetimes, PublicUrl, Rate, Schemes, Secret,
-    TargetRules,
+    Target, TargetRules,
 };
 use linklet_store::StoreUrl;
 use tracing_subscriber::filter::LevelFilter;
@@ -30,6 +30,14 @@ pub struct Settings {
     pub public_url: PublicUrl,
     public_url_is_default: bool,
     pub cors_origins: Vec<HeaderValue>,
+
+    pub home_url: Option<Target>,
+    pub not_found_url: Option<Target>,
+    pub gone_url: Option<Target>,
+
+    /// How many links' clicks a redirector writes in a second. `None` when it counts none.
+    pub click_writes: Option<u32>,
+    pub country_header: Option<HeaderName>,
 
     pub store_url: StoreUrl,
     pub(crate) cache_url: Option<CacheUrl>,
@@ -127,6 +135,7 @@ impl Settings {
         let scan_rate =
             source.take_unless("scan_limit", "off")?.unwrap_or(Some(Rate::per_minute(300)));
 
+        let click_writes = source.take_with("click_writes", number(1, 1_000_000))?.unwrap_or(1000);
         let alphabet = source.take("code_alphabet")?.unwrap_or(Alphabet::Base62);
         let style = |length: &str| CodeStyle::new(length.parse().unwrap_or(0), alphabet);
 
@@ -144,6 +153,16 @@ impl Settings {
             public_url_is_default: public_url.is_none(),
             public_url: public_url.map_or_else(|| local_url(listen), Ok)?,
             cors_origins: source.take_with("cors_origins", origins)?.unwrap_or_default(),
+
+            home_url: source.take("home_url")?,
+            not_found_url: source.take("not_found_url")?,
+            gone_url: source.take("gone_url")?,
+
+            click_writes: source
+                .take_with("clicks", switch)?
+                .unwrap_or(true)
+                .then_some(click_writes as u32),
+            country_header: source.take("country_header")?,
 
             store_url: store_url.unwrap_or_else(|| StoreUrl::Sqlite("linklet.db".into())),
             cache_url: source.take("cache_url")?,

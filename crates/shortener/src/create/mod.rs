@@ -34,9 +34,17 @@ pub(crate) struct Created {
 }
 
 /// An `Idempotency-Key`, and a digest of what was asked under it.
+#[derive(Clone, Copy)]
 pub(crate) struct Retry {
-    pub(crate) key: Vec<u8>,
-    pub(crate) request: Digest,
+    name: Digest,
+    request: Digest,
+}
+
+impl Retry {
+    pub(crate) fn new(client: &Client, key: &[u8], request: Digest) -> Result<Self> {
+        let owner = &client.key("use an Idempotency-Key")?.owner;
+        Ok(Self { name: Digest::of(&[b"retry", owner.as_str().as_bytes(), key]), request })
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -74,8 +82,12 @@ impl Shortener {
         retry: Option<Retry>,
     ) -> Result<Vec<Result<Created>>> {
         self.access.may_create(client)?;
-        self.limits.admit(client, items.iter().flatten().count() as u32).await?;
-        let attempt = self.begin(client, retry).await?;
+        let admitted = self.limits.admit(client, items.iter().flatten().count() as u32).await;
+        // The first result is owed even to a caller whose rate that very request used up.
+        if admitted.is_err() && !self.is_repeat(retry).await? {
+            return admitted.map(|()| Vec::new());
+        }
+        let attempt = self.begin(retry).await?;
 
         let items = items.into_iter().zip(0..).map(|(new, nth)| {
             let attempt = Attempt { seed: attempt.seed.derive("item", nth), ..attempt };
@@ -84,6 +96,9 @@ impl Shortener {
         let items = in_order(items.collect(), || Item::Settled(Err(out_of_time()))).await;
 
         let pending = items.iter().filter(|item| matches!(item, Item::Pending(_))).count();
+        if admitted.is_err() && pending > 0 {
+            self.limits.admit(client, pending as u32).await?;
+        }
         self.spend(client, pending).await?;
         let outcomes = self.write(client, items).await;
         let written = outcomes.iter().flatten().filter(|created| created.written);
@@ -93,13 +108,21 @@ impl Shortener {
         Ok(outcomes)
     }
 
-    async fn begin(&self, client: &Client, retry: Option<Retry>) -> Result<Attempt> {
+    async fn is_repeat(&self, retry: Option<Retry>) -> Result<bool> {
+        let Some(Retry { name, .. }) = retry else { return Ok(false) };
+        Ok(self.store.is_claimed(name).await?)
+    }
+
+    /// Whether a link that was made at `time` could have been deleted and purged by now.
+    fn may_be_purged(&self, time: Time) -> bool {
+        self.lifetimes.retention.is_some_and(|retention| retention.after(time) <= Time::now())
+    }
+
+    async fn begin(&self, retry: Option<Retry>) -> Result<Attempt> {
         let (seed, now) = (Seed::new(&mut rand::rng()), Time::now());
-        let Some(Retry { key, request }) = retry else {
+        let Some(Retry { name, request }) = retry else {
             return Ok(Attempt { seed, now, is_repeat: false });
         };
-        let owner = &client.key("use an Idempotency-Key")?.owner;
-        let name = Digest::of(&[b"retry", owner.as_str().as_bytes(), &key]);
         let holder = self.store.claim(Claim { name, request, seed, made_at: now }).await?;
         if holder.request != request {
             return Err(Failure::IdempotencyKeyReused);
@@ -119,9 +142,13 @@ impl Shortener {
 
     async fn already_there(&self, plan: &Plan) -> Result<Option<Created>> {
         if plan.attempt.is_repeat {
-            let first = self.store.link(&plan.link.code).await?;
-            if first.is_some_and(|first| first.id == plan.link.id) {
-                return Ok(Some(plan.created(false)));
+            match self.store.link(&plan.link.code).await? {
+                Some(first) if first.id == plan.link.id => return Ok(Some(plan.created(false))),
+                // Writing it now might bring back a link that its owner deleted.
+                None if !plan.new.reuse && self.may_be_purged(plan.attempt.now) => {
+                    return Err(Failure::Gone);
+                }
+                _ => {}
             }
         }
         if let Some(typed) = plan.new.alias.as_ref().and_then(|alias| alias.other_spelling()) {

@@ -51,6 +51,12 @@ impl Shortener {
         let written = self.store.replace(&plan.link, old.version).await;
         if written.is_ok() {
             self.publisher.changed(&plan.link).await;
+            self.purge_stats_with(&Link {
+                version: plan.link.version,
+                purge_at: Some(now),
+                ..old.clone()
+            })
+            .await;
         }
         Ok(written)
     }

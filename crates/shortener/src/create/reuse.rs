@@ -30,6 +30,10 @@ impl Shortener {
         for _ in 0..4 {
             let claim = Claim { name, request: name, seed: own_seed, made_at: Time::now() };
             let holder = self.store.claim(claim).await?;
+            if self.may_be_purged(holder.made_at) {
+                self.store.release(&holder).await?;
+                continue;
+            }
             plan.attempt.seed = holder.seed;
             plan.link.id = LinkId::draw(holder.seed);
             plan.link.code = self.code(&plan.new, holder.seed, 0);

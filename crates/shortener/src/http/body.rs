@@ -1,6 +1,6 @@
 //! Request bodies: bounded in size and time, and JSON whatever their content type says.
 
-use std::time::Duration;
+use std::{fmt, time::Duration};
 
 use axum::{
     body::{Body, Bytes, HttpBody},
@@ -8,15 +8,18 @@ use axum::{
 };
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use linklet_serve::{Kind, Problem};
-use serde::{Deserialize, Deserializer, de::DeserializeOwned};
-use serde_json::error::Category;
+use serde::{
+    Deserialize, Deserializer,
+    de::{DeserializeOwned, IgnoredAny, SeqAccess, Visitor},
+};
+use serde_json::{error::Category, value::RawValue};
 use tokio::time::timeout;
 
 use super::{Result, params::misread};
 
 pub(super) struct JsonBody<T>(pub(super) T);
 
-pub(super) const MAX_BYTES: usize = 128 * 1024;
+const MAX_BYTES: usize = 128 * 1024;
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 
 impl<T: DeserializeOwned, S: Sync> FromRequest<S> for JsonBody<T> {
@@ -28,8 +31,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for JsonBody<T> {
 }
 
 pub(super) async fn read(body: Body, limit: usize) -> Result<Bytes> {
-    let too_large =
-        || Problem::new(Kind::TooLarge, format!("The body may have at most {limit} bytes."));
+    let too_large = || too_large(limit);
     if body.size_hint().lower() > limit as u64 {
         return Err(too_large());
     }
@@ -40,6 +42,19 @@ pub(super) async fn read(body: Body, limit: usize) -> Result<Bytes> {
         Err(_) => {
             Err(Problem::new(Kind::Timeout, format!("The body must arrive within {TIME_LIMIT:?}.")))
         }
+    }
+}
+
+fn too_large(limit: usize) -> Problem {
+    Problem::new(Kind::TooLarge, format!("This may have at most {limit} bytes."))
+}
+
+/// One item of a larger body, held to the size of a body of its own.
+pub(super) fn parse_item<T: DeserializeOwned>(item: &RawValue) -> Result<T> {
+    if item.get().len() > MAX_BYTES {
+        Err(too_large(MAX_BYTES))
+    } else {
+        parse(item.get().as_bytes())
     }
 }
 
@@ -70,4 +85,29 @@ pub(super) fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
     field: D,
 ) -> Result<Option<T>, D::Error> {
     T::deserialize(field).map(Some)
+}
+
+/// Keeps the first `N` of an array, so that millions of tiny items cost no memory.
+pub(super) fn first<'de, const N: usize, T: Deserialize<'de>, D: Deserializer<'de>>(
+    array: D,
+) -> Result<Vec<T>, D::Error> {
+    struct First<const N: usize, T>(Vec<T>);
+
+    impl<'de, const N: usize, T: Deserialize<'de>> Visitor<'de> for First<N, T> {
+        type Value = Vec<T>;
+
+        fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+            f.write_str("an array")
+        }
+
+        fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Vec<T>, A::Error> {
+            while self.0.len() < N {
+                let Some(item) = items.next_element()? else { return Ok(self.0) };
+                self.0.push(item);
+            }
+            while items.next_element::<IgnoredAny>()?.is_some() {}
+            Ok(self.0)
+        }
+    }
+    array.deserialize_seq(First::<N, T>(Vec::new()))
 }

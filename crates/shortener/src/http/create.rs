@@ -80,7 +80,7 @@ struct RetryHeader {
 struct BulkBody<'a> {
     /// Each is a `NewLink`. One that is not gets an error of its own.
     #[schema(value_type = Vec<Value>, max_items = 1000, example = json!([{"longUrl": "https://example.com/"}]))]
-    #[serde(borrow)]
+    #[serde(borrow, deserialize_with = "body::first::<{ MAX_ITEMS + 1 }, _, _>")]
     items: Vec<&'a RawValue>,
 }
 
@@ -143,9 +143,12 @@ pub(super) async fn bulk(
         )
         .into());
     }
-    let bodies: Vec<Result<CreateBody>> =
-        items.iter().map(|item| body::parse(item.get().as_bytes())).collect();
-    let retry = retry(&headers, &bodies.iter().map(|body| body.as_ref().ok()).collect::<Vec<_>>())?;
+    let bodies: Vec<Result<CreateBody>> = items.iter().map(|item| body::parse_item(item)).collect();
+    let retry = retry(
+        &client,
+        &headers,
+        &bodies.iter().map(|body| body.as_ref().ok()).collect::<Vec<_>>(),
+    )?;
     let readable =
         bodies.iter().flatten().map(|body| api.check(body, Defaults::default())).collect();
     let mut outcomes = api.shortener.create_all(&client, readable, retry).await?.into_iter();
@@ -171,7 +174,10 @@ impl Api {
         defaults: Defaults,
     ) -> Result<(StatusCode, Json<WholeLink>)> {
         self.shortener.access.may_create(client)?;
-        let (new, retry) = (self.check(body, defaults)?, retry(headers, body)?);
+        let (new, retry) = (
+            self.check(body, defaults)?,
+            retry(client, headers, &(body, defaults.status.number()))?,
+        );
         let created = self.shortener.create(client, new, retry).await?;
         let status = if created.reused { StatusCode::OK } else { StatusCode::CREATED };
         Ok((status, Json(self.created(&created))))
@@ -203,11 +209,15 @@ pub(super) fn expiry(at: Option<&str>, within: Option<&str>) -> Result<Option<Ex
 }
 
 /// The body is compared as it was understood, so its spacing and the order of its fields are free.
-fn retry(headers: &HeaderMap, body: &impl Serialize) -> Result<Option<Retry>, Failure> {
+fn retry(
+    client: &Client,
+    headers: &HeaderMap,
+    body: &impl Serialize,
+) -> Result<Option<Retry>, Failure> {
     let Some(key) = headers.get(IDEMPOTENCY_KEY) else { return Ok(None) };
     if !(1..=255).contains(&key.len()) {
         return Err(Failure::invalid("Idempotency-Key", "must be 1 to 255 bytes long"));
     }
     let request = Digest::of(&[&serde_json::to_vec(body).unwrap_or_default()]);
-    Ok(Some(Retry { key: key.as_bytes().to_vec(), request }))
+    Retry::new(client, key.as_bytes(), request).map(Some)
 }

@@ -5,10 +5,14 @@ mod client;
 mod create;
 mod keys;
 mod link;
+mod me;
 mod openapi;
+mod page;
 mod params;
 mod problem;
+mod qr;
 mod spellings;
+mod stats;
 mod urls;
 
 use std::{sync::Arc, time::Instant};
@@ -59,7 +63,10 @@ pub(crate) fn routes(shortener: Shortener, settings: &Settings) -> Router {
     let (routes, description) = OpenApiRouter::with_openapi(openapi::outline())
         .routes(routes!(create::create, urls::list))
         .routes(routes!(urls::show, urls::edit, urls::delete))
+        .routes(routes!(stats::stats))
+        .routes(routes!(qr::qr))
         .routes(routes!(create::bulk))
+        .routes(routes!(me::me))
         .routes(routes!(keys::issue, keys::list))
         .routes(routes!(keys::edit, keys::revoke))
         .split_for_parts();
@@ -67,6 +74,7 @@ pub(crate) fn routes(shortener: Shortener, settings: &Settings) -> Router {
         async || Problem::new(Kind::NotFound, "There is no such route; see /v1/openapi.json.");
     let mut routes = routes
         .merge(spellings::routes())
+        .merge(page::routes(settings.home_url.as_ref()))
         .merge(openapi::routes(description, &settings.public_url))
         .route("/v1/{*rest}", any(unknown))
         .method_not_allowed_fallback(async || Problem::method_not_allowed());

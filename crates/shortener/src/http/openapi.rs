@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use axum::{
     Json, Router,
-    extract::Path,
     http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE},
     response::{IntoResponse, Redirect},
     routing::get,
@@ -20,7 +19,10 @@ use utoipa::{
 };
 use utoipa_swagger_ui::Config;
 
-use super::{Api, Result, params::NoQuery};
+use super::{
+    Api, Result,
+    params::{FileInPath, NoQuery},
+};
 
 #[derive(utoipa::OpenApi)]
 #[openapi(
@@ -50,7 +52,7 @@ pub(super) fn routes(mut description: OpenApi, public_url: &PublicUrl) -> Router
     Router::new()
         .route("/v1/openapi.json", get(async move |_: NoQuery| Json(description)))
         .route("/-/docs", get(async || Redirect::to("docs/")))
-        .route("/-/docs/", get(async || reference(Path(String::new())).await))
+        .route("/-/docs/", get(reference))
         .route("/-/docs/{file}", get(reference))
 }
 
@@ -72,7 +74,7 @@ fn add_problems(description: &mut OpenApi) {
     }
 }
 
-async fn reference(Path(file): Path<String>) -> Result<impl IntoResponse> {
+async fn reference(FileInPath(file): FileInPath) -> Result<impl IntoResponse> {
     // Without this, the page would ask a site on the internet for a badge.
     let config = Config::from("../../v1/openapi.json").validator_url("none").use_base_layout();
     let file = utoipa_swagger_ui::serve(&file, config.into()).ok().flatten();

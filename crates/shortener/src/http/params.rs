@@ -22,6 +22,9 @@ pub(super) struct CodeInPath(pub(super) Code);
 
 pub(super) struct KeyInPath(pub(super) KeyId);
 
+/// Empty if the route has no such part, or it is not text.
+pub(super) struct FileInPath(pub(super) String);
+
 impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
     type Rejection = Problem;
 
@@ -56,6 +59,14 @@ impl<S: Send + Sync> FromRequestParts<S> for KeyInPath {
 
     async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self> {
         Ok(Self(KeyId::from_stored(&in_path(request).await.ok_or(Failure::NoSuchKey)?)))
+    }
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for FileInPath {
+    type Rejection = Problem;
+
+    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self> {
+        Ok(Self(in_path(request).await.unwrap_or_default()))
     }
 }
 

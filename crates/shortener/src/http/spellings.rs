@@ -15,6 +15,7 @@ use super::{
     body::JsonBody,
     create::{self, CreateBody, Defaults},
     link::WholeLink,
+    params::NoQuery,
 };
 use crate::access::Client;
 
@@ -28,6 +29,7 @@ pub(super) fn routes() -> Router<Arc<Api>> {
 async fn shortlinks(
     State(api): Shared,
     client: Client,
+    _: NoQuery,
     headers: HeaderMap,
     JsonBody(body): JsonBody<CreateBody>,
 ) -> Result<Json<WholeLink>> {
@@ -37,6 +39,7 @@ async fn shortlinks(
 async fn data_url(
     State(api): Shared,
     client: Client,
+    _: NoQuery,
     headers: HeaderMap,
     JsonBody(body): JsonBody<CreateBody>,
 ) -> Result<(StatusCode, Json<WholeLink>)> {

@@ -36,6 +36,7 @@ pub(super) struct ListQuery {
     /// Only links with exactly this tag.
     tag: Option<String>,
     /// Words to find in the code, the title or the target, in any case.
+    #[param(max_length = 200)]
     q: Option<String>,
     /// For admins: another owner, or `*` for all links.
     owner: Option<String>,
@@ -48,12 +49,21 @@ pub(super) struct ListQuery {
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct LinkPage {
-    items: Vec<WholeLink>,
+    items: Vec<ListedLink>,
     /// Null on the last page.
     #[schema(required)]
     next_cursor: Option<String>,
     /// The search ran out of time before it had filled the page. `nextCursor` goes on from there.
     stopped_early: bool,
+}
+
+#[derive(Serialize, ToSchema)]
+struct ListedLink {
+    #[serde(flatten)]
+    link: WholeLink,
+    /// Null if the statistics are out of reach.
+    #[schema(required)]
+    clicks: Option<u64>,
 }
 
 /// A field that is absent stays as it is, and `null` clears it.
@@ -119,7 +129,10 @@ pub(super) async fn list(
         },
         target: target.transpose().in_field("longUrl")?,
         tag: optional(given(query.tag), "tag")?,
-        text: query.q.unwrap_or_default(),
+        text: match query.q.unwrap_or_default() {
+            text if text.chars().count() <= 200 => text,
+            _ => return Err(Failure::invalid("q", "must be at most 200 characters long").into()),
+        },
         before: given(query.cursor).map(|cursor| read_cursor(&cursor)).transpose()?,
         limit: match query.limit.unwrap_or(50) {
             limit @ 1..=1000 => limit,
@@ -127,8 +140,9 @@ pub(super) async fn list(
         },
     };
     let page = api.shortener.find(&client, search).await?;
+    let links = page.links.iter().zip(api.shortener.totals(&page.links).await);
     Ok(Json(LinkPage {
-        items: page.links.iter().map(|link| api.whole(link)).collect(),
+        items: links.map(|(link, clicks)| ListedLink { link: api.whole(link), clicks }).collect(),
         next_cursor: page.next.map(|at| hex::encode(format!("{} {}", at.time.millis(), at.code))),
         stopped_early: page.stopped_early,
     }))

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use linklet_core::{
-    Seed,
+    Digest, Seed,
     store::{Claim, Claims, Result, StoreError},
 };
 use mongodb::{
@@ -12,7 +12,7 @@ use mongodb::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Mongo, READ_MAX_TIME, WRITE_DEADLINE,
+    Mongo, READ_DEADLINE, READ_MAX_TIME, WRITE_DEADLINE,
     document::{date, time},
     failure::{each_insert, failure},
 };
@@ -60,6 +60,14 @@ impl Claims for Mongo {
             Err(StoreError::Unavailable("a claim keeps changing hands".into()))
         };
         gate.run(WRITE_DEADLINE, stake).await
+    }
+
+    async fn is_claimed(&self, name: Digest) -> Result<bool> {
+        let (claims, name) = (self.claims(), name.to_string());
+        let filter = doc! { "_id": &name };
+        let find =
+            async move { claims.find_one(filter).max_time(READ_MAX_TIME).await.map_err(failure) };
+        Ok(self.reads.of_id(&name).run(READ_DEADLINE, find).await?.is_some())
     }
 
     async fn release(&self, claim: &Claim) -> Result<()> {

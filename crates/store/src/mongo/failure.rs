@@ -37,7 +37,7 @@ pub(super) fn each_insert(error: Error, count: usize) -> Vec<Result<()>> {
     }
 }
 
-fn from_server(code: i32, message: &str) -> StoreError {
+pub(super) fn from_server(code: i32, message: &str) -> StoreError {
     const UNAUTHORIZED: i32 = 13;
     const DUPLICATE_KEY: i32 = 11000;
     const OUT_OF_DISK_SPACE: i32 = 14031;

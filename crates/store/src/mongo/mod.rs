@@ -1,6 +1,7 @@
 //! The store on MongoDB: a sharded cluster, a replica set or a lone server.
 
 mod claims;
+mod clicks;
 mod document;
 mod failure;
 mod keys;
@@ -36,6 +37,7 @@ pub(crate) struct Mongo {
     queries: Gate,
     keys: Gate,
     feed: Gate,
+    clicks: Gate,
     tasks: TaskTracker,
 }
 
@@ -80,6 +82,7 @@ impl Mongo {
             queries: Gate::new("read", 32, 1024, &tasks),
             keys: Gate::new("key", 32, 1024, &tasks),
             feed: Gate::new("feed", 16, 16, &tasks),
+            clicks: Gate::new("click", 8, 1024, &tasks),
             tasks,
         })
     }

@@ -50,7 +50,7 @@ pub(super) async fn prepare(db: Database) -> Result<()> {
     }
 }
 
-fn collections() -> [(&'static str, Vec<IndexModel>); 2] {
+fn collections() -> [(&'static str, Vec<IndexModel>); 3] {
     let links = vec![
         index("by_age", doc! { "createdAt": 1, "_id": 1 }, None),
         index("by_owner", doc! { "owner": 1, "createdAt": 1, "_id": 1 }, Some("owner")),
@@ -59,7 +59,11 @@ fn collections() -> [(&'static str, Vec<IndexModel>); 2] {
         index("by_change", doc! { "changedAt": 1, "_id": 1 }, Some("changedAt")),
         expiry("purgeAt", Duration::ZERO),
     ];
-    [("links", links), ("claims", vec![expiry("madeAt", Claim::LIFETIME)])]
+    [
+        ("links", links),
+        ("stats", vec![expiry("purgeAt", Duration::ZERO)]),
+        ("claims", vec![expiry("madeAt", Claim::LIFETIME)]),
+    ]
 }
 
 fn index(name: &str, keys: Document, only_with: Option<&str>) -> IndexModel {

@@ -28,17 +28,25 @@ const POLL_MAX_TIME_MS: i32 = 400;
 /// The least that MongoDB allows, and within the time for which redirectors hold recent changes.
 const MAX_STALENESS: Duration = Duration::from_secs(90);
 
-/// The connection string may send visits to the nearest member, but never to a very stale one.
+/// The connection string may send visits to the nearest member.
 pub(super) fn first_choice(asked: Option<SelectionCriteria>) -> SelectionCriteria {
+    match asked {
+        Some(SelectionCriteria::ReadPreference(asked)) => fresh(asked),
+        _ => fresh(ReadPreference::PrimaryPreferred { options: None }),
+    }
+}
+
+/// A secondary that is far behind could bring back a link whose delete is no longer remembered.
+fn fresh(mut members: ReadPreference) -> SelectionCriteria {
     use ReadPreference::{Nearest, PrimaryPreferred, Secondary, SecondaryPreferred};
-    let Some(SelectionCriteria::ReadPreference(mut asked)) = asked else {
-        return PrimaryPreferred { options: None }.into();
-    };
-    if let Nearest { options } | Secondary { options } | SecondaryPreferred { options } = &mut asked
+    if let Nearest { options }
+    | PrimaryPreferred { options }
+    | Secondary { options }
+    | SecondaryPreferred { options } = &mut members
     {
         options.get_or_insert_default().max_staleness = Some(MAX_STALENESS);
     }
-    asked.into()
+    members.into()
 }
 
 #[async_trait]
@@ -54,7 +62,7 @@ impl Routes for Mongo {
                     }) => ReadPreference::SecondaryPreferred { options: None },
                     _ => ReadPreference::PrimaryPreferred { options: None },
                 };
-                self.look_up(code, another.into()).await?.map(Some).ok_or(error)
+                self.look_up(code, fresh(another)).await?.map(Some).ok_or(error)
             }
             found => found,
         }

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use linklet_core::{
-    Seed,
+    Digest, Seed,
     store::{Claim, Claims, Result},
 };
 use rusqlite::{Connection, params};
@@ -33,6 +33,12 @@ impl Claims for Sqlite {
             })
         };
         self.writer.write(stake).await
+    }
+
+    async fn is_claimed(&self, name: Digest) -> Result<bool> {
+        let query = "SELECT 1 FROM claims WHERE name = ?";
+        self.read(&self.queries, move |db| db.prepare_cached(query)?.exists([name.to_string()]))
+            .await
     }
 
     async fn release(&self, claim: &Claim) -> Result<()> {

@@ -1,6 +1,7 @@
 //! The store in one file: a single writer that commits in groups, and a few readers beside it.
 
 mod claims;
+mod clicks;
 mod keys;
 mod links;
 mod purge;

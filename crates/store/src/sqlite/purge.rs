@@ -18,7 +18,8 @@ pub(super) fn step(db: &Connection) -> Duration {
         db.execute(&format!("DELETE FROM {table} WHERE rowid IN ({due})"), [until.millis()])
             .is_ok_and(|removed| removed == BATCH as usize)
     };
-    let more =
-        remove("links", "purge_at", now) | remove("claims", "made_at", now - Claim::LIFETIME);
+    let more = remove("links", "purge_at", now)
+        | remove("stats", "purge_at", now)
+        | remove("claims", "made_at", now - Claim::LIFETIME);
     if more { SHORT_PAUSE } else { PAUSE }
 }

@@ -4,6 +4,7 @@ use std::{error::Error, str::FromStr};
 
 use linklet_core::{Code, Link, Owner, Tag, Target, Time, Title};
 use rusqlite::{CachedStatement, Result, Row, params, types::FromSqlError};
+use serde::de::DeserializeOwned;
 use serde_json::json;
 
 pub(super) const COLUMNS: &str = "code, id, version, is_alias, target, status, forward_query, \
@@ -54,7 +55,7 @@ pub(super) fn read(row: &Row) -> Result<Link> {
         status: row.get::<_, u16>(5)?.try_into().map_err(FromSqlError::other)?,
         forward_query: row.get(6)?,
         title: optional_text(row, 7)?.map(Title::from_stored),
-        tags: list(row, 8)?.iter().map(|tag| Tag::from_stored(tag)).collect(),
+        tags: from_json::<Vec<String>>(row, 8)?.iter().map(|tag| Tag::from_stored(tag)).collect(),
         owner: optional_text(row, 9)?.map(Owner::from_stored),
         token: optional_text(row, 10)?.map(parsed).transpose()?,
         created_at: time(row, 11)?,
@@ -63,7 +64,7 @@ pub(super) fn read(row: &Row) -> Result<Link> {
         purge_at: optional_time(row, 14)?,
         disabled: row.get(15)?,
         blocked: row.get(16)?,
-        requires: list(row, 17)?,
+        requires: from_json(row, 17)?,
     })
 }
 
@@ -87,10 +88,10 @@ pub(super) fn parsed<T: FromStr<Err: Error + Send + Sync + 'static>>(text: &str)
     Ok(text.parse().map_err(FromSqlError::other)?)
 }
 
-fn optional_time(row: &Row, column: usize) -> Result<Option<Time>> {
+pub(super) fn optional_time(row: &Row, column: usize) -> Result<Option<Time>> {
     Ok(row.get::<_, Option<i64>>(column)?.map(Time::from_millis))
 }
 
-fn list(row: &Row, column: usize) -> Result<Vec<String>> {
+pub(super) fn from_json<T: DeserializeOwned>(row: &Row, column: usize) -> Result<T> {
     Ok(serde_json::from_str(text(row, column)?).map_err(FromSqlError::other)?)
 }

@@ -85,3 +85,13 @@ CREATE TABLE keys (
     counted_at INTEGER,
     created_at INTEGER NOT NULL
 ) STRICT;
+
+CREATE TABLE stats (
+    id           TEXT NOT NULL PRIMARY KEY,
+    tally        TEXT NOT NULL,
+    link_version INTEGER NOT NULL,
+    purge_at     INTEGER,
+    rounds       TEXT NOT NULL
+) STRICT;
+
+CREATE INDEX stats_by_purge ON stats (purge_at) WHERE purge_at IS NOT NULL;

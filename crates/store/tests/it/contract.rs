@@ -2,7 +2,8 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use linklet_core::{
-    Allowance, Digest, Key, KeyEdit, Link, Owner, Rate, Secret, Seed, Tag, Time,
+    Addition, Allowance, Day, Digest, Key, KeyEdit, Link, Owner, Rate, Round, Secret, Seed, Tag,
+    Tally, Time,
     store::{Claim, Position, Shelf, Store, StoreError},
 };
 use linklet_testkit::{Cluster, unique_name};
@@ -38,6 +39,7 @@ on_both_stores!(
     concurrent_claims_agree_until_released,
     keys_are_kept_edited_and_deleted,
     an_allowance_is_never_overspent,
+    clicks_from_many_writers_add_up_and_a_repeat_counts_once,
 );
 
 async fn every_field_comes_back_and_can_be_cleared(store: &dyn Store) {
@@ -148,7 +150,9 @@ async fn concurrent_claims_agree_until_released(store: &dyn Store) {
     let later = claim();
     store.release(&later).await.unwrap();
     assert_eq!(store.claim(later).await, Ok(holder));
+    assert_eq!(store.is_claimed(name).await, Ok(true));
     store.release(&holder).await.unwrap();
+    assert_eq!(store.is_claimed(name).await, Ok(false));
     assert_eq!(store.claim(later).await, Ok(later));
 }
 
@@ -190,5 +194,27 @@ async fn an_allowance_is_never_overspent(store: &dyn Store) {
         assert_eq!(store.spend(&id, cost, at).await, Ok(expected.spend(cost, at).is_some()));
         expected = expected.spend(cost, at).unwrap_or(expected);
         assert_eq!(store.key(&id).await.unwrap().unwrap().allowance, Some(expected));
+    }
+}
+
+async fn clicks_from_many_writers_add_up_and_a_repeat_counts_once(store: &dyn Store) {
+    let (links, today) = (["a", "b"].map(link), Day::of(Time::now()));
+    let mut tally = Tally::default();
+    tally.count(today, 2, 1);
+    tally.referrers.note("$a.example", 2);
+    let additions: Vec<_> = links.iter().map(|link| Addition::to(link, tally.clone())).collect();
+    join_all((1..=4).map(async |writer| {
+        for number in [0, 0, 1, 0] {
+            while store.add_clicks(additions.clone(), Some(Round { writer, number })).await.is_err()
+            {
+            }
+        }
+    }))
+    .await;
+    let tallies = store.tallies(&[links[0].id, links[1].id, link("never").id]).await.unwrap();
+    assert_eq!(tallies.len(), 2);
+    for tally in tallies.values() {
+        assert_eq!((tally.clicks, tally.bot_clicks, tally.on(today)), (16, 8, (16, 8)));
+        assert_eq!(tally.referrers.0, [("$a.example".to_owned(), 16)]);
     }
 }

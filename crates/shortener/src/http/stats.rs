@@ -1,0 +1,82 @@
+//! `GET /v1/urls/{code}/stats`.
+
+use axum::{Json, extract::State};
+use linklet_core::{Day, Ranking, Time};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::{
+    Result, Shared,
+    params::{CodeInPath, Query},
+};
+use crate::{access::Client, failure::Failure};
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+pub(super) struct StatsQuery {
+    /// How many days the series has, ending today.
+    #[param(minimum = 1, maximum = 3660, default = 30)]
+    days: Option<u16>,
+}
+
+/// The totals and the top lists are for all time.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Stats {
+    /// By people.
+    clicks: u64,
+    /// By crawlers, link previews and scripts, which the top lists leave out.
+    bot_clicks: u64,
+    /// Days in UTC, oldest first.
+    days: Vec<DayStats>,
+    /// Hosts, `(direct)` and `(other)`.
+    referrers: Vec<Share>,
+    devices: Vec<Share>,
+    countries: Vec<Share>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct DayStats {
+    #[schema(format = Date)]
+    date: String,
+    clicks: u64,
+    bot_clicks: u64,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Share {
+    name: String,
+    clicks: u64,
+}
+
+/// Read a link's clicks
+#[utoipa::path(get, path = "/v1/urls/{code}/stats", operation_id = "getStats", tag = "links",
+    params(("code" = String, Path), StatsQuery),
+    responses((status = 200, description = "The clicks so far", body = Stats)))]
+pub(super) async fn stats(
+    State(api): Shared,
+    client: Client,
+    CodeInPath(code): CodeInPath,
+    Query(query): Query<StatsQuery>,
+) -> Result<Json<Stats>> {
+    let count @ 1..=3660 = query.days.unwrap_or(30) else {
+        return Err(Failure::invalid("days", "must be from 1 to 3660").into());
+    };
+    let tally = api.shortener.tally(&client, &code).await?;
+    let days = Day::of(Time::now()).and_before(count).map(|day| {
+        let (clicks, bot_clicks) = tally.on(day);
+        DayStats { date: day.to_string(), clicks, bot_clicks }
+    });
+    let shares =
+        |Ranking(all)| all.into_iter().map(|(name, clicks)| Share { name, clicks }).collect();
+    Ok(Json(Stats {
+        clicks: tally.clicks,
+        bot_clicks: tally.bot_clicks,
+        days: days.collect(),
+        referrers: shares(tally.referrers),
+        devices: shares(tally.devices),
+        countries: shares(tally.countries),
+    }))
+}
