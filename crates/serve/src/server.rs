@@ -4,7 +4,11 @@ use std::{net::SocketAddr, time::Duration};
 
 use anyhow::{Context, Result};
 use axum::Router;
-use tokio::{net::TcpListener, signal::ctrl_c, time::sleep};
+use tokio::{
+    net::TcpListener,
+    signal::unix::{Signal, SignalKind, signal},
+    time::sleep,
+};
 
 use crate::{
     Backends, Problem, Settings, backends::cannot_use, connections::Connections, health::Health,
@@ -15,6 +19,12 @@ pub struct Server {
     pub settings: Settings,
     pub backends: Backends,
     listener: TcpListener,
+    signals: Signals,
+}
+
+struct Signals {
+    terminate: Signal,
+    interrupt: Signal,
 }
 
 impl Server {
@@ -27,7 +37,13 @@ impl Server {
             let listener = bind(address, "LINKLET_METRICS_LISTEN")?;
             tokio::spawn(axum::serve(listener, meter::start()?).into_future());
         }
-        Ok(Self { backends: Backends::open(&settings).await?, settings, listener })
+        let backends = Backends::open(&settings).await?;
+        // Until here there is nothing to finish, so a signal may simply end the process.
+        let signals = Signals {
+            terminate: signal(SignalKind::terminate())?,
+            interrupt: signal(SignalKind::interrupt())?,
+        };
+        Ok(Self { settings, backends, listener, signals })
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -36,17 +52,16 @@ impl Server {
 
     /// Serves until SIGTERM or Ctrl-C. `wind_up` runs after the last request, with the store open.
     pub async fn serve(self, routes: Router, wind_up: impl Future<Output = ()>) -> Result<()> {
-        let Self { settings, backends, listener } = self;
+        let Self { settings, backends, listener, signals } = self;
         let health = Health::new(backends.redis);
         let routes = routes.merge(health.clone().routes());
         let routes = routes.method_not_allowed_fallback(async || Problem::method_not_allowed());
         let connections = Connections::new(routes, &settings);
-        let stop = stop_signal(&health, settings.drain)?;
         tracing::info!(address = %settings.listen, store = %settings.store_url, "{} is listening", settings.program.name());
         tokio::select! {
             // Ending this closes the listener.
             () = connections.accept_from(listener) => {}
-            () = stop => {}
+            () = signals.stop(&health, settings.drain) => {}
             refusal = health.watch(&*backends.store) => {
                 return Err(refusal).with_context(|| cannot_use(&settings));
             }
@@ -71,21 +86,19 @@ fn bind(address: SocketAddr, setting: &str) -> Result<TcpListener> {
     listen().with_context(|| format!("cannot listen on {address} ({setting})"))
 }
 
-/// After SIGTERM, readiness fails while requests are still served for `drain`, so that a load
-/// balancer can turn away first. Ctrl-C comes from someone who is waiting.
-fn stop_signal(health: &Health, drain: Duration) -> Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let mut terminate = signal(SignalKind::terminate())?;
-    Ok(async move {
+impl Signals {
+    /// After SIGTERM, readiness fails while requests are still served for `drain`, so that a load
+    /// balancer can turn away first. Ctrl-C comes from someone who is waiting.
+    async fn stop(mut self, health: &Health, drain: Duration) {
         let drained = async {
-            terminate.recv().await;
+            self.terminate.recv().await;
             health.drain();
             tracing::info!("draining");
             sleep(drain).await;
         };
         tokio::select! {
             () = drained => {}
-            _ = ctrl_c() => {}
+            _ = self.interrupt.recv() => {}
         }
-    })
+    }
 }

@@ -17,13 +17,15 @@ pub struct Answer {
     pub json: Value,
 }
 
-pub(crate) fn client() -> Client {
-    let builder = Client::builder().redirect(Policy::none()).no_proxy().tls_certs_only([]);
-    builder.timeout(Duration::from_secs(30)).build().unwrap()
+/// For loopback: it trusts no certificate, since loading the system's is slow.
+pub fn client() -> Client { Client::builder().redirect(Policy::none()).no_proxy().tls_certs_only([])
+        .timeout(Duration::from_secs(30))
+        .build()
+        .unwrap()
 }
 
 impl Call {
-    pub(crate) fn new(client: &Client, method: &str, url: &str) -> Self {
+    pub fn new(client: &Client, method: &str, url: &str) -> Self {
         Self(client.request(method.parse().unwrap(), url))
     }
 

@@ -17,10 +17,10 @@ use std::time::{Duration, Instant};
 
 pub use app::{ADMIN_KEY, App, Backend};
 pub use certificate::Certificate;
-pub use client::{Answer, Call};
+pub use client::{Answer, Call, client};
 pub use mongo::Cluster;
 pub use process::Process;
-pub use programs::{MONGOD, MONGOS, Program, REDIS, built};
+pub use programs::{MONGOD, MONGOS, NGINX, Program, REDIS, WRK, built, cache_folder};
 pub use redis::{Redis, RedisCluster};
 pub use replica_set::{Node, ReplicaSet};
 pub use sandbox::{Sandbox, free_port, unique_name};

@@ -14,6 +14,15 @@ pub const MONGOS: Program = Program { name: "mongos", ..MONGOD };
 pub const REDIS: Program =
     Program { name: "redis-server", package: "redis-server", version: "8.8.0" };
 
+pub const NGINX: Program = Program { name: "nginx", package: "nginx", version: "1.31.1" };
+pub const WRK: Program = Program { name: "wrk", package: "wrk", version: "4.2.0" };
+
+/// Where installed programs are kept.
+pub fn cache_folder() -> PathBuf {
+    let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
+    cache.unwrap_or_else(|| env::home_dir().unwrap().join(".cache")).join("linklet")
+}
+
 impl Program {
     /// The error says how to get the program.
     pub fn find(&self) -> Result<PathBuf, String> {
@@ -31,13 +40,10 @@ impl Program {
     }
 
     fn install(&self) -> Result<PathBuf, Box<dyn std::error::Error>> {
-        let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
-        let cache =
-            cache.or_else(|| Some(env::home_dir()?.join(".cache"))).ok_or("no home folder")?;
-        let folder = cache.join("linklet").join(format!("{}-{}", self.package, self.version));
+        let folder = cache_folder().join(format!("{}-{}", self.package, self.version));
         let (program, finished) = (folder.join("bin").join(self.name), folder.join("installed"));
-        fs::create_dir_all(cache.join("linklet"))?;
-        let lock = fs::File::create(cache.join("linklet/lock"))?;
+        fs::create_dir_all(cache_folder())?;
+        let lock = fs::File::create(cache_folder().join("lock"))?;
         lock.lock()?;
         if !finished.exists() {
             let mut installers =

@@ -19,6 +19,12 @@ enum Task {
     },
     /// Run sharded MongoDB, Redis and both services on loopback until Ctrl-C
     Cluster,
+    /// Measure speed and memory against their targets; see `cargo xtask bench --help`
+    #[command(disable_help_flag = true)]
+    Bench {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
 }
 
 #[tokio::main]
@@ -27,7 +33,15 @@ async fn main() -> Result<()> {
     match Task::parse() {
         Task::Test { filter } => test::run(filter.as_deref()),
         Task::Cluster => cluster::run().await,
+        Task::Bench { arguments } => bench(&arguments),
     }
+}
+
+fn bench(arguments: &[String]) -> Result<()> {
+    let is_quick = arguments.iter().any(|argument| ["--smoke", "--help"].contains(&&**argument));
+    let profile = if is_quick { "--profile=dev" } else { "--profile=release" };
+    succeed(&mut cargo(&["build", "--workspace", "--bins", profile]))?;
+    succeed(cargo(&["run", "--quiet", "--bin", "loadtest", profile, "--"]).args(arguments))
 }
 
 fn cargo(arguments: &[&str]) -> Command {

@@ -55,6 +55,7 @@ struct Attempt {
     is_repeat: bool,
 }
 
+#[expect(clippy::large_enum_variant, reason = "nearly every item is of the larger kind")]
 enum Item {
     Pending(Plan),
     Settled(Result<Created>),

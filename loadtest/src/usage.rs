@@ -1,0 +1,36 @@
+//! Cores, and the CPU time that a process has used.
+
+use std::{fs, process::Command};
+
+use anyhow::{Context, Result};
+use linklet_testkit::Process;
+
+pub(crate) const SERVER_CORE: &str = "0";
+pub(crate) const GENERATOR_CORE: &str = "1";
+
+pub(crate) fn on_core(core: &str, command: &Command) -> Command {
+    let mut pinned = Command::new("taskset");
+    pinned.args(["-c", core]).arg(command.get_program()).args(command.get_args());
+    for (name, _) in command.get_envs().filter(|(_, value)| value.is_none()) {
+        pinned.env_remove(name);
+    }
+    pinned
+}
+
+/// In user mode and in the kernel, over all threads.
+pub(crate) fn cpu_seconds(process: &Process) -> Result<f64> {
+    ticks(&process.id().to_string(), 11)
+}
+
+/// That of the generators which this process has run.
+pub(crate) fn children_cpu_seconds() -> Result<f64> {
+    ticks("self", 13)
+}
+
+fn ticks(process: &str, field: usize) -> Result<f64> {
+    const TICKS_PER_SECOND: f64 = 100.0;
+    let stat = fs::read_to_string(format!("/proc/{process}/stat"))?;
+    let fields = stat.rsplit_once(") ").context("no fields in stat")?.1.split(' ');
+    Ok(fields.skip(field).take(2).map(str::parse::<f64>).sum::<Result<f64, _>>()?
+        / TICKS_PER_SECOND)
+}
