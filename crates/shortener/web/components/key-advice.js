@@ -1,0 +1,9 @@
+// How to come by a key.
+
+import { h } from "../dom.js";
+
+export const keyAdvice = () =>
+  h("div", { class: "key-advice hint" },
+    h("p", {}, "No key yet? Ask whoever runs this service. An admin issues one on the Keys screen, or on the server with"),
+    h("code", {}, "linklet keys create --owner NAME"),
+  );
