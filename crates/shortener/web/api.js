@@ -19,12 +19,20 @@ export async function createLink(fields) {
  */
 export const listLinks = (query) => call("GET", `urls?${new URLSearchParams(query)}`, account.key).then(json);
 
-/** @param {string} code */
+/**
+ * @param {string} code
+ * @returns {Promise<Link | PublicLink>}
+ */
 export async function getLink(code) {
   try {
     /** @type {Link | PublicLink} */
     const link = await callOnLink("GET", code).then(json);
     if (isManaged(link)) refresh(link);
+    else if (tokenFor(code)) {
+      // The token is that of an earlier link under this alias.
+      forget(code);
+      return getLink(code);
+    }
     return link;
   } catch (error) {
     // Asked with its token, a link is gone only once it is deleted.

@@ -15,11 +15,18 @@ import { signInScreen } from "./screens/sign-in.js";
 
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 const nav = h("nav", { "aria-label": "Main" });
+let lastList = "#/links";
 
 document.querySelector("header")?.append(nav);
 document.body.append(toasts);
-addEventListener("hashchange", show);
-accountEvents.addEventListener("signout", show);
+addEventListener("hashchange", ({ oldURL }) => {
+  lastList = /#\/links(\?.*)?$/.exec(oldURL)?.[0] ?? "#/links";
+  show();
+});
+accountEvents.addEventListener("signout", () => {
+  lastList = "#/links";
+  show();
+});
 show();
 
 async function show() {
@@ -59,7 +66,7 @@ function screenFor({ section, item, query }) {
     case "sign-in":
       return signInScreen(show);
     case "links":
-      if (item) return linkScreen(item);
+      if (item) return linkScreen(item, lastList);
       return owner ? linksScreen(query) : signInScreen(show);
     case "keys":
       if (!owner) return signInScreen(show);

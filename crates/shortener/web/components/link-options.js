@@ -24,7 +24,7 @@ export function linkOptions(link) {
     hint: "Separate them with commas.",
   });
   const redirect = field("Redirect", select("redirectStatus", REDIRECTS, String(link?.redirectStatus ?? 302)), {
-    hint: "Browsers keep a permanent one for up to an hour.",
+    hint: "Permanent ones are cached up to an hour.",
   });
   const forward = checkbox("Forward the query", "Passes ?a=b on to the destination.", link?.forwardQuery);
 

@@ -14,10 +14,13 @@ import { fill, h, refill } from "../dom.js";
 import { date, explain } from "../format.js";
 import { isProblem } from "../http.js";
 
-/** @param {string} code */
-export function linkScreen(code) {
-  const [back, backLabel] = account.me.owner ? ["#/links", "Links"] : ["#/", "Start"];
-  const heading = h("h1", {}, code);
+/**
+ * @param {string} code
+ * @param {string} list The route of the list as it was last filtered.
+ */
+export function linkScreen(code, list) {
+  const [back, backLabel] = account.me.owner ? [list, "Links"] : ["#/", "Start"];
+  const heading = h("h1", { class: "link-title" }, code);
   const summary = h("div", { class: "link-summary-text" });
   const body = h("div", {}, loading());
 

@@ -9,7 +9,7 @@ import { h } from "../dom.js";
 /** @param {() => void} onSignedIn */
 export function signInScreen(onSignedIn) {
   const key = field("Key", input("key", { type: "password", autocomplete: "current-password", "data-start": true }));
-  const lasting = checkbox("Stay signed in", "Otherwise the key is forgotten with this tab.");
+  const lasting = checkbox("Stay signed in", "Otherwise only in this tab.");
 
   async function submit() {
     await signIn(required(key, "Paste your key."), lasting.control.checked);
@@ -18,7 +18,7 @@ export function signInScreen(onSignedIn) {
 
   const content = h("div", { class: "card sign-in" },
     h("h1", {}, "Sign in"),
-    h("p", { class: "hint" }, "Your key gives you your links and their statistics."),
+    h("p", { class: "hint" }, "To see your links and their statistics."),
     account.wasRevoked && h("p", { class: "notice" }, "Your key no longer works, so you were signed out."),
     form([key], submit, key.element, lasting.element, submitButton("Sign in")),
     keyAdvice(),
