@@ -1,0 +1,133 @@
+// One Chromium for a file of tests, and the steps that they share.
+
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { after, afterEach, before } from "node:test";
+import { setTimeout as pause } from "node:timers/promises";
+import { chromium } from "playwright-core";
+
+const PATIENCE_MS = 15_000;
+const FLAGS = [
+  "--disable-gpu",
+  "--disable-quic",
+  "--no-first-run",
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-sync",
+  // Not a route that aborts: that would turn off the HTTP cache, which some tests are about.
+  "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+];
+
+let browser;
+const complaints = [];
+
+before(async () => {
+  browser = await chromium.launch({ executablePath: findChromium(), args: FLAGS });
+});
+afterEach(async () => {
+  const seen = complaints.splice(0);
+  await Promise.all(browser.contexts().map((context) => context.close()));
+  complaints.length = 0;
+  assert.deepEqual(seen, []);
+});
+after(() => browser?.close());
+
+/** Opens a fresh profile. A console error, a CSP violation or a request to another host fails the test. */
+export async function open(url, options) {
+  const context = await browser.newContext({
+    locale: "en-US",
+    timezoneId: "UTC",
+    reducedMotion: "reduce",
+    viewport: { width: 1100, height: 800 },
+    permissions: ["clipboard-read", "clipboard-write"],
+    ...options,
+  });
+  context.setDefaultTimeout(PATIENCE_MS);
+  context.on("weberror", (error) => complaints.push(String(error.error().stack)));
+  context.on("console", (message) => {
+    if (message.type() === "error" && !isRefusal(message)) complaints.push(`${message.text()} ${message.location().url}`);
+  });
+  context.on("request", (request) => {
+    const isLocal = /^(data:|(blob:)?http:\/\/(127\.0\.0\.1|localhost):)/.test(request.url());
+    if (!isLocal) complaints.push(`a request for ${request.url()}`);
+  });
+  const page = await context.newPage();
+  await page.goto(url);
+  return page;
+}
+
+export async function openSignedIn(linklet, key, options) {
+  const page = await open(`${linklet.url}/#/sign-in`, options);
+  await signIn(page, key);
+  return page;
+}
+
+export async function signIn(page, key) {
+  await field(page, "Key").fill(key);
+  await page.keyboard.press("Enter");
+  await button(page, "Sign out").waitFor();
+}
+
+/** Shortens a URL on the first screen, and gives the short one. */
+export async function shorten(page, longUrl) {
+  await field(page, "Long URL").fill(longUrl);
+  await page.keyboard.press("Enter");
+  await region(page, "Your short link").getByRole("link", { name: longUrl, exact: true }).waitFor();
+  return region(page, "Your short link").getByRole("link").first().getAttribute("href");
+}
+
+export async function lookUp(page, text) {
+  await field(page, "Short URL or code").fill(text);
+  await page.keyboard.press("Enter");
+}
+
+export const field = (scope, label) => scope.getByLabel(label, { exact: true });
+export const button = (scope, name) => scope.getByRole("button", { name, exact: true });
+export const link = (scope, name) => scope.getByRole("link", { name, exact: true });
+export const heading = (scope, name) => scope.getByRole("heading", { name, exact: true });
+export const region = (scope, name) => scope.getByRole("region", { name, exact: true });
+export const rows = (scope) => scope.locator(".row");
+export const sees = (scope, text) => scope.getByText(text).first().waitFor();
+export const clipboard = (page) => page.evaluate(() => navigator.clipboard.readText());
+export const hasFocus = (locator) => locator.evaluate((element) => element === document.activeElement);
+
+/** Waits until the field is marked as invalid and described by these words. */
+export async function seesError(page, label, words) {
+  const control = field(page, label).and(page.locator("[aria-invalid=true]"));
+  const [errorId] = (await control.getAttribute("aria-describedby")).split(" ");
+  assert.match(await page.locator(`#${errorId}`).innerText(), words);
+  assert.ok(await hasFocus(control), `${label} has the focus`);
+}
+
+export function seesQrCode(page) {
+  const image = page.getByRole("img", { name: /^QR code for/ });
+  return eventually(() => image.evaluate(({ naturalWidth }) => naturalWidth > 0), true);
+}
+
+export async function eventually(read, expected) {
+  const deadline = Date.now() + PATIENCE_MS;
+  for (;;) {
+    const actual = await read();
+    try {
+      return assert.deepEqual(actual, expected);
+    } catch (error) {
+      if (Date.now() > deadline) throw error;
+    }
+    await pause(25);
+  }
+}
+
+/** Chromium logs every failed answer, even those that tests provoke. A missing file still counts. */
+function isRefusal(message) {
+  return message.text().startsWith("Failed to load resource") && !/\.(js|css|svg)$/.test(message.location().url);
+}
+
+function findChromium() {
+  const directories = (process.env.PATH ?? "").split(delimiter);
+  const names = ["chromium", "chromium-browser", "google-chrome"];
+  const candidates = names.flatMap((name) => directories.map((directory) => join(directory, name)));
+  const path = process.env.CHROMIUM || candidates.find((candidate) => existsSync(candidate));
+  assert.ok(path, "Install Chromium, or set CHROMIUM to its path");
+  return path;
+}

@@ -1,0 +1,86 @@
+// The servers that a test talks to, all on loopback: Linklet, a site to link to, and a proxy.
+
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtemp, rm } from "node:fs/promises";
+import { createServer, request } from "node:http";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { createInterface } from "node:readline";
+
+export const ADMIN_KEY = "an-admin-key-for-browser-tests";
+
+const BINARY = resolve(process.env.LINKLET_BINARY ?? join(import.meta.dirname, "../target/debug/linklet"));
+
+/** Starts Linklet on an empty store. Settings are named without `LINKLET_`. */
+export async function startLinklet(t, settings = {}) {
+  const directory = await mkdtemp(join(tmpdir(), "linklet-browser-"));
+  const all = { LISTEN: "127.0.0.1:0", STORE_URL: `sqlite:${directory}/links.db`, ADMIN_KEY, LOG_LEVEL: "error", ...settings };
+  const env = Object.fromEntries(Object.entries(all).map(([name, value]) => [`LINKLET_${name}`, value]));
+  const child = spawn(BINARY, [], { env, cwd: directory, stdio: ["ignore", "pipe", "inherit"] });
+  await once(child, "spawn");
+  const ended = once(child, "exit");
+  t.after(async () => {
+    child.kill("SIGKILL");
+    await ended;
+    await rm(directory, { recursive: true });
+  });
+
+  const url = await new Promise((found, failed) => {
+    createInterface(child.stdout).on("line", (line) => {
+      const match = /^Listening\s+(http:\S+?)\/?$/.exec(line.trim());
+      if (match) found(match[1]);
+    });
+    ended.then(() => failed(new Error("Linklet ended before it listened")));
+  });
+
+  async function api(method, path, { key, body } = {}) {
+    const headers = key ? { authorization: `Bearer ${key}` } : {};
+    const response = await fetch(`${url}/v1/${path}`, { method, headers, body: JSON.stringify(body) });
+    const text = await response.text();
+    assert.ok(response.ok, `${method} ${path}: ${text}`);
+    return text && JSON.parse(text);
+  }
+
+  return {
+    url,
+    api,
+    issueKey: async (owner, more) => (await api("POST", "keys", { key: ADMIN_KEY, body: { owner, ...more } })).key,
+    create: (key, body) => api("POST", "urls", { key, body }),
+    /** The status of a visit, whose redirect is not followed. */
+    async visit(code, headers) {
+      const response = await fetch(`${url}/${encodeURIComponent(code)}`, { redirect: "manual", headers });
+      await response.arrayBuffer();
+      return response.status;
+    },
+  };
+}
+
+/** A site whose every page is headed by its own path and query. */
+export const startSite = (t) =>
+  listen(t, (incoming, response) => {
+    response.setHeader("content-type", "text/html");
+    response.end(`<title>Site</title><link rel="icon" href="data:,"><h1>${incoming.url.replaceAll("&", "&amp;")}</h1>`);
+  });
+
+/** Linklet below `prefix` of a proxy that serves nothing else, so that a stray path fails. */
+export async function startBehindProxy(t, prefix) {
+  const proxy = await listen(t, (incoming, response) => {
+    const { method, headers, url } = incoming;
+    if (!url.startsWith(`${prefix}/`)) return response.writeHead(404).end();
+    const outgoing = request(linklet.url + url, { method, headers }, (answer) => {
+      answer.pipe(response.writeHead(answer.statusCode, answer.headers));
+    });
+    incoming.pipe(outgoing).on("error", () => response.destroy());
+  });
+  const linklet = await startLinklet(t, { PUBLIC_URL: proxy + prefix, ANONYMOUS: "true" });
+  return { ...linklet, url: proxy + prefix };
+}
+
+async function listen(t, handler) {
+  const server = createServer(handler).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  t.after(() => server.close().closeAllConnections());
+  return `http://127.0.0.1:${server.address().port}`;
+}
