@@ -19,4 +19,7 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - name: Let the full-disk test mount a small file system of its own
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - run: .ci/run
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+      - run: CHROMIUM="$(command -v google-chrome)" .ci/run

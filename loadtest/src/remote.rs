@@ -26,7 +26,8 @@ impl Options {
             std::env::var("LINKLET_KEY").context("set LINKLET_KEY to a key of that deployment")?;
         let items: Vec<_> =
             (0..1000).map(|n| json!({ "longUrl": links::target(n), "expiresIn": "2h" })).collect();
-        let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).build()?;
+        let client =
+            reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).build()?;
         let create = Call::new(&client, "POST", &format!("{}/v1/bulk", url.trim_end_matches('/')));
         let created = create.key(&key).body(json!({ "items": items })).attempt().await?;
         ensure!(created.status == 200, "the links were refused: {}", created.text());

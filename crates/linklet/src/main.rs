@@ -9,6 +9,9 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use linklet_serve::{ConfigFile, Program, Settings};
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// A URL shortener. With no command it serves, on an SQLite file unless LINKLET_STORE_URL is set.
 #[derive(Parser)]
 #[command(version)]

@@ -15,7 +15,9 @@ pub(crate) async fn run(settings: Settings) -> Result<()> {
     let first_key = first_key::issue_if_new(&server).await?;
     // A closed standard output is no reason not to serve.
     let _ = writeln!(stdout(), "{}", welcome(&server, first_key));
-    server.serve(routes.merge(redirector.routes()), redirector.stop()).await
+    server
+        .serve(routes.merge(linklet_redirector::routes()), redirector.visits(), redirector.stop())
+        .await
 }
 
 fn welcome(server: &Server, first_key: Option<String>) -> String {

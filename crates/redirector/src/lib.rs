@@ -9,20 +9,25 @@ use std::sync::Arc;
 
 use axum::{Router, routing::get};
 use linklet_cache::{Memory, Resolver, follow_changes};
-use linklet_serve::{MissLimit, Proxies, RequestMeter, Server};
+use linklet_serve::{MissLimit, Proxies, RequestMeter, Server, Visits};
 use tokio::task::JoinHandle;
 
 use crate::{
     clicks::{Classifier, Pending, Writer},
     pages::Pages,
-    visit::Visits,
+    visit::Desk,
 };
 
 pub struct Redirector {
-    visits: Arc<Visits>,
+    visits: Arc<Desk>,
     memory: Arc<Memory>,
     feed: JoinHandle<()>,
     click_writer: Option<Writer>,
+}
+
+/// What browsers and crawlers ask for by themselves.
+pub fn routes() -> Router {
+    Router::new().route("/robots.txt", get(pages::robots)).route("/favicon.ico", get(pages::icon))
 }
 
 impl Redirector {
@@ -35,7 +40,7 @@ impl Redirector {
         let click_writer = settings
             .click_writes
             .map(|pace| Writer::start(clicks.clone(), backends.store.clone(), pace));
-        let visits = Arc::new(Visits {
+        let visits = Arc::new(Desk {
             resolver,
             clicks: click_writer.is_some().then_some(clicks),
             classifier: Classifier::new(settings.country_header.clone())?,
@@ -52,13 +57,8 @@ impl Redirector {
         self.memory.clone()
     }
 
-    /// Takes every path that no other route does.
-    pub fn routes(&self) -> Router {
-        Router::new()
-            .route("/robots.txt", get(pages::robots))
-            .route("/favicon.ico", get(pages::icon))
-            .fallback(visit::answer)
-            .with_state(self.visits.clone())
+    pub fn visits(&self) -> Arc<impl Visits + use<>> {
+        self.visits.clone()
     }
 
     /// Writes the last clicks.

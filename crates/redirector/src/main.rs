@@ -6,6 +6,9 @@ use clap::Parser;
 use linklet_redirector::Redirector;
 use linklet_serve::{ConfigFile, Program, Server, Settings};
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Linklet's redirector: answers visits to short URLs. Needs LINKLET_STORE_URL.
 #[derive(Parser)]
 #[command(name = "redirector", version)]
@@ -19,6 +22,6 @@ fn main() -> ExitCode {
     Program::Redirector.run(async {
         let server = Server::start(Settings::load(Program::Redirector, &arguments.config)?).await?;
         let redirector = Redirector::start(&server)?;
-        server.serve(redirector.routes(), redirector.stop()).await
+        server.serve(linklet_redirector::routes(), redirector.visits(), redirector.stop()).await
     })
 }

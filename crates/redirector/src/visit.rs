@@ -4,7 +4,6 @@ use std::{sync::Arc, time::Instant};
 
 use axum::{
     body::Body,
-    extract::{Request, State},
     http::{
         HeaderValue, Method, StatusCode,
         header::{ALLOW, CACHE_CONTROL, LOCATION},
@@ -14,7 +13,7 @@ use axum::{
 };
 use linklet_cache::{Reach, Resolver, Unresolved};
 use linklet_core::{Code, Route, Time, Verdict};
-use linklet_serve::{MissLimit, Peer, Problem, Proxies, RequestMeter};
+use linklet_serve::{MissLimit, Peer, Problem, Proxies, RequestMeter, Visits};
 
 use crate::{
     clicks::{Classifier, Pending},
@@ -22,7 +21,8 @@ use crate::{
     spellings,
 };
 
-pub(crate) struct Visits {
+/// All that answering a visit takes.
+pub(crate) struct Desk {
     pub(crate) resolver: Arc<Resolver>,
     pub(crate) clicks: Option<Arc<Pending>>,
     pub(crate) classifier: Classifier,
@@ -35,16 +35,18 @@ pub(crate) struct Visits {
 /// How long a browser may keep a permanent redirect, and so how late it may see an edit.
 const PERMANENT_SECONDS: u64 = 3600;
 
-pub(crate) async fn answer(State(visits): State<Arc<Visits>>, request: Request) -> Response {
-    let (started, (request, _)) = (Instant::now(), request.into_parts());
-    let response =
-        visits.answer(&request).await.unwrap_or_else(|end| visits.pages.show(end, &request));
-    visits.meter.record(response.status(), started);
-    response
+impl Visits for Desk {
+    async fn answer(&self, request: &Parts, peer: Peer) -> Response {
+        let started = Instant::now();
+        let response =
+            self.visit(request, peer).await.unwrap_or_else(|end| self.pages.show(end, request));
+        self.meter.record(response.status(), started);
+        response
+    }
 }
 
-impl Visits {
-    async fn answer(&self, request: &Parts) -> Result<Response, DeadEnd> {
+impl Desk {
+    async fn visit(&self, request: &Parts, peer: Peer) -> Result<Response, DeadEnd> {
         let path = spellings::code_in(request.uri.path());
         let previewed = path.strip_suffix('+').or_else(|| path.strip_suffix("%2B"));
         let code = Code::from_visit(previewed.unwrap_or(path)).ok_or(DeadEnd::Missing)?;
@@ -55,13 +57,14 @@ impl Visits {
         let (route, now) = match self.resolver.remembered(&code, now) {
             Some(route) => (route, now),
             // Boxed, so that the common visit does not carry the space for this rare one.
-            None => (Box::pin(self.look_up(&code, request)).await?, Time::now()),
+            None => (Box::pin(self.look_up(&code, request, peer)).await?, Time::now()),
         };
         match route.verdict(now) {
             Verdict::Redirect if previewed.is_some() => Ok(pages::preview(&code, &route.target)),
             Verdict::Redirect => {
                 if let Some(clicks) = &self.clicks
-                    && let Some(visitor) = self.classifier.classify(request, &self.proxies)
+                    && let Some(visitor) =
+                        self.classifier.classify(request, self.proxies.trusts(peer))
                 {
                     clicks.count(&route, visitor, now);
                 }
@@ -72,8 +75,13 @@ impl Visits {
         }
     }
 
-    async fn look_up(&self, code: &Code, request: &Parts) -> Result<Arc<Route>, DeadEnd> {
-        let client = self.proxies.client(Peer::of(&request.extensions), &request.headers);
+    async fn look_up(
+        &self,
+        code: &Code,
+        request: &Parts,
+        peer: Peer,
+    ) -> Result<Arc<Route>, DeadEnd> {
+        let client = self.proxies.client(peer, &request.headers);
         let limited = self.scans.check(client).err();
         let reach = if limited.is_some() { Reach::Caches } else { Reach::Store };
         match self.resolver.resolve(code, reach).await {

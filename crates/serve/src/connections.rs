@@ -2,19 +2,18 @@
 
 use std::{
     collections::BTreeMap,
+    convert::Infallible,
     io::Write,
-    net::IpAddr,
     pin::pin,
     sync::{
         Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicU32, Ordering::Relaxed},
     },
     time::Duration,
 };
 
-use axum::{Router, http::Request};
-use hyper::{body::Incoming, server::conn::http1, service::service_fn};
-use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper::{server::conn::http1, service::service_fn};
+use hyper_util::rt::TokioIo;
 use metrics::{counter, gauge};
 use parking_lot::Mutex;
 use tokio::{
@@ -23,13 +22,10 @@ use tokio::{
     time::{sleep, timeout},
 };
 use tokio_util::task::TaskTracker;
-use tower::Service;
 
-use crate::{Peer, Settings};
+use crate::{Peer, Visits, dispatch::Dispatch};
 
 pub(crate) struct Connections {
-    routes: Router,
-    prefix: Arc<str>,
     limit: usize,
     /// By age. Dropping a sender tells its connection to close.
     open: Arc<Mutex<BTreeMap<u64, oneshot::Sender<()>>>>,
@@ -40,22 +36,27 @@ const MAX_HEAD_BYTES: usize = 64 * 1024;
 /// For the next request to arrive whole. Above the 60 s for which load balancers commonly keep a
 /// connection, so that they are the ones to close it.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(75);
+/// For the last answer to be sent.
+const CLOSING_IDLE_TIMEOUT: Duration = Duration::from_millis(500);
 const CLOSING_TIMEOUT: Duration = Duration::from_secs(15);
 const REFUSAL: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\n\
     cache-control: no-store\r\ncontent-length: 0\r\nconnection: close\r\n\r\n";
 
 impl Connections {
-    pub(crate) fn new(routes: Router, settings: &Settings) -> Self {
+    pub(crate) fn new(limit: usize) -> Self {
         // Half of the descriptors stay free, for the databases and for connections that are closing.
         let descriptors = rlimit::increase_nofile_limit(u64::MAX).unwrap_or(u64::MAX);
-        let limit =
-            settings.max_connections.min((descriptors / 2).try_into().unwrap_or(usize::MAX));
-        let prefix = settings.public_url.prefix().into();
-        Self { routes, prefix, limit, open: Arc::default(), tasks: TaskTracker::new() }
+        let limit = limit.min((descriptors / 2).try_into().unwrap_or(usize::MAX));
+        Self { limit, open: Arc::default(), tasks: TaskTracker::new() }
     }
 
     /// At the limit the oldest connection makes way, so idle ones cannot lock visitors out.
-    pub(crate) async fn accept_from(&self, listener: TcpListener) {
+    pub(crate) async fn accept_from<V: Visits>(
+        &self,
+        listener: TcpListener,
+        dispatch: Dispatch<V>,
+    ) {
+        let dispatch = Arc::new(dispatch);
         for number in 0.. {
             let Ok((stream, peer)) = listener.accept().await else {
                 sleep(Duration::from_millis(10)).await;
@@ -74,11 +75,11 @@ impl Connections {
                 open.pop_first();
             }
             drop(open);
-            let (served, open) = (self.serve(stream, peer.ip(), told_to_close), self.open.clone());
+            let (dispatch, open) = (dispatch.clone(), self.open.clone());
             self.tasks.spawn(async move {
                 let connections = gauge!("linklet_connections");
                 connections.increment(1);
-                served.await;
+                serve(stream, Peer(peer.ip().to_canonical()), &dispatch, told_to_close).await;
                 connections.decrement(1);
                 open.lock().remove(&number);
             });
@@ -91,71 +92,59 @@ impl Connections {
         self.tasks.close();
         let _ = timeout(CLOSING_TIMEOUT, self.tasks.wait()).await;
     }
+}
 
-    fn serve(
-        &self,
-        stream: TcpStream,
-        peer: IpAddr,
-        told_to_close: oneshot::Receiver<()>,
-    ) -> impl Future<Output = ()> + use<> {
-        let _ = stream.set_nodelay(true);
-        let (routes, prefix) = (self.routes.clone(), self.prefix.clone());
-        async move {
-            let activity = Activity::default();
-            let service = service_fn(|mut request: Request<Incoming>| {
-                strip_prefix(&mut request, &prefix);
-                request.extensions_mut().insert(Peer(peer.to_canonical()));
-                activity.during(routes.clone().call(request))
-            });
-            let mut http = http1::Builder::new();
-            http.timer(TokioTimer::new())
-                .header_read_timeout(IDLE_TIMEOUT)
-                .max_buf_size(MAX_HEAD_BYTES);
-            let mut connection = pin!(http.serve_connection(TokioIo::new(stream), service));
-            tokio::select! {
-                biased;
-                _ = &mut connection => return,
-                _ = told_to_close => connection.as_mut().graceful_shutdown(),
-            }
-            // That closes an idle connection, but would wait for ever on half a request.
-            while let Some(grace) = activity.grace() {
-                if timeout(grace, &mut connection).await.is_ok() {
-                    return;
-                }
-            }
-        }
+async fn serve<V: Visits>(
+    stream: TcpStream,
+    peer: Peer,
+    dispatch: &Dispatch<V>,
+    told_to_close: oneshot::Receiver<()>,
+) {
+    let _ = stream.set_nodelay(true);
+    let activity = Activity::default();
+    let service = service_fn(|request| async {
+        activity.note(true);
+        let response = dispatch.answer(request, peer).await;
+        activity.note(false);
+        Ok::<_, Infallible>(response)
+    });
+    let mut http = http1::Builder::new();
+    // Answers are small, so copying one into a single write is cheaper than gathering it.
+    http.max_buf_size(MAX_HEAD_BYTES).writev(false);
+    let mut connection = pin!(http.serve_connection(TokioIo::new(stream), service));
+    tokio::select! {
+        biased;
+        _ = &mut connection => return,
+        () = activity.idle_for(IDLE_TIMEOUT) => return,
+        _ = told_to_close => connection.as_mut().graceful_shutdown(),
+    }
+    // That closes an idle connection, but would wait for ever on half a request.
+    tokio::select! {
+        _ = connection => {}
+        () = activity.idle_for(CLOSING_IDLE_TIMEOUT) => {}
     }
 }
 
-/// Tells a connection that is owed an answer from one that only takes up room.
+/// Tells a connection that is owed an answer from one that only takes up room. It is looked at now
+/// and then, which costs a request less than a timer of its own would.
 #[derive(Default)]
 struct Activity {
     in_request: AtomicBool,
-    was_idle: AtomicBool,
+    idle_looks: AtomicU32,
 }
 
 impl Activity {
-    async fn during<T>(&self, request: impl Future<Output = T>) -> T {
-        self.in_request.store(true, Relaxed);
-        let response = request.await;
-        self.in_request.store(false, Relaxed);
-        response
+    const LOOKS: u32 = 5;
+
+    fn note(&self, in_request: bool) {
+        self.in_request.store(in_request, Relaxed);
+        self.idle_looks.store(0, Relaxed);
     }
 
-    /// More time while a request runs, and once more afterwards for its answer to be sent.
-    fn grace(&self) -> Option<Duration> {
-        let idle = !self.in_request.load(Relaxed);
-        let idle_twice = self.was_idle.swap(idle, Relaxed) && idle;
-        (!idle_twice).then_some(Duration::from_millis(500))
-    }
-}
-
-/// With a public URL such as `https://example.com/go`, a proxy may pass `/go` on or take it off.
-fn strip_prefix<B>(request: &mut Request<B>, prefix: &str) {
-    let whole = request.uri().path_and_query().filter(|_| !prefix.is_empty());
-    let rest = whole.and_then(|whole| whole.as_str().strip_prefix(prefix));
-    if let Some(uri) = rest.filter(|rest| rest.starts_with('/')).and_then(|rest| rest.parse().ok())
-    {
-        *request.uri_mut() = uri;
+    async fn idle_for(&self, limit: Duration) {
+        self.idle_looks.store(0, Relaxed);
+        while self.in_request.load(Relaxed) || self.idle_looks.fetch_add(1, Relaxed) < Self::LOOKS {
+            sleep(limit / Self::LOOKS).await;
+        }
     }
 }

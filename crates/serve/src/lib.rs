@@ -3,6 +3,7 @@
 mod backends;
 mod client;
 mod connections;
+mod dispatch;
 mod health;
 mod logging;
 mod meter;
@@ -14,6 +15,7 @@ mod settings;
 
 pub use backends::Backends;
 pub use client::{ClientAddress, Peer, Proxies};
+pub use dispatch::Visits;
 pub use meter::RequestMeter;
 pub use misses::MissLimit;
 pub use problem::{Kind, Problem};

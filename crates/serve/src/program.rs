@@ -1,6 +1,8 @@
 //! The three binaries, and how each begins and ends.
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{path::PathBuf, process::ExitCode, thread::available_parallelism};
+
+use tokio::runtime::Builder;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Program {
@@ -19,7 +21,10 @@ pub struct ConfigFile {
 impl Program {
     /// Runs `main`, and turns its failure into one line and an exit status.
     pub fn run(self, main: impl Future<Output = anyhow::Result<()>>) -> ExitCode {
-        let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+        let has_one_core = available_parallelism().is_ok_and(|cores| cores.get() == 1);
+        let mut runtime =
+            if has_one_core { Builder::new_current_thread() } else { Builder::new_multi_thread() };
+        let outcome = runtime.enable_all().build().map_err(Into::into).and_then(|runtime| {
             let outcome = runtime.block_on(main);
             runtime.shutdown_background();
             outcome

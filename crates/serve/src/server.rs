@@ -1,6 +1,6 @@
 //! The life of a serving process: bind, open, serve, drain.
 
-use std::{net::SocketAddr, time::Duration};
+use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
 use axum::Router;
@@ -11,8 +11,8 @@ use tokio::{
 };
 
 use crate::{
-    Backends, Problem, Settings, backends::cannot_use, connections::Connections, health::Health,
-    logging, meter,
+    Backends, Settings, Visits, backends::cannot_use, connections::Connections, dispatch::Dispatch,
+    health::Health, logging, meter,
 };
 
 pub struct Server {
@@ -51,16 +51,21 @@ impl Server {
     }
 
     /// Serves until SIGTERM or Ctrl-C. `wind_up` runs after the last request, with the store open.
-    pub async fn serve(self, routes: Router, wind_up: impl Future<Output = ()>) -> Result<()> {
+    pub async fn serve(
+        self,
+        routes: Router,
+        visits: Arc<impl Visits>,
+        wind_up: impl Future<Output = ()>,
+    ) -> Result<()> {
         let Self { settings, backends, listener, signals } = self;
         let health = Health::new(backends.redis);
         let routes = routes.merge(health.clone().routes());
-        let routes = routes.method_not_allowed_fallback(async || Problem::method_not_allowed());
-        let connections = Connections::new(routes, &settings);
+        let dispatch = Dispatch::new(routes, visits, settings.public_url.prefix());
+        let connections = Connections::new(settings.max_connections);
         tracing::info!(address = %settings.listen, store = %settings.store_url, "{} is listening", settings.program.name());
         tokio::select! {
             // Ending this closes the listener.
-            () = connections.accept_from(listener) => {}
+            () = connections.accept_from(listener, dispatch) => {}
             () = signals.stop(&health, settings.drain) => {}
             refusal = health.watch(&*backends.store) => {
                 return Err(refusal).with_context(|| cannot_use(&settings));

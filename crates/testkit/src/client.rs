@@ -18,7 +18,11 @@ pub struct Answer {
 }
 
 /// For loopback: it trusts no certificate, since loading the system's is slow.
-pub fn client() -> Client { Client::builder().redirect(Policy::none()).no_proxy().tls_certs_only([])
+pub fn client() -> Client {
+    Client::builder()
+        .redirect(Policy::none())
+        .no_proxy()
+        .tls_certs_only([])
         .timeout(Duration::from_secs(30))
         .build()
         .unwrap()

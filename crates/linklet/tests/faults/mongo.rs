@@ -23,14 +23,15 @@ async fn a_killed_primary_fails_no_redirect_and_loses_nothing() {
     let record = load.finish("primary killed").await.no_visit_failed();
     assert!(record.slowest_create < Duration::from_secs(15));
 
-let redirects = record.history.visits().filter(|(_, visit)| matches!(visit.seen, Seen::Target(_))).count();
-let stats = rig.mongo.client().await.database("linklet").collection::<Document>("stats");
-eventually("every click to be counted once", async || {
-    let sum = doc! { "$group": { "_id": null, "clicks": { "$sum": "$tally.botClicks" } } };
-    let sum = stats.aggregate([sum]).await.unwrap().try_next().await.unwrap().unwrap();
-    sum.get_i64("clicks").unwrap() == redirects as i64
-})
-.await;
+    let redirects =
+        record.history.visits().filter(|(_, visit)| matches!(visit.seen, Seen::Target(_))).count();
+    let stats = rig.mongo.client().await.database("linklet").collection::<Document>("stats");
+    eventually("every click to be counted once", async || {
+        let sum = doc! { "$group": { "_id": null, "clicks": { "$sum": "$tally.botClicks" } } };
+        let sum = stats.aggregate([sum]).await.unwrap().try_next().await.unwrap().unwrap();
+        sum.get_i64("clicks").unwrap() == redirects as i64
+    })
+    .await;
 }
 
 #[tokio::test]

@@ -7,7 +7,6 @@ use axum::http::{
     request::Parts,
 };
 use compact_str::CompactString;
-use linklet_serve::{Peer, Proxies};
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Visitor {
@@ -74,7 +73,7 @@ impl Classifier {
     }
 
     /// `None` if the request is no click at all.
-    pub(crate) fn classify(&self, request: &Parts, proxies: &Proxies) -> Option<Visitor> {
+    pub(crate) fn classify(&self, request: &Parts, from_trusted_proxy: bool) -> Option<Visitor> {
         let headers = &request.headers;
         if request.method != Method::GET
             || PREFETCH_HEADERS.iter().any(|name| headers.contains_key(name))
@@ -87,8 +86,7 @@ impl Classifier {
         };
         let referrer =
             headers.get(REFERER).and_then(|url| host(url.as_bytes())).unwrap_or_default();
-        let country_header =
-            self.country_header.as_ref().filter(|_| proxies.trusts(Peer::of(&request.extensions)));
+        let country_header = self.country_header.as_ref().filter(|_| from_trusted_proxy);
         let country = country_header.and_then(|name| country(headers.get(name)?.as_bytes()));
         Some(Visitor::Person { referrer, device, country })
     }
