@@ -1,0 +1,80 @@
+# Required. The start of every short URL, and the Ingress's host.
+publicUrl: ""
+
+image:
+  # Required. Where you pushed the image.
+  repository: ""
+  # The chart's appVersion when empty.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# The keys in each service's Secret. Leave cacheUrl empty to run without Redis. Only the shortener
+# is given adminKey.
+secretKeys:
+  storeUrl: store-url
+  cacheUrl: cache-url
+  adminKey: admin-key
+
+# Any setting of docs/settings.md, named as in the TOML file. Each service can add its own.
+settings:
+  log_format: json
+  # Must cover the ingress controller, or all visitors share one rate limit. Narrow it to the pod
+  # network if visitors come from private addresses.
+  trusted_proxies: [10.0.0.0/8, 172.16.0.0/12, 192.168.0.0/16]
+
+# How long a stopping pod still takes requests, while the ingress controller learns that it is
+# going. The grace period follows from this.
+drainSeconds: 10
+
+# "[::]" on an IPv6 or dual-stack cluster.
+listenAddress: 0.0.0.0
+
+shortener:
+  # A Secret that you make.
+  secretName: linklet
+  settings: {}
+  # Used when autoscaling is off.
+  replicas: 2
+  autoscaling: { enabled: true, minReplicas: 2, maxReplicas: 6, cpuPercent: 70 }
+  maxUnavailable: 1
+  resources:
+    requests: { cpu: 250m, memory: 128Mi }
+    limits: { memory: 512Mi }
+  podAnnotations: {}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  # For a blocklist, or a database's certificate authority.
+  volumes: []
+  volumeMounts: []
+
+redirector:
+  secretName: linklet
+  settings: {}
+  replicas: 3
+  autoscaling: { enabled: true, minReplicas: 3, maxReplicas: 20, cpuPercent: 60 }
+  maxUnavailable: 1
+  resources:
+    requests: { cpu: 500m, memory: 384Mi }
+    # memory_cache_mb (256), and what clicks, changes and connections take in an outage.
+    limits: { memory: 768Mi }
+  podAnnotations: {}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  volumes: []
+  volumeMounts: []
+
+ingress:
+  enabled: true
+  className: ""
+  annotations: {}
+  # A Secret with the host's certificate.
+  tlsSecretName: ""
+
+# Needs the Prometheus Operator.
+serviceMonitor:
+  enabled: false
+  interval: 15s
+  labels: {}
