@@ -4,23 +4,6 @@
 # shellcheck source=deploy/checks/lib.sh
 source "$(dirname "$0")/lib.sh"
 
-# conda-forge's Prometheus lacks promtool. Debian's package is unpacked, since installing it would
-# start a server. Newer releases of Debian give promtool a package of its own.
-use_promtool() {
-  local folder=$cache/promtool-debian sudo=()
-  ! command -v promtool >/dev/null || return 0
-  if [[ ! -e $folder/installed ]]; then
-    command -v apt-get >/dev/null || fail "put promtool on PATH"
-    ((EUID == 0)) || sudo=(sudo)
-    "${sudo[@]}" apt-get update -qq
-    (cd "$work" && { apt-get download -qq promtool 2>/dev/null || apt-get download -qq prometheus; })
-    mkdir -p "$folder"
-    dpkg-deb --extract "$work"/prom*.deb "$folder"
-    touch "$folder/installed"
-  fi
-  offer "$folder/usr/bin/promtool"
-}
-
 use_binaries
 use_debian curl curl
 use_debian jq jq
