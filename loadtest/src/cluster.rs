@@ -13,7 +13,7 @@ use tokio::task::JoinSet;
 use crate::{
     Plan, generators, links,
     report::{Report, median, whole},
-    usage::{children_cpu_seconds, cpu_seconds},
+    usage::{children_cpu_seconds, cpu_seconds, give_way},
 };
 
 struct Installation {
@@ -73,6 +73,14 @@ pub(crate) async fn run(plan: &Plan, report: &mut Report) -> Result<()> {
         &format!("{visits}; creates {creates}. Cores: {cpu}"),
         "p99 < 10 ms and < 500 ms, no errors",
         met,
+    );
+
+    // In production the database has machines of its own. This is as near as one machine comes.
+    all.mongo.nodes().try_for_each(|node| give_way(&node.process))?;
+    let ((visits, creates), cpu) = all.design_load(&urls, plan, "nice").await?;
+    report.note(
+        "The same, with MongoDB at the lowest CPU priority",
+        &format!("{visits}; creates {creates}. Cores: {cpu}"),
     );
     Ok(())
 }

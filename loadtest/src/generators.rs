@@ -114,8 +114,8 @@ pub(crate) fn oha() -> Result<PathBuf> {
     if !oha.exists() {
         let mut install = Command::new("cargo");
         install.args(["install", "--locked", &format!("oha@{OHA_VERSION}"), "--root"]).arg(root);
-        
-// Its own profile would take several times as long to build.
+
+        // Its own profile would take several times as long to build.
         let profile = [("LTO", "off"), ("CODEGEN_UNITS", "16"), ("OPT_LEVEL", "2")];
         install.envs(profile.map(|(name, value)| (format!("CARGO_PROFILE_RELEASE_{name}"), value)));
         ensure!(install.status()?.success(), "cannot install oha");

@@ -17,6 +17,17 @@ pub(crate) fn on_core(core: &str, command: &Command) -> Command {
     pinned
 }
 
+/// Lets every other process have the CPU first.
+pub(crate) fn give_way(process: &Process) -> Result<()> {
+    let threads = fs::read_dir(format!("/proc/{}/task", process.id()))?.flatten();
+    // It reports failure for a thread that has ended meanwhile, which is none.
+    Command::new("renice")
+        .args(["-n", "19", "-p"])
+        .args(threads.map(|thread| thread.file_name()))
+        .output()?;
+    Ok(())
+}
+
 /// In user mode and in the kernel, over all threads.
 pub(crate) fn cpu_seconds(process: &Process) -> Result<f64> {
     ticks(&process.id().to_string(), 11)

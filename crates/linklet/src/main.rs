@@ -3,8 +3,9 @@
 mod first_key;
 mod keys;
 mod serve;
+mod upkeep;
 
-use std::process::ExitCode;
+use std::{path::PathBuf, process::ExitCode};
 
 use clap::{Parser, Subcommand};
 use linklet_serve::{ConfigFile, Program, Settings};
@@ -27,6 +28,10 @@ enum Command {
     /// Issue, list and revoke keys, straight on the store
     #[command(subcommand)]
     Keys(keys::Command),
+    /// Copy the SQLite store to a new file, also while it is in use
+    Backup { file: PathBuf },
+    /// Succeed if the server at LINKLET_LISTEN is ready, as a container's health check
+    Health,
 }
 
 fn main() -> ExitCode {
@@ -36,6 +41,8 @@ fn main() -> ExitCode {
         match command {
             None => serve::run(settings()?).await,
             Some(Command::Keys(command)) => command.run(&settings()?).await,
+            Some(Command::Backup { file }) => upkeep::backup(&settings()?, &file).await,
+            Some(Command::Health) => upkeep::health(&settings()?).await,
         }
     })
 }

@@ -31,6 +31,6 @@ fn welcome(server: &Server, first_key: Option<String>) -> String {
     format!(
         "Linklet is running.\n\n  Listening  http://{}\n  Data       {store_url}\n{first_key}\n\
          Try it:\n\n  curl {public_url}/v1/urls{key} -d '{{\"longUrl\": \"https://example.com/\"}}'\n",
-        server.address(),
+        server.settings.listen,
     )
 }

@@ -1,5 +1,6 @@
 //! The service that answers visits. It can read links and cannot change them.
 
+mod caching;
 mod clicks;
 mod pages;
 mod spellings;
@@ -13,6 +14,7 @@ use linklet_serve::{MissLimit, Proxies, RequestMeter, Server, Visits};
 use tokio::task::JoinHandle;
 
 use crate::{
+    caching::Caching,
     clicks::{Classifier, Pending, Writer},
     pages::Pages,
     visit::Desk,
@@ -45,6 +47,7 @@ impl Redirector {
             clicks: click_writer.is_some().then_some(clicks),
             classifier: Classifier::new(settings.country_header.clone())?,
             pages: Pages::new(settings),
+            caching: Caching::new(settings),
             proxies: Proxies::new(settings),
             scans: MissLimit::new(settings.scan_rate),
             meter: RequestMeter::new("redirector"),

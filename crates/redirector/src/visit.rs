@@ -6,7 +6,7 @@ use axum::{
     body::Body,
     http::{
         HeaderValue, Method, StatusCode,
-        header::{ALLOW, CACHE_CONTROL, LOCATION},
+        header::{ALLOW, LOCATION},
         request::Parts,
     },
     response::{IntoResponse, Response},
@@ -16,6 +16,7 @@ use linklet_core::{Code, Route, Time, Verdict};
 use linklet_serve::{MissLimit, Peer, Problem, Proxies, RequestMeter, Visits};
 
 use crate::{
+    caching::Caching,
     clicks::{Classifier, Pending},
     pages::{self, DeadEnd, Pages},
     spellings,
@@ -27,13 +28,11 @@ pub(crate) struct Desk {
     pub(crate) clicks: Option<Arc<Pending>>,
     pub(crate) classifier: Classifier,
     pub(crate) pages: Pages,
+    pub(crate) caching: Caching,
     pub(crate) proxies: Proxies,
     pub(crate) scans: MissLimit,
     pub(crate) meter: RequestMeter,
 }
-
-/// How long a browser may keep a permanent redirect, and so how late it may see an edit.
-const PERMANENT_SECONDS: u64 = 3600;
 
 impl Visits for Desk {
     async fn answer(&self, request: &Parts, peer: Peer) -> Response {
@@ -68,7 +67,7 @@ impl Desk {
                 {
                     clicks.count(&route, visitor, now);
                 }
-                redirect(&route, request.uri.query(), now)
+                redirect(&route, request.uri.query(), &self.caching, now)
             }
             Verdict::Gone => Err(DeadEnd::Gone),
             Verdict::Unsupported => Err(DeadEnd::Unavailable),
@@ -101,22 +100,18 @@ impl Desk {
     }
 }
 
-fn redirect(route: &Route, query: Option<&str>, now: Time) -> Result<Response, DeadEnd> {
+fn redirect(
+    route: &Route,
+    query: Option<&str>,
+    caching: &Caching,
+    now: Time,
+) -> Result<Response, DeadEnd> {
     let location =
         HeaderValue::from_str(&route.location(query)).map_err(|_| DeadEnd::Unavailable)?;
     let mut response = Response::new(Body::empty());
     *response.status_mut() =
         StatusCode::from_u16(route.status.number()).unwrap_or(StatusCode::FOUND);
     response.headers_mut().insert(LOCATION, location);
-    response.headers_mut().insert(CACHE_CONTROL, cache_control(route, now));
+    caching.allow(route, now, response.headers_mut());
     Ok(response)
-}
-
-fn cache_control(route: &Route, now: Time) -> HeaderValue {
-    const NO_STORE: HeaderValue = HeaderValue::from_static("no-store");
-    if !route.status.is_permanent() {
-        return NO_STORE;
-    }
-    let left = route.expires_at.map_or(u64::MAX, |end| end.since(now).as_secs());
-    format!("private, max-age={}", left.min(PERMANENT_SECONDS)).try_into().unwrap_or(NO_STORE)
 }

@@ -56,14 +56,15 @@ impl Connections {
         listener: TcpListener,
         dispatch: Dispatch<V>,
     ) {
-        let dispatch = Arc::new(dispatch);
+        let (dispatch, shed) = (Arc::new(dispatch), counter!("linklet_connections_shed_total"));
+        gauge!("linklet_connections").set(0);
         for number in 0.. {
             let Ok((stream, peer)) = listener.accept().await else {
                 sleep(Duration::from_millis(10)).await;
                 continue;
             };
             if self.tasks.len() >= self.limit + self.limit / 2 {
-                counter!("linklet_connections_shed_total").increment(1);
+                shed.increment(1);
                 let _ = stream.into_std().and_then(|mut stream| stream.write(REFUSAL));
                 continue;
             }
@@ -71,7 +72,7 @@ impl Connections {
             let mut open = self.open.lock();
             open.insert(number, keep_open);
             if open.len() > self.limit {
-                counter!("linklet_connections_shed_total").increment(1);
+                shed.increment(1);
                 open.pop_first();
             }
             drop(open);

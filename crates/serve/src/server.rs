@@ -46,10 +46,6 @@ impl Server {
         Ok(Self { settings, backends, listener, signals })
     }
 
-    pub fn address(&self) -> SocketAddr {
-        self.settings.listen
-    }
-
     /// Serves until SIGTERM or Ctrl-C. `wind_up` runs after the last request, with the store open.
     pub async fn serve(
         self,

@@ -11,6 +11,8 @@ use linklet_core::{
     store::{Result, Store, StoreError},
 };
 
+pub use self::sqlite::backup::backup;
+
 /// Where the data is. It displays without user name, password or options.
 #[derive(Clone)]
 pub enum StoreUrl {

@@ -5,6 +5,7 @@
 mod app;
 mod certificate;
 mod client;
+mod gateway;
 mod mongo;
 mod process;
 mod programs;
@@ -18,6 +19,7 @@ use std::time::{Duration, Instant};
 pub use app::{ADMIN_KEY, App, Backend};
 pub use certificate::Certificate;
 pub use client::{Answer, Call, client};
+pub use gateway::Gateway;
 pub use mongo::Cluster;
 pub use process::Process;
 pub use programs::{MONGOD, MONGOS, NGINX, Program, REDIS, WRK, built, cache_folder};

@@ -44,11 +44,14 @@ impl Node {
         format!("127.0.0.1:{}", self.port)
     }
 
-    pub async fn admin(&self, command: Document) -> mongodb::error::Result<Document> {
+    /// For this process alone, whatever its role.
+    pub async fn client(&self) -> Client {
         let options = "directConnection=true&serverSelectionTimeoutMS=2000";
-        let client =
-            Client::with_uri_str(format!("mongodb://{}/?{options}", self.address())).await?;
-        client.database("admin").run_command(command).await
+        Client::with_uri_str(format!("mongodb://{}/?{options}", self.address())).await.unwrap()
+    }
+
+    async fn admin(&self, command: Document) -> mongodb::error::Result<Document> {
+        self.client().await.database("admin").run_command(command).await
     }
 
     /// Repeats `command` until it succeeds.

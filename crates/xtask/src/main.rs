@@ -1,6 +1,7 @@
 //! `cargo xtask`: the commands for working on Linklet.
 
 mod cluster;
+mod dist;
 mod test;
 
 use std::{env, path::Path, process::Command};
@@ -17,8 +18,14 @@ enum Task {
         /// Run only the tests whose names hold this
         filter: Option<String>,
     },
-    /// Run sharded MongoDB, Redis and both services on loopback until Ctrl-C
+    /// Run sharded MongoDB, Redis, both services and the gateway on loopback until Ctrl-C
     Cluster,
+    /// Pack the release programs, the manual and the deployment files into target/dist
+    Dist {
+        /// Such as x86_64-unknown-linux-musl
+        #[arg(long, value_name = "TRIPLE")]
+        target: Option<String>,
+    },
     /// Measure speed and memory against their targets; see `cargo xtask bench --help`
     #[command(disable_help_flag = true)]
     Bench {
@@ -33,6 +40,7 @@ async fn main() -> Result<()> {
     match Task::parse() {
         Task::Test { filter } => test::run(filter.as_deref()),
         Task::Cluster => cluster::run().await,
+        Task::Dist { target } => dist::run(target.as_deref()),
         Task::Bench { arguments } => bench(&arguments),
     }
 }

@@ -3,18 +3,20 @@
 use std::{env, process::Command};
 
 use anyhow::{Result, ensure};
-use linklet_testkit::{MONGOD, MONGOS, REDIS, built};
+use linklet_testkit::{Gateway, MONGOD, MONGOS, NGINX, REDIS, built};
 
 use crate::{cargo, succeed};
 
 pub(crate) fn run(filter: Option<&str>) -> Result<()> {
-    let no_servers = [MONGOD, MONGOS, REDIS].iter().find_map(|program| program.find().err());
+    let no_servers = [MONGOD, MONGOS, REDIS, NGINX].iter().find_map(|program| program.find().err());
+    let no_gateway = Gateway::find().err();
     let no_small_disk =
         !Command::new("unshare").args(["-Urm", "true"]).output().is_ok_and(|o| o.status.success());
     let has = |program| which::which(program).is_ok();
     let no_browser = !has("npm") || !(has("chromium") || env::var_os("CHROMIUM").is_some());
     let left_out = [
         no_servers.as_ref().map(|why| format!("Every test marked `ignored` above: {why}")),
+        no_gateway.as_ref().map(|why| format!("The gateway's tests: {why}")),
         no_small_disk
             .then(|| "The full-disk test: it needs Linux, with `unshare -Urm` allowed.".into()),
         no_browser.then(|| {
@@ -34,6 +36,7 @@ pub(crate) fn run(filter: Option<&str>) -> Result<()> {
     tests.env("TMPDIR", scratch.path()).args(filter);
     tests.args(no_servers.is_none().then_some("--include-ignored"));
     tests.args(no_small_disk.then_some("--skip=a_full_disk"));
+    tests.args(no_gateway.map(|_| "--skip=gateway::"));
     let rust = succeed(&mut tests);
     let browser = if no_browser || filter.is_some() { Ok(()) } else { in_browser() };
     if !left_out.is_empty() {

@@ -47,6 +47,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 impl Breaker {
     pub(super) fn new(url: CacheUrl) -> Self {
         gauge!("linklet_cache_breaker_open").set(1);
+        counter!("linklet_cache_errors_total").increment(0);
         let (failures_in_a_row, epochs) = Default::default();
         Self { url, session: watch::Sender::new(None), failures_in_a_row, epochs }
     }

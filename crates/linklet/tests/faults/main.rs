@@ -9,6 +9,7 @@ mod load;
 mod mongo;
 mod overload;
 mod redis;
+mod regions;
 mod rig;
 mod services;
 mod sqlite;

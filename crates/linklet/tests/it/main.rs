@@ -22,9 +22,11 @@ macro_rules! in_both_forms {
 mod abuse;
 mod access;
 mod bad_input;
+mod cdn;
 mod changing;
 mod clicks;
 mod finding;
+mod gateway;
 mod keys;
 mod openapi;
 mod pages;

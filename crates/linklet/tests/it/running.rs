@@ -107,3 +107,24 @@ async fn sigterm_fails_readiness_first_and_ctrl_c_stops_at_once() {
     assert_eq!(json!([last["level"], last["message"]]), json!(["INFO", "stopped"]));
     assert!(!app.sandbox.path("linklet.db-wal").exists());
 }
+
+#[tokio::test]
+async fn a_backup_of_a_live_store_holds_its_links_and_health_follows_the_server() {
+    let app = App::start(Backend::Sqlite, &[]).await;
+    let (code, copy) = (app.shorten(URL).await, app.sandbox.path("copy.db").display().to_string());
+    let succeeds = |arguments: &[&str]| {
+        let mut linklet = built("linklet");
+        linklet
+            .env("LINKLET_STORE_URL", &app.store_url)
+            .env("LINKLET_LISTEN", format!("0.0.0.0:{}", app.api().port));
+        linklet.args(arguments).output().unwrap().status.success()
+    };
+    assert!(succeeds(&["backup", &copy]) && !succeeds(&["backup", &copy]));
+    assert!(succeeds(&["health"]));
+    app.api().process.kill();
+    assert!(!succeeds(&["health"]));
+
+    let restored =
+        Service::start(&app.sandbox, "linklet", &[("STORE_URL", &format!("sqlite:{copy}"))]).await;
+    assert_eq!(restored.visit(&code).await.location(), URL);
+}

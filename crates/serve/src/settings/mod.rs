@@ -20,7 +20,7 @@ use crate::{ConfigFile, Program, logging::LogFormat};
 
 pub struct Settings {
     pub(crate) program: Program,
-    pub(crate) listen: SocketAddr,
+    pub listen: SocketAddr,
     pub(crate) metrics_listen: Option<SocketAddr>,
     pub(crate) max_connections: usize,
     pub(crate) drain: Duration,
@@ -42,6 +42,8 @@ pub struct Settings {
     pub store_url: StoreUrl,
     pub(crate) cache_url: Option<CacheUrl>,
     pub(crate) cache_lifetime: Duration,
+    pub cdn_lifetime: Duration,
+    pub cdn_stale: Duration,
     pub memory_bytes: u64,
     pub memory_freshness: Duration,
 
@@ -169,6 +171,8 @@ impl Settings {
             // Repairing Redis needs the tombstone of every entry that it may hold.
             cache_lifetime: cache_lifetime
                 .min(lifetimes.retention.map_or(Duration::MAX, Lifetime::duration)),
+            cdn_lifetime: duration(source, "cdn_lifetime", 0)?,
+            cdn_stale: duration(source, "cdn_stale", 24 * 3600)?,
             memory_bytes: (source.take_with("memory_cache_mb", number(0, 1 << 20))?.unwrap_or(256)
                 as u64)
                 << 20,

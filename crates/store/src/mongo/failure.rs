@@ -45,6 +45,6 @@ pub(super) fn from_server(code: i32, message: &str) -> StoreError {
         DUPLICATE_KEY => StoreError::Conflict,
         OUT_OF_DISK_SPACE => StoreError::Full,
         UNAUTHORIZED => StoreError::Refused(format!("MongoDB denied access: {message:.120}")),
-        _ => StoreError::Unavailable(message.to_owned()),
+        _ => StoreError::Unavailable(format!("{message:.200}")),
     }
 }

@@ -7,6 +7,7 @@ mod failure;
 mod keys;
 mod lanes;
 mod links;
+mod members;
 mod prepare;
 mod routes;
 
@@ -16,19 +17,19 @@ use async_trait::async_trait;
 use linklet_core::store::{Result, Store, StoreError};
 use mongodb::{
     Client, Collection, Database,
-    options::{ClientOptions, ReadConcern, ReadPreference, SelectionCriteria, WriteConcern},
+    options::{ClientOptions, ReadConcern, ReadPreference, WriteConcern},
 };
-use tokio::time::timeout;
+use tokio::{sync::OnceCell, time::timeout};
 use tokio_util::task::TaskTracker;
 
-use self::{document::LinkDocument, failure::failure, lanes::Lanes};
+use self::{document::LinkDocument, failure::failure, lanes::Lanes, members::Members};
 use crate::gate::Gate;
 
 pub(crate) struct Mongo {
     db: Database,
     links: Collection<LinkDocument>,
-    /// Whom a visit asks first.
-    first_choice: SelectionCriteria,
+    members: Members,
+    is_behind_mongos: OnceCell<bool>,
     // Each kind of work has its own places, so that none can crowd out another.
     lookups: Lanes,
     reads: Lanes,
@@ -53,7 +54,7 @@ const POOL_SIZE: u32 = 1024;
 impl Mongo {
     pub(crate) async fn open(url: &str) -> Result<Self> {
         let mut options = ClientOptions::parse(url).await.map_err(|error| bad_url(url, &error))?;
-        let first_choice = routes::first_choice(options.selection_criteria.take());
+        let members = Members::new(options.selection_criteria.take());
         options.selection_criteria = Some(ReadPreference::Primary.into());
         options.read_concern = Some(ReadConcern::majority());
         let mut majority = WriteConcern::majority();
@@ -74,7 +75,8 @@ impl Mongo {
         Ok(Self {
             links: db.collection("links"),
             db,
-            first_choice,
+            members,
+            is_behind_mongos: OnceCell::new(),
             lookups: Lanes::new("lookup", &tasks),
             reads: Lanes::new("read", &tasks),
             writes: Lanes::new("write", &tasks),

@@ -25,44 +25,14 @@ const LOOKUP_MAX_TIME: Duration = Duration::from_millis(600);
 const LOOKUP_DEADLINE: Duration = Duration::from_millis(750);
 /// While a shard is down, every poll takes this long before it gives the others' changes.
 const POLL_MAX_TIME_MS: i32 = 400;
-/// The least that MongoDB allows, and within the time for which redirectors hold recent changes.
-const MAX_STALENESS: Duration = Duration::from_secs(90);
-
-/// The connection string may send visits to the nearest member.
-pub(super) fn first_choice(asked: Option<SelectionCriteria>) -> SelectionCriteria {
-    match asked {
-        Some(SelectionCriteria::ReadPreference(asked)) => fresh(asked),
-        _ => fresh(ReadPreference::PrimaryPreferred { options: None }),
-    }
-}
-
-/// A secondary that is far behind could bring back a link whose delete is no longer remembered.
-fn fresh(mut members: ReadPreference) -> SelectionCriteria {
-    use ReadPreference::{Nearest, PrimaryPreferred, Secondary, SecondaryPreferred};
-    if let Nearest { options }
-    | PrimaryPreferred { options }
-    | Secondary { options }
-    | SecondaryPreferred { options } = &mut members
-    {
-        options.get_or_insert_default().max_staleness = Some(MAX_STALENESS);
-    }
-    members.into()
-}
-
 #[async_trait]
 impl Routes for Mongo {
     async fn route(&self, code: &Code) -> Result<Option<Route>> {
-        match self.look_up(code, self.first_choice.clone()).await {
+        match self.look_up_first(code).await {
             // A secondary may have answered, and may not have a new link yet.
             Ok(None) => self.look_up(code, ReadPreference::Primary.into()).await,
             Err(error @ StoreError::Unavailable(_)) => {
-                let another = match &self.first_choice {
-                    SelectionCriteria::ReadPreference(ReadPreference::PrimaryPreferred {
-                        ..
-                    }) => ReadPreference::SecondaryPreferred { options: None },
-                    _ => ReadPreference::PrimaryPreferred { options: None },
-                };
-                self.look_up(code, fresh(another)).await?.map(Some).ok_or(error)
+                self.look_up(code, self.members.second.clone()).await?.map(Some).ok_or(error)
             }
             found => found,
         }
@@ -87,6 +57,33 @@ impl Routes for Mongo {
 }
 
 impl Mongo {
+    async fn look_up_first(&self, code: &Code) -> Result<Option<Route>> {
+        let Some(preference) = &self.members.first_with_tags else {
+            return self.look_up(code, self.members.first.clone()).await;
+        };
+        let ask = async || {
+            self.poll::<Hello>(doc! { "hello": 1 }).await.map(|hello| hello.msg == "isdbgrid")
+        };
+        if !*self.is_behind_mongos.get_or_try_init(ask).await? {
+            return self.look_up(code, self.members.first.clone()).await;
+        }
+        let (db, command) = (
+            self.db.clone(),
+            doc! {
+                "find": "links",
+                "filter": { "_id": code.as_str() },
+                "singleBatch": true,
+                "readConcern": { "level": "majority" },
+                "maxTimeMS": LOOKUP_MAX_TIME.as_millis() as i64,
+                "$readPreference": preference,
+            },
+        );
+        let find = async move { db.run_command(command).await.map_err(failure) };
+        let reply = self.lookups.of(code).run(LOOKUP_DEADLINE, find).await?;
+        let mut reply: FindReply = deserialize_from_document(reply).map_err(damaged)?;
+        reply.cursor.first_batch.pop().map(|document| Ok(document.into_link()?.route())).transpose()
+    }
+
     async fn look_up(&self, code: &Code, member: SelectionCriteria) -> Result<Option<Route>> {
         let (links, filter) = (self.links.clone(), doc! { "_id": code.as_str() });
         let find = async move {
@@ -141,4 +138,6 @@ struct Batch {
 #[serde(rename_all = "camelCase")]
 struct Hello {
     local_time: DateTime,
+    #[serde(default)]
+    msg: String,
 }

@@ -1,5 +1,6 @@
 //! The store in one file: a single writer that commits in groups, and a few readers beside it.
 
+pub(crate) mod backup;
 mod claims;
 mod clicks;
 mod keys;
