@@ -3,6 +3,7 @@
 mod chart;
 mod cluster;
 mod generators;
+mod import;
 mod links;
 mod memory;
 mod redirects;
@@ -43,6 +44,7 @@ enum Part {
     Redirects,
     Memory,
     Sqlite,
+    Import,
     Cluster,
 }
 
@@ -109,6 +111,9 @@ async fn main() -> Result<()> {
     }
     if wanted(Part::Sqlite) {
         sqlite::run(&plan, &mut report).await?;
+    }
+    if wanted(Part::Import) {
+        import::run(&plan, &mut report).await?;
     }
     if wanted(Part::Cluster) {
         cluster::run(&plan, &mut report).await?;

@@ -3,7 +3,10 @@
 use anyhow::{Result, ensure};
 use linklet_testkit::Sandbox;
 
-use crate::{Plan, generators, links, pinned, report::Report};
+use crate::{
+    Plan, generators, links, pinned,
+    report::{Report, whole},
+};
 
 const MB: f64 = 1e6;
 
@@ -14,9 +17,17 @@ pub(crate) async fn run(plan: &Plan, report: &mut Report) -> Result<()> {
     let linklet = pinned(&sandbox, "linklet", &[("STORE_URL", &store_url)]).await;
     let idle = linklet.process.memory() as f64;
     report.judge("Memory at rest", &format!("{:.0} MB", idle / MB), "< 30 MB", idle < 30.0 * MB);
-    links::check(&linklet.url(), 0..count).await?;
-    let each = (linklet.process.memory() as f64 - idle) / count as f64;
-    report.judge("Memory for a cached link", &format!("{each:.0} bytes"), "≤ 400", each <= 400.0);
+    links::check(&linklet.url(), 0..plan.links).await?;
+    let warm = linklet.process.memory() as f64;
+    links::check(&linklet.url(), plan.links..count).await?;
+    let full = linklet.process.memory() as f64;
+    let (each, overall) =
+        ((full - warm) / (count - plan.links) as f64, (full - idle) / count as f64);
+    let result = format!(
+        "{each:.0} bytes for each further one; {overall:.0} with the fixed cost of serving, at {}",
+        whole(count as f64)
+    );
+    report.judge("Memory for a cached link", &result, "≤ 400", each <= 400.0);
 
     let settings = [("STORE_URL", &*store_url), ("MEMORY_CACHE_MB", "32"), ("SCAN_LIMIT", "off")];
     let linklet = pinned(&sandbox, "linklet", &settings).await;

@@ -32,8 +32,6 @@ impl Memory {
     pub fn new(max_bytes: u64, freshness: Duration) -> Self {
         let expected_entries = max_bytes as usize / (OVERHEAD + 100);
         let entries = Cache::with_weighter(expected_entries, max_bytes, Bytes);
-        // Room that is not yet used costs nothing, while growing would leave each old table behind.
-        entries.reserve(expected_entries.min(1 << 20));
         Self { entries, recent: Mutex::default(), freshness }
     }
 

@@ -39,8 +39,12 @@ const PASTED: &[char] = &[
 impl Code {
     /// Reads the code from the path of a visit, given as sent and without its leading slash.
     pub fn from_visit(path: &str) -> Option<Self> {
-        let decoded = percent_decode_str(path).decode_utf8().ok()?;
-        normalize(decoded.trim_end_matches(PASTED)).parse().ok()
+        Self::as_visited(&percent_decode_str(path).decode_utf8().ok()?).ok()
+    }
+
+    /// The code that a visit to `name` looks for.
+    pub fn as_visited(name: &str) -> Result<Self, Invalid> {
+        normalize(name.trim_end_matches(PASTED)).parse()
     }
 
     /// The name that an alias of this spelling is stored under, where that is another.

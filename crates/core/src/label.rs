@@ -39,6 +39,8 @@ impl FromStr for Owner {
 }
 
 impl Title {
+    pub const MAX_CHARS: usize = 1024;
+
     /// A blank title is no title.
     pub fn optional(text: &str) -> Result<Option<Self>, Invalid> {
         (!text.trim().is_empty()).then(|| text.parse()).transpose()
@@ -49,7 +51,7 @@ impl FromStr for Title {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        one_line(text, 1024).map(Self)
+        one_line(text, Self::MAX_CHARS).map(Self)
     }
 }
 

@@ -25,13 +25,18 @@ const GLANCE: Duration = Duration::from_secs(2);
 
 impl Backends {
     pub(crate) async fn open(settings: &Settings) -> Result<Self> {
-        let store = open_store(settings).await.with_context(|| cannot_use(settings))?;
+        let store = Self::prepared_store(settings).await?;
         let connect = |url| Redis::connect(url, settings.cache_lifetime);
         let redis = match settings.cache_url.clone() {
             Some(url) => Some(connect(url).await?),
             None => None,
         };
         Ok(Self { store, redis })
+    }
+
+    /// Makes the store if there is none, unless this is a redirector.
+    pub async fn prepared_store(settings: &Settings) -> Result<Arc<dyn Store>> {
+        open_store(settings).await.with_context(|| cannot_use(settings))
     }
 
     /// For the command line, which must not make a new store out of a misspelt name.

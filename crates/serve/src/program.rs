@@ -1,6 +1,6 @@
 //! The three binaries, and how each begins and ends.
 
-use std::{path::PathBuf, process::ExitCode, thread::available_parallelism};
+use std::{io, path::PathBuf, process::ExitCode, thread::available_parallelism};
 
 use tokio::runtime::Builder;
 
@@ -30,6 +30,13 @@ impl Program {
             outcome
         });
         let Err(error) = outcome else { return ExitCode::SUCCESS };
+        // A reader such as `head` has all that it wants. What was cut short is not a success, though.
+        if error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+        {
+            return ExitCode::from(141);
+        }
         let line = format!("{error:#}").split_whitespace().collect::<Vec<_>>().join(" ");
         eprintln!("{}: {line}", self.name());
         ExitCode::FAILURE

@@ -10,11 +10,15 @@ use crate::{cargo, succeed};
 pub(crate) fn run(filter: Option<&str>) -> Result<()> {
     let no_servers = [MONGOD, MONGOS, REDIS, NGINX].iter().find_map(|program| program.find().err());
     let no_gateway = Gateway::find().err();
-    let no_small_disk =
-        !Command::new("unshare").args(["-Urm", "true"]).output().is_ok_and(|o| o.status.success());
+    let works = |program, arguments: &[&str]| {
+        Command::new(program).args(arguments).output().is_ok_and(|o| o.status.success())
+    };
+    let no_small_disk = !works("unshare", &["-Urm", "true"]);
     let has = |program| which::which(program).is_ok();
     let no_browser = !has("npm") || !(has("chromium") || env::var_os("CHROMIUM").is_some());
+    let no_pip = !works("python3", &["-m", "pip", "--version"]);
     let left_out = [
+        no_pip.then(|| "The real YOURLS clients: install python3 with pip.".into()),
         no_servers.as_ref().map(|why| format!("Every test marked `ignored` above: {why}")),
         no_gateway.as_ref().map(|why| format!("The gateway's tests: {why}")),
         no_small_disk
@@ -37,6 +41,7 @@ pub(crate) fn run(filter: Option<&str>) -> Result<()> {
     tests.args(no_servers.is_none().then_some("--include-ignored"));
     tests.args(no_small_disk.then_some("--skip=a_full_disk"));
     tests.args(no_gateway.map(|_| "--skip=gateway::"));
+    tests.args(no_pip.then_some("--skip=yourls::real_clients"));
     let rust = succeed(&mut tests);
     let browser = if no_browser || filter.is_some() { Ok(()) } else { in_browser() };
     if !left_out.is_empty() {

@@ -155,6 +155,10 @@ async fn a_blocked_host_is_refused_on_every_path() {
             .await
             .expect_problem(400, "evil.example");
     }
+    app.api()
+        .post("/yourls-api.php", format!("signature={ADMIN_KEY}&action=shorturl&url=evil.example"))
+        .await
+        .expect(400);
     assert_eq!(
         app.api().post("/v1/bulk", json!({ "items": [body] })).await.items()[0]["status"],
         400

@@ -63,6 +63,9 @@ async fn every_route_reaches_its_service_with_or_without_a_path() {
         ] {
             call("GET", path).await.expect(200);
         }
+        call("GET", &format!("/yourls-api.php?action=version&signature={ADMIN_KEY}&s3cret"))
+            .await
+            .expect(200);
         call("GET", "/last?signature=s3cret").await.expect_problem(404, "typo");
         eventually("the log", async || gateway.process.log().contains("/last")).await;
         assert!(!gateway.process.log().contains("s3cret"));

@@ -19,7 +19,7 @@ use super::{Result, params::misread};
 
 pub(super) struct JsonBody<T>(pub(super) T);
 
-const MAX_BYTES: usize = 128 * 1024;
+pub(super) const MAX_BYTES: usize = 128 * 1024;
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 
 impl<T: DeserializeOwned, S: Sync> FromRequest<S> for JsonBody<T> {

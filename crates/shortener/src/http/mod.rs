@@ -14,6 +14,7 @@ mod qr;
 mod spellings;
 mod stats;
 mod urls;
+mod yourls;
 
 use std::{sync::Arc, time::Instant};
 
@@ -26,7 +27,7 @@ use axum::{
     },
     middleware::{self, Next},
     response::Response,
-    routing::any,
+    routing::{any, get},
 };
 use linklet_core::PublicUrl;
 use linklet_serve::{Kind, Problem, Proxies, RequestMeter, Settings};
@@ -76,6 +77,7 @@ pub(crate) fn routes(shortener: Shortener, settings: &Settings) -> Router {
         .merge(spellings::routes())
         .merge(page::routes(settings.home_url.as_ref()))
         .merge(openapi::routes(description, &settings.public_url))
+        .route("/yourls-api.php", get(yourls::call).post(yourls::call))
         .route("/v1/{*rest}", any(unknown))
         .method_not_allowed_fallback(async || Problem::method_not_allowed());
     if !settings.cors_origins.is_empty() {

@@ -54,6 +54,10 @@ impl Links for Sqlite {
     async fn insert(&self, links: Vec<Link>) -> Vec<Result<()>> {
         let count = links.len();
         let insert_all = move |db: &Connection| {
+            // An import's batch touches most pages of every index, and should find them in memory.
+            if count > 1000 {
+                db.pragma_update(None, "cache_size", -40 * 1024)?;
+            }
             let mut insert = db.prepare_cached(&insertion())?;
             links.iter().map(|link| row::write(&mut insert, link, None).map(or_conflict)).collect()
         };

@@ -1,0 +1,14 @@
+//! Moving links in and out, straight on the store.
+
+mod archive;
+mod cells;
+mod columns;
+mod export;
+mod import;
+mod read;
+mod row;
+mod table;
+mod verify;
+mod write;
+
+pub(crate) use self::{export::Export, import::Import};

@@ -1,0 +1,112 @@
+//! Tables with any separator and anything above their header, and plain lists of URLs.
+
+use std::io::{BufRead, Read};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use csv::{ByteRecord, ReaderBuilder, Terminator};
+
+use super::{
+    columns::Columns,
+    read::{self, MAX_LINE_BYTES, NOT_UTF8, Place, Sink},
+    row::Rules,
+};
+
+const SEPARATORS: [u8; 4] = *b",;\t|";
+/// How far down the header may be.
+const HEADER_ROWS: usize = 20;
+
+pub(super) fn read(text: impl BufRead, start: &str, rules: &Rules, sink: Sink) -> Result<()> {
+    // Of two readings, the one that names more columns; a title such as "Links" names just one.
+    let readings = SEPARATORS.into_iter().rev().flat_map(|separator| {
+        let rows =
+            reader(start, separator, start.as_bytes()).into_records().take(HEADER_ROWS).flatten();
+        let above_data = rows.take_while(|row| !row.iter().all(|cell| cell.contains("://")));
+        let headers = above_data.enumerate().filter_map(move |(index, row)| {
+            Some((separator, index, row.len(), Columns::of(&row.iter().collect::<Vec<_>>())?))
+        });
+        headers.collect::<Vec<_>>()
+    });
+    let Some((separator, index, width, columns)) =
+        readings.max_by_key(|(_, _, width, columns)| (columns.len(), *width))
+    else {
+        let lines: Vec<_> =
+            start.lines().filter(|line| !line.trim().is_empty()).take(HEADER_ROWS).collect();
+        let mostly_has = |separator: &u8| {
+            let parted = lines.iter().filter(|line| {
+                line.trim().trim_matches(char::from(*separator)).contains(char::from(*separator))
+            });
+            parted.count() * 4 > lines.len() * 3
+        };
+        ensure!(
+            !SEPARATORS.iter().any(mostly_has),
+            "this looks like a table, but no header names its URLs. Call that column url, and any \
+             column of codes alias; or pass --plain if each line is one URL"
+        );
+        return list(text, rules, sink);
+    };
+
+    let (mut rows, mut record) = (reader(start, separator, text), ByteRecord::new());
+    let (mut header, mut number) = (ByteRecord::new(), 0);
+    while rows.read_byte_record(&mut record)? {
+        // The reader's position is past the row's end; where it began it has not skipped blank lines.
+        let breaks = record.as_slice().iter().filter(|&&byte| byte == b'\n').count() as u64;
+        let first = record.position().map_or(1, csv::Position::line);
+        number += 1;
+        let line = if start.contains('\n') {
+            (rows.position().line() - breaks - 1).max(first)
+        } else {
+            number
+        };
+        if record.as_slice().len() as u64 > MAX_LINE_BYTES {
+            bail!(
+                "the row on line {line} is longer than {MAX_LINE_BYTES} bytes; is a quote left open?"
+            );
+        }
+        if number == index as u64 + 1 {
+            header = record.clone();
+        }
+        if number <= index as u64 + 1
+            || record == header
+            || record.as_slice().trim_ascii().is_empty()
+        {
+            continue;
+        }
+        // With lines ending in CRLF, the reader leaves the CR, and the quote before it, to us.
+        let items = match record.iter().map(str::from_utf8).collect::<Result<Vec<_>, _>>() {
+            Err(_) => vec![Err(anyhow!(NOT_UTF8))],
+            Ok(cells) if cells.iter().skip(width).any(|cell| !cell.trim().is_empty()) => {
+                vec![Err(anyhow!(
+                    "the row has more cells than the header; quote any that hold {:?}",
+                    char::from(separator)
+                ))]
+            }
+            Ok(cells) => rules.links(&columns, &cells),
+        };
+        items.into_iter().try_for_each(|item| sink(Place::Line(line), item))?;
+    }
+    Ok(())
+}
+
+pub(super) fn list(text: impl BufRead, rules: &Rules, sink: Sink) -> Result<()> {
+    let columns = Columns::of(&["URL"]).context("no column")?;
+    read::lines(text, sink, |line| {
+        // A spreadsheet quotes a line, or pads it with empty cells, when it saves one column.
+        let url = line.trim_matches([',', ';', '\t']).trim_matches('"');
+        if url.is_empty() || url.starts_with('#') {
+            Vec::new()
+        } else {
+            rules.links(&columns, &[url])
+        }
+    })
+}
+
+fn reader<R: Read>(start: &str, separator: u8, text: R) -> csv::Reader<R> {
+    // Ending rows at the line feed alone keeps the count of lines true in CRLF files too.
+    let end = if start.contains('\n') { Terminator::Any(b'\n') } else { Terminator::CRLF };
+    ReaderBuilder::new()
+        .has_headers(false)
+        .flexible(true)
+        .delimiter(separator)
+        .terminator(end)
+        .from_reader(text)
+}
