@@ -65,6 +65,22 @@ use_debian() {
   "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$2"
 }
 
+# conda-forge's Prometheus lacks promtool. Debian's package is only unpacked, since installing it
+# would start a server.
+use_promtool() {
+  local folder=$cache/promtool-debian sudo=()
+  ! command -v promtool >/dev/null || return 0
+  if [[ ! -e $folder/installed ]]; then
+    ((EUID == 0)) || sudo=(sudo)
+    "${sudo[@]}" apt-get update -qq
+    (cd "$work" && { apt-get download -qq promtool 2>/dev/null || apt-get download -qq prometheus; })
+    mkdir -p "$folder"
+    dpkg-deb --extract "$work"/prom*.deb "$folder"
+    touch "$folder/installed"
+  fi
+  offer "$folder/usr/bin/promtool"
+}
+
 # Usage: start NAME COMMAND...
 start() {
   "${@:2}" >"$work/$1.log" 2>&1 &
@@ -77,8 +93,13 @@ stop() {
   finish "$1" 2>/dev/null
 }
 
+# Usage: finish NAME. Waits for the process to end, and returns its exit status.
 finish() {
-  local pid=${pids[$1]}
+  local pid=${pids[$1]} deadline=$((SECONDS + 150))
+  while kill -0 "$pid" 2>/dev/null; do
+    ((SECONDS < deadline)) || kill -s KILL "$pid"
+    sleep 0.05
+  done
   unset "pids[$1]"
   wait "$pid"
 }
