@@ -110,7 +110,7 @@ impl Link {
             withdrawn: self.deleted_at.is_some() || self.disabled || self.blocked,
             expires_at: self.expires_at,
             purge_at: self.purge_at,
-            requires: self.requires.as_slice().into(),
+            unsupported: !self.requires.is_empty(),
         }
     }
 }

@@ -16,8 +16,12 @@ pub struct Route {
     pub withdrawn: bool,
     pub expires_at: Option<Time>,
     pub purge_at: Option<Time>,
-    pub requires: Box<[String]>,
+    /// The link requires a feature that this release does not know.
+    pub unsupported: bool,
 }
+
+// Every cached link has one, so what is added here shows in a redirector's memory.
+const _: () = assert!(size_of::<Route>() <= 64);
 
 /// What a visitor is owed at one moment.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,10 +36,10 @@ impl Route {
     pub fn verdict(&self, now: Time) -> Verdict {
         if self.withdrawn || self.expires_at.is_some_and(|end| end <= now) {
             Verdict::Gone
-        } else if self.requires.is_empty() {
-            Verdict::Redirect
-        } else {
+        } else if self.unsupported {
             Verdict::Unsupported
+        } else {
+            Verdict::Redirect
         }
     }
 

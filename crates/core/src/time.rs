@@ -2,6 +2,7 @@
 
 use std::{
     fmt,
+    num::NonZeroI64,
     ops::{Add, Sub},
     str::FromStr,
     time::Duration,
@@ -12,8 +13,10 @@ use jiff::{Span, Timestamp, tz::TimeZone};
 use crate::{Invalid, refuse};
 
 /// A moment, to the millisecond, as MongoDB keeps it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Time(i64);
+///
+/// Held doubled and odd, so never zero, which lets an `Option<Time>` take no more room in the cache.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Time(NonZeroI64);
 
 /// A positive length of time such as `90s`, `7d` or `10y`. Months and years follow the calendar.
 #[derive(Debug, Clone, Copy)]
@@ -21,28 +24,29 @@ pub struct Lifetime(Span);
 
 impl Time {
     /// The last moment that can be written: late in the year 9999.
-    const MAX: Self = Self(253_402_207_200_000);
+    const MAX_MILLIS: i64 = 253_402_207_200_000;
 
     /// For callers of this crate, which itself never reads the clock.
     pub fn now() -> Self {
-        Self(Timestamp::now().as_millisecond())
+        Timestamp::now().into()
     }
 
     pub fn from_millis(millis: i64) -> Self {
-        Self(millis.clamp(-Self::MAX.0, Self::MAX.0))
+        const ONE: NonZeroI64 = NonZeroI64::new(1).expect("one is not zero");
+        Self(ONE | (millis.clamp(-Self::MAX_MILLIS, Self::MAX_MILLIS) << 1))
     }
 
     pub fn millis(self) -> i64 {
-        self.0
+        self.0.get() >> 1
     }
 
     /// Zero if `earlier` is later.
     pub fn since(self, earlier: Self) -> Duration {
-        Duration::from_millis((self.0 - earlier.0).try_into().unwrap_or(0))
+        Duration::from_millis((self.millis() - earlier.millis()).try_into().unwrap_or(0))
     }
 
     pub fn timestamp(self) -> Timestamp {
-        Timestamp::from_millisecond(self.0).unwrap_or(Timestamp::MAX)
+        Timestamp::from_millisecond(self.millis()).unwrap_or(Timestamp::MAX)
     }
 }
 
@@ -50,7 +54,7 @@ impl Add<Duration> for Time {
     type Output = Self;
 
     fn add(self, duration: Duration) -> Self {
-        Self::from_millis(self.0.saturating_add(millis(duration)))
+        Self::from_millis(self.millis().saturating_add(millis(duration)))
     }
 }
 
@@ -58,7 +62,7 @@ impl Sub<Duration> for Time {
     type Output = Self;
 
     fn sub(self, duration: Duration) -> Self {
-        Self::from_millis(self.0.saturating_sub(millis(duration)))
+        Self::from_millis(self.millis().saturating_sub(millis(duration)))
     }
 }
 
@@ -75,6 +79,12 @@ impl From<Timestamp> for Time {
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.timestamp().fmt(f)
+    }
+}
+
+impl fmt::Debug for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
 
@@ -95,12 +105,13 @@ impl FromStr for Time {
 impl Lifetime {
     pub fn after(self, start: Time) -> Time {
         let end = start.timestamp().to_zoned_datetime(TimeZone::UTC).checked_add(self.0);
-        end.map_or(Time::MAX, |end| end.timestamp().into())
+        end.map_or(Time::from_millis(i64::MAX), |end| end.timestamp().into())
     }
 
     /// Its length when counted from the start of 1970.
     pub fn duration(self) -> Duration {
-        self.after(Time(0)).since(Time(0))
+        let start = Time::from_millis(0);
+        self.after(start).since(start)
     }
 }
 

@@ -20,8 +20,8 @@ struct Entry {
     expires: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     purge: Option<i64>,
-    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
-    requires: Box<[String]>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    unsupported: bool,
 }
 
 /// What follows the version.
@@ -35,7 +35,7 @@ pub(super) fn encode(route: &Route) -> serde_json::Result<String> {
         gone: route.withdrawn,
         expires: route.expires_at.map(Time::millis),
         purge: route.purge_at.map(Time::millis),
-        requires: route.requires.clone(),
+        unsupported: route.unsupported,
     })
 }
 
@@ -53,6 +53,6 @@ pub(super) fn decode(text: &str) -> Option<Route> {
         withdrawn: entry.gone,
         expires_at: entry.expires.map(Time::from_millis),
         purge_at: entry.purge.map(Time::from_millis),
-        requires: entry.requires,
+        unsupported: entry.unsupported,
     })
 }

@@ -145,7 +145,7 @@ mod tests {
         let version = |version| Route {
             version,
             purge_at: Some(now + Duration::from_secs(60)),
-            requires: ["password".to_owned()].into(),
+            unsupported: true,
             ..link.route()
         };
 
