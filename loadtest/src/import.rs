@@ -55,6 +55,6 @@ async fn import(count: usize) -> Result<(f64, f64)> {
         peak = kib.map_or(peak, |kib: f64| kib * 1024.0 / 1e6);
         tokio::time::sleep(Duration::from_millis(20)).await;
     }
-    ensure!(import.log().starts_with(&format!("{count} new")), "the import said: {}", import.log());
+    ensure!(import.log().contains(&format!("{count} new")), "the import said: {}", import.log());
     Ok((count as f64 / started.elapsed().as_secs_f64(), peak))
 }

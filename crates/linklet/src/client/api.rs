@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use linklet_core::PublicUrl;
-use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use linklet_core::{Code, PublicUrl};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{
     Client, Method, RequestBuilder, Response, StatusCode, header::RETRY_AFTER, redirect::Policy,
 };
@@ -96,9 +96,12 @@ impl Api {
                 [me["publicUrl"].as_str().unwrap_or_default().to_owned(), self.server.to_string()];
             let path = bases.iter().find_map(|base| link.strip_prefix(base)?.strip_prefix('/'));
             let path = path.with_context(|| format!("not a short URL of {}", bases[0]))?;
-            code = percent_decode_str(path.split(['?', '#']).next().unwrap_or(path))
-                .decode_utf8_lossy()
-                .into();
+            code = path
+                .split(['?', '#'])
+                .next()
+                .and_then(Code::from_visit)
+                .map(|code| code.to_string())
+                .unwrap_or_default();
         }
         ensure!(!code.trim_matches('.').is_empty(), "there is no code in {link:?}");
         Ok(format!("/v1/urls/{}", utf8_percent_encode(&code, NON_ALPHANUMERIC)))

@@ -147,7 +147,7 @@ fn standard(text: &str) -> Option<Timestamp> {
             Timestamp::from_second(((days - 25_569.0) * 86_400.0).round() as i64).ok()
         }
         seconds @ 1e8..1e10 => Timestamp::from_second(seconds as i64).ok(),
-        millis @ 1e11..1e13 => Timestamp::from_millisecond(millis as i64).ok(),
+        millis @ 9e11..1e13 => Timestamp::from_millisecond(millis as i64).ok(),
         _ => None,
     };
     text.parse()

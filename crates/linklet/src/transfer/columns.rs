@@ -2,7 +2,7 @@
 
 use super::cells::unguard;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Field {
     Target,
     Code,
@@ -39,6 +39,7 @@ pub(super) enum Product {
 pub(super) struct Columns {
     pub(super) product: Product,
     found: Vec<(Field, usize, String)>,
+    ignored: Vec<String>,
     has_alias_column: bool,
 }
 
@@ -46,17 +47,26 @@ pub(super) struct Columns {
 const NAMES: [(Field, &str); 13] = [
     (
         Field::Target,
-        "longurl destinationurl originalurl targeturl longlink target destination url urls link links",
+        "longurl destinationurl originalurl targeturl longlink target destination redirectsto redirectto url urls link links",
     ),
-    (Field::Code, "code shortcode keyword alias customalias slug backhalf"),
+    (
+        Field::Code,
+        "code shortcode keyword alias customalias aliasoptional slug backhalf shortname short",
+    ),
     (Field::ShortLink, "shortlink shorturl bitlink link"),
     (Field::CustomLinks, "customlink custombitlink customlinks custombitlinks"),
     (Field::Domain, "domain"),
     (Field::Title, "title description"),
     (Field::Tags, "tags tag"),
-    (Field::Created, "createdat datecreated created creationdate timestamp date"),
-    (Field::Expires, "expiresat expirein expires expiry expiration expirationdate validuntil"),
-    (Field::Clicks, "clicks engagements visits visitcount hits totalclicks"),
+    (
+        Field::Created,
+        "createdat datecreated created createdon createddate creationdate timestamp date",
+    ),
+    (
+        Field::Expires,
+        "expiresat expirein expires expireson expiry expirydate expiration expirationdate validuntil",
+    ),
+    (Field::Clicks, "clicks engagements visits visitcount hits totalclicks clickcount"),
     (Field::Status, "status"),
     (Field::Password, "password"),
     (Field::Blocked, "blocked banned"),
@@ -69,8 +79,8 @@ const LINKLET_NAMES: [(Field, &str); 6] = [
     (Field::Disabled, "disabled"),
     (Field::Id, "id"),
 ];
-/// These mean the code only beside `target`, as Kutt and a YOURLS plugin have them.
-const CODE_BESIDE_TARGET: (Field, &str) = (Field::Code, "address source");
+/// These mean the code only beside `target` or `destination`, as in Kutt and a YOURLS plugin.
+const CODE_BESIDE_TARGET: (Field, &str) = (Field::Code, "address source key url");
 
 impl Columns {
     /// `None` if this is no header: it names no column of URLs.
@@ -89,8 +99,10 @@ impl Columns {
         };
         let own = LINKLET_NAMES.into_iter().filter(|_| product == Product::Linklet);
         let mut found: Vec<(Field, usize, String)> = Vec::new();
-        for (field, wanted) in
-            NAMES.into_iter().chain(own).chain(has(&["target"]).then_some(CODE_BESIDE_TARGET))
+        for (field, wanted) in NAMES
+            .into_iter()
+            .chain(own)
+            .chain((has(&["target"]) || has(&["destination"])).then_some(CODE_BESIDE_TARGET))
         {
             let mut places =
                 wanted.split(' ').filter_map(|wanted| names.iter().position(|name| name == wanted));
@@ -99,11 +111,23 @@ impl Columns {
             found.extend(free.map(|place| (field, place, header[place].trim().to_owned())));
         }
         let has_target = found.iter().any(|(field, ..)| *field == Field::Target);
-        has_target.then(|| Self { product, found, has_alias_column: has(&["alias"]) })
+        let unused = header
+            .iter()
+            .enumerate()
+            .filter(|(place, _)| found.iter().all(|taken| taken.1 != *place));
+        let ignored = unused
+            .map(|(_, name)| name.trim().to_owned())
+            .filter(|name| !name.is_empty())
+            .collect();
+        has_target.then(|| Self { product, found, ignored, has_alias_column: has(&["alias"]) })
     }
 
     pub(super) fn len(&self) -> usize {
         self.found.len()
+    }
+
+    pub(super) fn has(&self, field: Field) -> bool {
+        self.found.iter().any(|found| found.0 == field)
     }
 
     pub(super) fn has_alias_column(&self) -> bool {
@@ -114,5 +138,15 @@ impl Columns {
     pub(super) fn get<'a>(&'a self, field: Field, row: &[&'a str]) -> Option<(&'a str, &'a str)> {
         let (_, place, name) = self.found.iter().find(|found| found.0 == field)?;
         Some((&**name, unguard(row.get(*place)?.trim()))).filter(|(_, cell)| !cell.is_empty())
+    }
+}
+
+/// Told to the user, so that no column is misread or passed over unseen.
+impl std::fmt::Display for Columns {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let read: Vec<_> =
+            self.found.iter().map(|(field, _, name)| format!("{name:?} as {field:?}")).collect();
+        write!(f, "Reading {}.", read.join(", "))?;
+        if self.ignored.is_empty() { Ok(()) } else { write!(f, " Ignoring {:?}.", self.ignored) }
     }
 }

@@ -132,7 +132,9 @@ impl Import {
         let Totals { new, updated, same, switched_off, refused } = totals;
         ensure!(
             new + updated + same + refused > 0,
-            read.err().unwrap_or_else(|| anyhow::anyhow!("the file holds no links"))
+            read.err().unwrap_or_else(|| anyhow::anyhow!(
+                "the file holds no links, or none of that --domain"
+            ))
         );
         if instance.is_some() {
             eprintln!("{same} answer as they should, {refused} do not.");
@@ -159,7 +161,8 @@ impl Totals {
             }
             Outcome::Drawn { is_new, line } => {
                 *(if is_new { &mut self.new } else { &mut self.same }) += 1;
-                writeln!(stdout(), "{line}")?;
+                // A reader that has left is no reason to stop halfway.
+                let _ = writeln!(stdout(), "{line}");
             }
             Outcome::Updated => self.updated += 1,
             Outcome::Same => self.same += 1,

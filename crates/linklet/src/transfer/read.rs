@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 use super::{
     archive::{FORMAT, Line},
     columns::Columns,
-    row::{Incoming, Item, Rules},
+    row::{Given, Incoming, Item, Rules},
     table,
 };
 
@@ -46,7 +46,7 @@ pub(super) fn read(mut text: impl Read, plain: bool, rules: &Rules, sink: Sink) 
     let whole = BufReader::new(Cursor::new(sample).chain(text));
     let first_line = start.trim_start().lines().next().unwrap_or_default();
     match serde_json::from_str(first_line) {
-        _ if plain => table::list(whole, rules, sink),
+        _ if plain => table::list(whole, true, rules, sink),
         Ok(Line::Linklet { format }) => {
             ensure!(
                 format <= FORMAT,
@@ -94,7 +94,7 @@ fn archived(line: &str, rules: &Rules) -> Result<Option<Item>> {
         Line::Link(link) => {
             let (mut link, tally) = link.restore(&rules.targets)?;
             link.owner = rules.owner.clone().or(link.owner);
-            Some(Item::Link(Incoming { link, tally, is_drawn: false }.into()))
+            Some(Item::Link(Incoming { link, tally, is_drawn: false, given: Given::ALL }.into()))
         }
     })
 }

@@ -23,6 +23,20 @@ pub(super) struct Incoming {
     pub(super) tally: Tally,
     /// The row had no code, so one was drawn for it.
     pub(super) is_drawn: bool,
+    pub(super) given: Given,
+}
+
+/// What the file has a column for. An update leaves the rest alone.
+#[derive(Clone, Copy)]
+pub(super) struct Given {
+    pub(super) title: bool,
+    pub(super) tags: bool,
+    pub(super) expiry: bool,
+    pub(super) options: bool,
+}
+
+impl Given {
+    pub(super) const ALL: Self = Self { title: true, tags: true, expiry: true, options: true };
 }
 
 pub(super) struct Rules {
@@ -50,18 +64,29 @@ impl Rules {
             Err(_) if names.is_empty() && !is_drawn => return Vec::new(),
             Err(error) => return vec![Err(error)],
         };
+        let [title, tags, expiry, options] =
+            [Field::Title, Field::Tags, Field::Expires, Field::RedirectStatus]
+                .map(|field| columns.has(field));
+        let given = Given { title, tags, expiry, options };
         if is_drawn {
             // The same on every run, so that running again makes no second link.
             let owner = link.owner.as_ref().map_or("", Owner::as_str);
-            let seed =
-                Seed(Digest::of(&[b"import", owner.as_bytes(), link.target.as_str().as_bytes()]));
+            let end = link.expires_at.map_or(0, Time::millis).to_le_bytes();
+            let seed = Seed(Digest::of(&[
+                b"import",
+                owner.as_bytes(),
+                link.target.as_str().as_bytes(),
+                &end,
+            ]));
             let link = Link { code: self.code_style.draw(seed), id: LinkId::draw(seed), ..link };
-            return vec![Ok(Item::Link(Incoming { link, tally, is_drawn }.into()))];
+            return vec![Ok(Item::Link(Incoming { link, tally, is_drawn, given }.into()))];
         }
         let links = names.into_iter().map(|(domain, name)| {
             let link = named(&row, link.clone(), &domain, &name)?;
             // The row has one total, which must not count twice.
-            Ok(Item::Link(Incoming { link, tally: std::mem::take(&mut tally), is_drawn }.into()))
+            Ok(Item::Link(
+                Incoming { link, tally: std::mem::take(&mut tally), is_drawn, given }.into(),
+            ))
         });
         links.collect()
     }
@@ -122,13 +147,22 @@ impl Rules {
 /// The domain and the code of each short link in the row.
 fn names(row: &Row) -> Vec<(String, String)> {
     let split = |url: &str| {
-        let url = url.split_once("://").map_or(url, |(_, rest)| rest);
-        let (domain, path) =
-            url.split(['?', '#']).next().and_then(|url| url.split_once('/')).unwrap_or(("", url));
+        let bare = url
+            .split_once("://")
+            .map_or(url, |(_, rest)| rest)
+            .split(['?', '#'])
+            .next()
+            .unwrap_or(url);
+        let (domain, path) = bare.split_once('/').unwrap_or(if url.contains("://") {
+            (bare, "")
+        } else {
+            ("", bare)
+        });
         (domain.to_lowercase(), percent_decode_str(path).decode_utf8_lossy().into_owned())
     };
     let short_link = row.text(Field::ShortLink).map(split);
     let main = match row.text(Field::Code) {
+        Some(url) if url.contains("://") => Some(split(url)),
         Some(code) => {
             let domain = short_link
                 .map(|(domain, _)| domain)
@@ -141,10 +175,15 @@ fn names(row: &Row) -> Vec<(String, String)> {
         .text(Field::CustomLinks)
         .into_iter()
         .flat_map(|links| links.split([',', ';', '|', ' ', '\n']));
-    main.into_iter().chain(custom.filter(|link| !link.is_empty()).map(split)).collect()
+    // Without a dot it is no short URL, but a way of writing "none".
+    main.into_iter().chain(custom.filter(|link| link.contains('.')).map(split)).collect()
 }
 
 fn named(row: &Row, link: Link, domain: &str, name: &str) -> Result<Link> {
+    ensure!(
+        !name.trim_matches('/').is_empty(),
+        "this is the domain's own page; set LINKLET_HOME_URL for it"
+    );
     let mut code = Code::as_visited(name.trim_start_matches('/'))
         .with_context(|| format!("the code {name:?}"))?;
     ensure!(

@@ -20,7 +20,9 @@ pub(super) fn read(text: impl BufRead, start: &str, rules: &Rules, sink: Sink) -
     let readings = SEPARATORS.into_iter().rev().flat_map(|separator| {
         let rows =
             reader(start, separator, start.as_bytes()).into_records().take(HEADER_ROWS).flatten();
-        let above_data = rows.take_while(|row| !row.iter().all(|cell| cell.contains("://")));
+        let above_data = rows.take_while(|row| {
+            !row.iter().any(|cell| cell.trim().starts_with("http") && cell.contains("://"))
+        });
         let headers = above_data.enumerate().filter_map(move |(index, row)| {
             Some((separator, index, row.len(), Columns::of(&row.iter().collect::<Vec<_>>())?))
         });
@@ -42,8 +44,9 @@ pub(super) fn read(text: impl BufRead, start: &str, rules: &Rules, sink: Sink) -
             "this looks like a table, but no header names its URLs. Call that column url, and any \
              column of codes alias; or pass --plain if each line is one URL"
         );
-        return list(text, rules, sink);
+        return list(text, false, rules, sink);
     };
+    eprintln!("{columns}");
 
     let (mut rows, mut record) = (reader(start, separator, text), ByteRecord::new());
     let (mut header, mut number) = (ByteRecord::new(), 0);
@@ -71,13 +74,19 @@ pub(super) fn read(text: impl BufRead, start: &str, rules: &Rules, sink: Sink) -
         {
             continue;
         }
-        // With lines ending in CRLF, the reader leaves the CR, and the quote before it, to us.
+
         let items = match record.iter().map(str::from_utf8).collect::<Result<Vec<_>, _>>() {
             Err(_) => vec![Err(anyhow!(NOT_UTF8))],
             Ok(cells) if cells.iter().skip(width).any(|cell| !cell.trim().is_empty()) => {
                 vec![Err(anyhow!(
                     "the row has more cells than the header; quote any that hold {:?}",
                     char::from(separator)
+                ))]
+            }
+            Ok(cells) if cells.iter().any(|cell| holds_rows(cell, separator, width)) => {
+                vec![Err(anyhow!(
+                    "a quote is left open, and takes in the rows up to line {}",
+                    line + breaks
                 ))]
             }
             Ok(cells) => rules.links(&columns, &cells),
@@ -87,11 +96,24 @@ pub(super) fn read(text: impl BufRead, start: &str, rules: &Rules, sink: Sink) -
     Ok(())
 }
 
-pub(super) fn list(text: impl BufRead, rules: &Rules, sink: Sink) -> Result<()> {
+/// Whether a cell of several lines goes on with what looks like a row of the table.
+fn holds_rows(cell: &str, separator: u8, width: usize) -> bool {
+    cell.lines().skip(1).any(|line| {
+        let separators = line.bytes().filter(|&byte| byte == separator).count();
+        (line.contains("://") && (separators > 0 || width == 1))
+            || (separators + 1 >= width && line.contains('/'))
+    })
+}
+
+/// With `verbatim`, nothing is taken off a line.
+pub(super) fn list(text: impl BufRead, verbatim: bool, rules: &Rules, sink: Sink) -> Result<()> {
     let columns = Columns::of(&["URL"]).context("no column")?;
     read::lines(text, sink, |line| {
         // A spreadsheet quotes a line, or pads it with empty cells, when it saves one column.
-        let url = line.trim_matches([',', ';', '\t']).trim_matches('"');
+        let cell = line.trim_matches([',', ';', '\t']);
+        let unquoted =
+            cell.strip_prefix('"').and_then(|cell| cell.strip_suffix('"')).unwrap_or(cell);
+        let url = if verbatim { line } else { unquoted };
         if url.is_empty() || url.starts_with('#') {
             Vec::new()
         } else {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use linklet_core::{Link, State, Time};
-use reqwest::{Method, header::LOCATION};
+use reqwest::{Method, StatusCode, header::LOCATION};
 
 use super::{import::Batch, read::Place, row::Item, write::Outcome};
 use crate::client::api::Api;
@@ -34,6 +34,9 @@ async fn difference(instance: &Api, link: &Link) -> Result<Option<String>> {
             Some(format!("{url} answers {got}, not a redirect to {}", link.target))
         }
         State::Active => None,
+        State::Disabled if status == StatusCode::NOT_FOUND => {
+            Some(format!("{url} answers {got}; it was not imported"))
+        }
         _ => (leads_there || status.is_server_error())
             .then(|| format!("{url} answers {got}, but should have ended")),
     })

@@ -1,12 +1,15 @@
 //! Puts incoming links into the store. Every step may be repeated, so a run may be cut off anywhere.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, hash_map::Entry},
+    sync::Arc,
+};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use linklet_core::{
-    Addition, Digest, Link, Round, Seed, Tally, Time,
-    store::{Store, StoreError},
+    Addition, Digest, Link, Round, Seed, Tally, Target, Time,
+    store::{Shelf, Store, StoreError},
 };
 use linklet_serve::{Backends, Settings};
 use linklet_store::StoreUrl;
@@ -14,7 +17,7 @@ use linklet_store::StoreUrl;
 use super::{
     import::Batch,
     read::Place,
-    row::{Incoming, Item},
+    row::{Given, Incoming, Item},
 };
 
 pub(super) enum Outcome {
@@ -35,12 +38,17 @@ pub(super) struct Writer<'a> {
     settings: &'a Settings,
     /// `None` in a dry run on a store that is yet to be made.
     store: Option<Arc<dyn Store>>,
-    /// In a dry run, the hashes of the codes that would have been written, and of their targets.
-    pretended: Option<HashMap<i64, i64>>,
+    /// A hash of each code so far, with a hash of its target. Kept where the store cannot tell a
+    /// code that is in the file twice: in a dry run, and in an update.
+    seen: HashMap<i64, i64>,
+    /// An empty store has no alias that an incoming code could hide.
+    was_empty: bool,
+    dry_run: bool,
     update: bool,
 }
 
 const CALLS_AT_ONCE: usize = 32;
+const PICK_A_DOMAIN: &str = "if the file has several domains, pick one with --domain";
 const RUN_AGAIN: &str = "the import stopped; run it again to go on";
 
 impl<'a> Writer<'a> {
@@ -52,10 +60,21 @@ impl<'a> Writer<'a> {
             }
             _ => Some(Backends::prepared_store(settings).await?),
         };
-        Ok(Self { settings, store, pretended: dry_run.then(HashMap::new), update })
+        let was_empty = match &store {
+            Some(store) => store.list(&Shelf::All, None, 1).await?.is_empty(),
+            None => true,
+        };
+        Ok(Self { settings, store, seen: HashMap::new(), was_empty, dry_run, update })
     }
 
-    pub(super) async fn write(&mut self, batch: Batch) -> Result<Vec<(Place, Outcome)>> {
+    pub(super) async fn write(&mut self, mut batch: Batch) -> Result<Vec<(Place, Outcome)>> {
+        if self.dry_run || self.update {
+            batch.retain_mut(|(_, item)| self.is_first_of_its_kind(item));
+        }
+        if !self.was_empty {
+            let checks = stream::iter(&mut batch).map(|(_, item)| self.spare_alias(item));
+            checks.buffer_unordered(CALLS_AT_ONCE).try_collect::<()>().await.context(RUN_AGAIN)?;
+        }
         let links = batch.iter().filter_map(|(_, item)| item.as_ref().ok()?.incoming());
         let mut inserted = match self.writable() {
             Some(store) => {
@@ -72,21 +91,8 @@ impl<'a> Writer<'a> {
             stream::iter(settle).buffered(CALLS_AT_ONCE).try_collect().await.context(RUN_AGAIN)?;
 
         let (mut outcomes, mut clicks) = (Vec::new(), Vec::new());
-        for (place, mut outcome, stored) in settled {
+        for (place, outcome, stored) in settled {
             if let Some((link, tally)) = stored {
-                if let (Some(pretended), Outcome::New { .. }) = (&mut self.pretended, &outcome) {
-                    let code = linklet_core::Target::from_stored(link.code.as_str()).hash();
-                    match pretended.insert(code, link.target.hash()) {
-                        Some(target) if target == link.target.hash() => outcome = Outcome::Same,
-                        Some(_) => {
-                            outcome = Outcome::Refused(format!(
-                                "{:?} stands for another target further up",
-                                link.code.as_str()
-                            ))
-                        }
-                        None => {}
-                    }
-                }
                 clicks.extend((tally != Tally::default()).then(|| Addition::to(&link, tally)));
             }
             outcomes.push((place, outcome));
@@ -111,7 +117,43 @@ impl<'a> Writer<'a> {
     }
 
     fn writable(&self) -> Option<&dyn Store> {
-        self.store.as_deref().filter(|_| self.pretended.is_none())
+        self.store.as_deref().filter(|_| !self.dry_run)
+    }
+
+    /// False for a row that only repeats an earlier one. One that contradicts it becomes a refusal.
+    fn is_first_of_its_kind(&mut self, item: &mut Result<Item>) -> bool {
+        let Ok(Item::Link(incoming)) = item else { return true };
+        let Link { code, target, .. } = &incoming.link;
+        match self.seen.entry(Target::from_stored(code.as_str()).hash()) {
+            Entry::Vacant(first) => drop(first.insert(target.hash())),
+            Entry::Occupied(first) if *first.get() == target.hash() => return false,
+            Entry::Occupied(_) => {
+                *item = Err(anyhow!(
+                    "{:?} has another target further up; {PICK_A_DOMAIN}",
+                    code.as_str()
+                ))
+            }
+        }
+        true
+    }
+
+    /// Refuses a new code that is a spelling of an alias, since it would take that alias's visits.
+    async fn spare_alias(&self, item: &mut Result<Item>) -> Result<()> {
+        let (Some(store), Ok(Item::Link(incoming))) = (&self.store, &*item) else { return Ok(()) };
+        let Link { code, target, .. } = &incoming.link;
+        let Some(lower) = code.lower_case() else { return Ok(()) };
+        let alias =
+            store.link(&lower).await?.filter(|alias| alias.is_alias && alias.target != *target);
+        if alias.is_some_and(|alias| !alias.is_purged(Time::now()))
+            && store.link(code).await?.is_none()
+        {
+            *item = Err(anyhow!(
+                "{:?} is a spelling of the alias {:?}, which leads elsewhere",
+                code.as_str(),
+                lower.as_str()
+            ));
+        }
+        Ok(())
     }
 
     /// Also gives the stored link with the clicks that belong to it.
@@ -121,7 +163,7 @@ impl<'a> Writer<'a> {
         item: Result<Item>,
         inserted: Option<Result<(), StoreError>>,
     ) -> Result<(Place, Outcome, Option<(Link, Tally)>)> {
-        let Incoming { mut link, tally, is_drawn } = match item {
+        let Incoming { mut link, tally, is_drawn, given } = match item {
             Ok(Item::Link(incoming)) => *incoming,
             Err(why) => return Ok((place, Outcome::Refused(format!("{why:#}")), None)),
             Ok(Item::Key(key)) => {
@@ -140,7 +182,7 @@ impl<'a> Writer<'a> {
         let id = link.id;
         let mut outcome = match inserted.map(went_in).transpose()? {
             Some(true) => new(&link),
-            _ => self.meet(&mut link, is_drawn).await?,
+            _ => self.meet(&mut link, is_drawn, given).await?,
         };
         if is_drawn && matches!(outcome, Outcome::New { .. } | Outcome::Same) {
             let line =
@@ -152,7 +194,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Deals with whatever holds the code. Afterwards `link` is what is stored, unless it is refused.
-    async fn meet(&self, link: &mut Link, is_drawn: bool) -> Result<Outcome> {
+    async fn meet(&self, link: &mut Link, is_drawn: bool, given: Given) -> Result<Outcome> {
         let Some(store) = &self.store else { return Ok(new(link)) };
         for _ in 0..16 {
             let now = Time::now();
@@ -166,7 +208,7 @@ impl<'a> Writer<'a> {
                     ])));
                     continue;
                 }
-                Some(old) => match self.follow(&old, link, is_drawn) {
+                Some(old) => match self.follow(&old, link, is_drawn, given) {
                     Err(why) => {
                         return Ok(Outcome::Refused(format!("{:?} {why}", old.code.as_str())));
                     }
@@ -198,32 +240,45 @@ impl<'a> Writer<'a> {
     }
 
     /// What `old` should become. A link that was taken down here stays down.
-    fn follow(&self, old: &Link, new: &Link, is_drawn: bool) -> Result<Link, String> {
+    fn follow(&self, old: &Link, new: &Link, is_drawn: bool, given: Given) -> Result<Link, String> {
         let is_ours = old.id == new.id;
         if self.update && is_ours && !is_drawn && old.deleted_at.is_none() {
+            if old.owner != new.owner {
+                return Err("has another owner; to update it, name that one with --owner".into());
+            }
+            let from = |is_given| if is_given { new } else { old };
             return Ok(Link {
                 target: new.target.clone(),
-                title: new.title.clone(),
-                tags: new.tags.clone(),
-                expires_at: new.expires_at,
-                status: new.status,
-                forward_query: new.forward_query,
+                title: from(given.title).title.clone(),
+                tags: from(given.tags).tags.clone(),
+                expires_at: from(given.expiry).expires_at,
+                status: from(given.options).status,
+                forward_query: from(given.options).forward_query,
                 disabled: old.disabled || new.disabled,
                 blocked: old.blocked || new.blocked,
                 deleted_at: new.deleted_at,
                 ..old.clone()
             });
         }
+        let is_off = |link: &Link| link.disabled || link.blocked || link.deleted_at.is_some();
+        if is_off(new) && !is_off(old) {
+            return Err(
+                "is protected or disabled in the file, but public here; --update would change that"
+                    .into(),
+            );
+        }
         match (old.target == new.target || is_drawn, is_ours, old.deleted_at) {
+            (_, _, Some(_)) if is_drawn => {
+                Err("was made for this URL, and has been deleted here".into())
+            }
             (true, true, _) | (true, false, None) => Ok(old.clone()),
             (_, _, Some(_)) => Err("was deleted here, and stays so until it is purged".into()),
             (false, true, None) => {
                 Err(format!("already leads to {}; --update would change that", old.target))
             }
-            (false, false, None) => Err(format!(
-                "is another link, to {}; if the file has several domains, pick one with --domain",
-                old.target
-            )),
+            (false, false, None) => {
+                Err(format!("is another link, to {}; {PICK_A_DOMAIN}", old.target))
+            }
         }
     }
 }

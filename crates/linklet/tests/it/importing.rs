@@ -153,3 +153,36 @@ async fn a_file_as_people_save_it_gives_the_same_links() {
         [URL, "https://example.com/a,b"]
     );
 }
+
+#[tokio::test]
+async fn nothing_is_misread_or_overwritten_without_a_word() {
+    let app = App::start(Backend::Sqlite, &[]).await;
+    import(&app, format!("code,title,url\na,\"Sale,{URL}\nb,B,{URL}\nc,C,{URL}\n"), &[])
+        .failure("quote is left open");
+    import(&app, format!("code,url\n,{URL}\ntwice,{URL}\ntwice,{OTHER_URL}\n"), &["--update"])
+        .failure("line 4");
+    import(&app, format!("Short link,Destination URL\nhttps://go.example,{URL}\n"), &[])
+        .failure("LINKLET_HOME_URL");
+    assert!(
+        import(&app, format!("url,Colour\n{URL},red\n"), &[])
+            .success()
+            .err
+            .contains("Ignoring [\"Colour\"]")
+    );
+
+    app.create(json!({ "longUrl": URL, "alias": "Promo" })).await.expect(201);
+    import(&app, format!("keyword,url\nPromo,{OTHER_URL}\n"), &[]).failure("spelling of the alias");
+
+    import(
+        &app,
+        format!("code,url,title\nhttps://old.example/k,{URL},Kept\n"),
+        &["--owner", "first"],
+    )
+    .success();
+    let correction = format!("code,url\nhttps://old.example/k,{OTHER_URL}\n");
+    import(&app, &correction, &["--update", "--owner", "second"]).failure("another owner");
+    import(&app, &correction, &["--update", "--owner", "first"]).success();
+    let link = app.api().get("/v1/urls/k").key(ADMIN_KEY).await;
+    assert_eq!([link.field("longUrl"), link.field("title")], [OTHER_URL, "Kept"]);
+    import(&app, format!("code,url,password\nk,{OTHER_URL},true\n"), &[]).failure("public here");
+}
