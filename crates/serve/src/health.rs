@@ -63,6 +63,7 @@ impl Health {
             self.has_reached_data.fetch_or(probe.is_ok(), Relaxed);
             let trouble = match probe {
                 Ok(page) => page.partial.then(|| "a shard does not answer".to_owned()),
+                Err(StoreError::Unavailable(cause)) => Some(cause),
                 Err(error) => Some(error.to_string()),
             };
             match trouble {
