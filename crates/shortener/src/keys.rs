@@ -22,18 +22,25 @@ pub struct NewKey {
 /// All keys are listed in one answer.
 pub(crate) const MAX_KEYS: usize = 10_000;
 
+#[derive(Debug, thiserror::Error)]
+pub enum NotIssued {
+    #[error("there are {MAX_KEYS} keys, the most allowed; revoke one")]
+    TooMany,
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
 impl NewKey {
-    /// Stores the hash of `secret`. Being asked for one key too many is `Refused`.
-    pub async fn issue(self, store: &dyn Keys, secret: &Secret) -> Result<Key, StoreError> {
+    /// Stores the hash of `secret`.
+    pub async fn issue(self, store: &dyn Keys, secret: &Secret) -> Result<Key, NotIssued> {
         if store.keys().await?.len() >= MAX_KEYS {
-            return Err(StoreError::Refused(format!(
-                "there are {MAX_KEYS} keys, the most allowed; revoke one"
-            )));
+            return Err(NotIssued::TooMany);
         }
         let (Self { owner, name, admin, rate, allowance }, now) = (self, Time::now());
         let allowance = allowance.map(|rate| Allowance::full(rate, now));
         let key = Key { name, admin, rate, allowance, ..Key::new(secret, owner, now) };
-        store.insert_key(&key).await.map(|()| key)
+        store.insert_key(&key).await?;
+        Ok(key)
     }
 }
 
@@ -51,10 +58,9 @@ impl Shortener {
     pub(crate) async fn issue_key(&self, _: Admin, new: NewKey) -> Result<(Key, Secret)> {
         let secret = Secret::new_key(&mut rand::rng());
         match new.issue(&*self.store, &secret).await {
-            Err(StoreError::Refused(why)) => {
-                Err(Failure::invalid("owner", format!("gets no key: {why}")))
-            }
-            issued => Ok((issued?, secret)),
+            Ok(key) => Ok((key, secret)),
+            Err(NotIssued::Store(error)) => Err(error.into()),
+            Err(why) => Err(Failure::invalid("owner", format!("gets no key: {why}"))),
         }
     }
 

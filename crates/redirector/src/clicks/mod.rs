@@ -93,6 +93,7 @@ impl Pending {
 #[cfg(test)]
 mod tests {
     use linklet_core::{Code, Link, Target};
+    use metrics_exporter_prometheus::PrometheusBuilder;
 
     use super::*;
 
@@ -102,9 +103,19 @@ mod tests {
         Link::new(Code::from_stored("k"), id, target, Time::now()).route()
     }
 
+    /// With a way to ask whether its metrics report so many of something as dropped.
+    fn metered() -> (Pending, impl Fn(&str, usize) -> bool) {
+        let recorder = PrometheusBuilder::new().build_recorder();
+        let pending = metrics::with_local_recorder(&recorder, Pending::new);
+        (pending, move |what, count| {
+            let line = format!("linklet_clicks_dropped_total{{what=\"{what}\"}} {count}\n");
+            recorder.handle().render().contains(&line)
+        })
+    }
+
     #[test]
     fn referrers_that_are_all_different_fill_no_more_than_their_room_and_lose_no_click() {
-        let (pending, route) = (Pending::new(), route(1));
+        let ((pending, dropped), route) = (metered(), route(1));
         for n in 0..50_000 {
             let referrer = format!("{n}.example").into();
             let visitor =
@@ -112,15 +123,17 @@ mod tests {
             pending.count(&route, visitor, Time::from_millis(0));
         }
         assert_eq!(pending.len(), PART_LIMIT / 2 + 1);
+        assert!(dropped("referrer", 50_000 - PART_LIMIT / 2) && dropped("click", 0));
         assert_eq!(pending.drain().flatten().map(|(_, count)| count.clicks).sum::<u64>(), 50_000);
     }
 
     #[test]
     fn counts_that_cannot_be_written_stop_at_the_limit() {
-        let pending = Pending::new();
+        let (pending, dropped) = metered();
         for day in 0..2 * PART_LIMIT as i64 {
             pending.count(&route(1), Visitor::Bot, Time::from_millis(day * 86_400_000));
         }
         assert_eq!(pending.len(), PART_LIMIT);
+        assert!(dropped("click", PART_LIMIT));
     }
 }
