@@ -90,9 +90,13 @@ impl LinkDocument {
         }
     }
 
+    pub(super) fn code(&self) -> Code {
+        Code::from_stored(&self.code)
+    }
+
     pub(super) fn into_link(self) -> Result<Link> {
         Ok(Link {
-            code: Code::from_stored(&self.code),
+            code: self.code(),
             id: self.id.parse().map_err(damaged)?,
             version: self.version,
             is_alias: self.is_alias,

@@ -1,6 +1,6 @@
 //! Sorts the driver's errors by what a caller can do about them.
 
-use linklet_core::store::{Result, StoreError};
+use linklet_core::store::StoreError;
 use mongodb::error::{Error, ErrorKind, WriteFailure};
 
 pub(super) fn failure(error: Error) -> StoreError {
@@ -17,23 +17,6 @@ pub(super) fn failure(error: Error) -> StoreError {
         ErrorKind::Bson(_) | ErrorKind::BsonDeserialization(_) => crate::damaged(cause),
         ErrorKind::InvalidArgument { .. } => StoreError::Internal(cause),
         _ => StoreError::Unavailable(cause),
-    }
-}
-
-/// One outcome for each document of an unordered insert that did not wholly succeed.
-pub(super) fn each_insert(error: Error, count: usize) -> Vec<Result<()>> {
-    match &*error.kind {
-        // Without a majority nothing is certain, not even a conflict: that may be rolled back.
-        ErrorKind::InsertMany(many) if many.write_concern_error.is_none() => {
-            let mut outcomes = vec![Ok(()); count];
-            for error in many.write_errors.iter().flatten() {
-                if let Some(outcome) = outcomes.get_mut(error.index) {
-                    *outcome = Err(from_server(error.code, &error.message));
-                }
-            }
-            outcomes
-        }
-        _ => vec![Err(failure(error)); count],
     }
 }
 

@@ -14,7 +14,8 @@ use mongodb::{
 use super::{
     Mongo, READ_DEADLINE, READ_MAX_TIME, WRITE_DEADLINE,
     document::{LinkDocument, OPTIONAL_FIELDS, date},
-    failure::{each_insert, failure},
+    failure,
+    inserts::insert_each,
 };
 use crate::damaged;
 
@@ -28,23 +29,18 @@ impl Links for Mongo {
     }
 
     async fn insert(&self, links: Vec<Link>) -> Vec<Result<()>> {
-        let gate = match &links[..] {
-            [] => return Vec::new(),
-            [link] => self.writes.of(&link.code),
-            _ => &self.batches,
-        };
-        let (collection, count) = (self.links.clone(), links.len());
-        let insert = async move {
-            // Ordered, mongos would send the documents to the shards one by one.
-            let inserted =
-                collection.insert_many(links.iter().map(LinkDocument::of)).ordered(false);
-            let failed = inserted.await.err().map(|error| each_insert(error, count));
-            match failed {
-                Some(mut outcomes) if count == 1 => outcomes.remove(0).map(|()| vec![Ok(())]),
-                failed => Ok(failed.unwrap_or_else(|| vec![Ok(()); count])),
+        match &links[..] {
+            [] => Vec::new(),
+            [link] => {
+                vec![self.new_links.run(LinkDocument::of(link), self.writes.of(&link.code)).await]
             }
-        };
-        gate.run(WRITE_DEADLINE, insert).await.unwrap_or_else(|error| vec![Err(error); count])
+            _ => {
+                let documents = links.iter().map(LinkDocument::of).collect();
+                let insert = insert_each(self.links.clone(), documents);
+                let outcomes = self.batches.run(WRITE_DEADLINE, insert).await;
+                outcomes.unwrap_or_else(|error| vec![Err(error); links.len()])
+            }
+        }
     }
 
     async fn replace(&self, link: &Link, expected: i64) -> Result<()> {

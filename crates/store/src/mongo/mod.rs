@@ -2,16 +2,23 @@
 
 mod claims;
 mod clicks;
+mod commands;
 mod document;
 mod failure;
+mod groups;
+mod inserts;
 mod keys;
 mod lanes;
 mod links;
+mod lookups;
 mod members;
 mod prepare;
 mod routes;
 
-use std::time::Duration;
+use std::{
+    sync::{Arc, atomic::AtomicBool},
+    time::Duration,
+};
 
 use async_trait::async_trait;
 use linklet_core::store::{Result, Store, StoreError};
@@ -19,19 +26,31 @@ use mongodb::{
     Client, Collection, Database,
     options::{ClientOptions, ReadConcern, ReadPreference, WriteConcern},
 };
-use tokio::{sync::OnceCell, time::timeout};
+use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
 
-use self::{document::LinkDocument, failure::failure, lanes::Lanes, members::Members};
+use self::{
+    claims::ClaimDocument,
+    document::LinkDocument,
+    failure::failure,
+    groups::{Groups, Pace},
+    inserts::insert_each,
+    lanes::Lanes,
+    lookups::Lookups,
+    members::Members,
+};
 use crate::gate::Gate;
 
 pub(crate) struct Mongo {
     db: Database,
     links: Collection<LinkDocument>,
-    members: Members,
-    is_behind_mongos: OnceCell<bool>,
+    claims: Collection<ClaimDocument>,
+    /// As the last poll for changes found it. Every server polls, if only for its health.
+    shard_is_out: Arc<AtomicBool>,
     // Each kind of work has its own places, so that none can crowd out another.
-    lookups: Lanes,
+    lookups: Lookups,
+    new_links: Groups<LinkDocument, ()>,
+    new_claims: Groups<ClaimDocument, ()>,
     reads: Lanes,
     writes: Lanes,
     batches: Gate,
@@ -47,6 +66,8 @@ const READ_MAX_TIME: Duration = Duration::from_millis(1500);
 const READ_DEADLINE: Duration = Duration::from_millis(1800);
 const WRITE_MAX_TIME: Duration = Duration::from_secs(4);
 const WRITE_DEADLINE: Duration = Duration::from_secs(5);
+const INSERTS: Pace =
+    Pace { kind: "write", headway: Duration::from_millis(25), deadline: WRITE_DEADLINE };
 
 /// More than all gates together admit, so that no call waits for a connection that another holds.
 const POOL_SIZE: u32 = 1024;
@@ -71,13 +92,16 @@ impl Mongo {
 
         let client = Client::with_options(options).map_err(|error| bad_url(url, &error))?;
         let db = client.default_database().unwrap_or_else(|| client.database("linklet"));
-        let tasks = TaskTracker::new();
+        let (tasks, shard_is_out) = (TaskTracker::new(), Arc::default());
+        let (links, claims) = (db.collection("links"), db.collection("claims"));
         Ok(Self {
-            links: db.collection("links"),
+            lookups: Lookups::new(&db, members, &shard_is_out, &tasks),
+            new_links: inserts_into(links.clone(), &shard_is_out, &tasks),
+            new_claims: inserts_into(claims.clone(), &shard_is_out, &tasks),
             db,
-            members,
-            is_behind_mongos: OnceCell::new(),
-            lookups: Lanes::new("lookup", &tasks),
+            links,
+            claims,
+            shard_is_out,
             reads: Lanes::new("read", &tasks),
             writes: Lanes::new("write", &tasks),
             batches: Gate::new("write", 16, 64, &tasks),
@@ -110,6 +134,15 @@ impl Store for Mongo {
         // What still runs by now has no caller waiting, and may be waiting for a dead server.
         let _ = timeout(Duration::from_secs(1), self.tasks.wait()).await;
     }
+}
+
+fn inserts_into<T: serde::Serialize + Send + Sync + 'static>(
+    collection: Collection<T>,
+    shard_is_out: &Arc<AtomicBool>,
+    tasks: &TaskTracker,
+) -> Groups<T, ()> {
+    let insert = move |documents| insert_each(collection.clone(), documents);
+    Groups::start(INSERTS, shard_is_out, tasks, insert)
 }
 
 /// The driver's reasons quote parts of the URL, and a part of a malformed URL may be its password.

@@ -10,7 +10,7 @@ use mongodb::{
 };
 use serde::Deserialize;
 
-use super::{READ_MAX_TIME, failure};
+use super::{READ_MAX_TIME, commands::Hello, failure};
 use crate::{FORMAT, OLDEST_READER, check_format};
 
 #[derive(Deserialize)]
@@ -32,8 +32,7 @@ pub(super) async fn is_prepared(db: Database) -> Result<bool> {
 
 pub(super) async fn prepare(db: Database) -> Result<()> {
     let admin = db.client().database("admin");
-    let hello = admin.run_command(doc! { "hello": 1 }).await.map_err(failure)?;
-    let behind_mongos = hello.get_str("msg").is_ok_and(|msg| msg == "isdbgrid");
+    let behind_mongos = Hello::of(admin.clone()).await?.is_from_mongos();
     for (collection, indexes) in collections() {
         if behind_mongos {
             let name = format!("{}.{collection}", db.name());

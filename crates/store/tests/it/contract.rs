@@ -33,6 +33,7 @@ macro_rules! on_both_stores {
 on_both_stores!(
     every_field_comes_back_and_can_be_cleared,
     a_taken_code_is_left_alone_and_spoils_no_other,
+    calls_that_come_together_each_get_their_own_answer,
     one_of_many_concurrent_replacements_wins,
     changes_come_in_order_in_pages,
     shelves_list_newest_first_in_pages,
@@ -77,6 +78,23 @@ async fn a_taken_code_is_left_alone_and_spoils_no_other(store: &dyn Store) {
     assert_eq!(outcomes, [Ok(()), Err(StoreError::Conflict), Ok(()), Ok(())]);
     assert_eq!(store.insert(vec![link("taken")]).await, [Err(StoreError::Conflict)]);
     assert_eq!(store.link(&first.code).await, Ok(Some(first)));
+}
+
+async fn calls_that_come_together_each_get_their_own_answer(store: &dyn Store) {
+    // Two rivals for each code, and more in all than one command carries.
+    let rivals: Vec<_> = (0..500).map(|n| link(&format!("c{}", n / 2))).collect();
+    let outcomes = join_all(rivals.iter().map(|link| store.insert(vec![link.clone()]))).await;
+    let routes = join_all(rivals.iter().map(|link| store.route(&link.code)));
+    let unknown = link("unknown");
+    let (routes, missing) = tokio::join!(routes, store.route(&unknown.code));
+
+    assert_eq!(missing, Ok(None));
+    assert_eq!(outcomes.iter().filter(|outcome| outcome[0].is_ok()).count(), 250);
+    for ((link, outcome), route) in rivals.iter().zip(outcomes).zip(routes) {
+        let route = route.unwrap().unwrap();
+        assert_eq!(route.target, link.target);
+        assert_eq!(outcome, [(route.id == link.id).then_some(()).ok_or(StoreError::Conflict)]);
+    }
 }
 
 async fn one_of_many_concurrent_replacements_wins(store: &dyn Store) {

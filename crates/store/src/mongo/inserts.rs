@@ -1,0 +1,36 @@
+//! Inserts of many documents, each with an outcome of its own.
+
+use linklet_core::store::StoreError;
+use mongodb::{Collection, error::ErrorKind};
+use serde::Serialize;
+
+use super::{
+    failure::{failure, from_server},
+    groups::Outcomes,
+};
+
+pub(super) async fn insert_each<T: Serialize + Send + Sync>(
+    collection: Collection<T>,
+    documents: Vec<T>,
+) -> Outcomes<()> {
+    let mut outcomes = vec![Ok(()); documents.len()];
+    // Ordered, mongos would send the documents to the shards one by one.
+    let Err(error) = collection.insert_many(documents).ordered(false).await else {
+        return Ok(outcomes);
+    };
+    let refusals = match &*error.kind {
+        // Without a majority nothing is certain, not even a conflict: that may be rolled back.
+        ErrorKind::InsertMany(many) if many.write_concern_error.is_none() => &many.write_errors,
+        _ => return Err(failure(error)),
+    };
+    for refusal in refusals.iter().flatten() {
+        if let Some(outcome) = outcomes.get_mut(refusal.index) {
+            *outcome = Err(from_server(refusal.code, &refusal.message));
+        }
+    }
+    // Where no document got an answer, the metrics must show the command as failed.
+    if !outcomes.iter().any(|outcome| matches!(outcome, Ok(()) | Err(StoreError::Conflict))) {
+        outcomes[0].clone()?;
+    }
+    Ok(outcomes)
+}
