@@ -1,3 +1,4 @@
+use futures_util::TryStreamExt;
 use linklet_testkit::{ADMIN_KEY, Cluster, Node, Redis, Sandbox, Service, eventually};
 use mongodb::bson::{Document, doc};
 use serde_json::json;
@@ -52,13 +53,14 @@ fn members(mongo: &Cluster, number: usize) -> impl Iterator<Item = &Node> {
 }
 
 /// How many lookups of `codes` the members of one site have answered.
-async fn lookups(mongo: &Cluster, site: usize, codes: &[String]) -> u64 {
+async fn lookups(mongo: &Cluster, site: usize, codes: &[String]) -> usize {
     let mut count = 0;
     for member in members(mongo, site) {
         let profile =
             member.client().await.database("linklet").collection::<Document>("system.profile");
-        count +=
-            profile.count_documents(doc! { "command.filter._id": { "$in": codes } }).await.unwrap();
+        let calls: Vec<_> = profile.find(doc! {}).await.unwrap().try_collect().await.unwrap();
+        let calls = calls.iter().map(Document::to_string);
+        count += calls.filter(|call| codes.iter().any(|code| call.contains(code))).count();
     }
     count
 }
@@ -76,6 +78,15 @@ async fn replicated(mongo: &Cluster, site: usize, count: usize) {
     .await;
 }
 
+/// A member that has just started needs a primary once, to learn which ranges it holds. A visit
+/// would not make sure of that: it goes to another site while `mongos` has not yet seen this one.
+async fn settled(mongo: &Cluster, site: usize) {
+    let linklet = mongo.routers[site].client().await.database("linklet");
+    let only_here = doc! { "mode": "nearest", "tags": [{ "region": site.to_string() }] };
+    let count = doc! { "count": "links", "$readPreference": only_here };
+    eventually("a read at home", async || linklet.run_command(count.clone()).await.is_ok()).await;
+}
+
 #[tokio::test]
 #[ignore = "needs MongoDB and Redis: run `cargo xtask test`"]
 async fn two_regions_read_at_home_agree_quickly_and_outlive_each_other() {
@@ -91,7 +102,7 @@ async fn two_regions_read_at_home_agree_quickly_and_outlive_each_other() {
     let made = [regions[1].links(40).await, regions[0].links(40).await];
     for member in mongo.shards.iter().flat_map(|shard| &shard.members) {
         let profile =
-            doc! { "profile": 1, "filter": { "command.filter._id": { "$type": "string" } } };
+            doc! { "profile": 1, "filter": { "command.filter._id": { "$exists": true } } };
         member.client().await.database("linklet").run_command(profile).await.unwrap();
     }
     for (home, codes) in made.iter().enumerate() {
@@ -129,9 +140,8 @@ async fn two_regions_read_at_home_agree_quickly_and_outlive_each_other() {
 
     for (dead, alive) in [(0, 1), (1, 0)] {
         replicated(&mongo, alive, 82).await;
-        // A member that has just started needs a primary once, to learn which ranges it holds.
+        settled(&mongo, alive).await;
         regions[alive].redis.run::<()>("FLUSHALL").await.unwrap();
-        regions[alive].all_redirect(&made[dead][20..]).await;
 
         members(&mongo, dead).chain([&mongo.routers[dead]]).for_each(|node| node.process.kill());
         regions[dead].redis.process.kill();
