@@ -1,6 +1,6 @@
 //! Single cells, as people and programs spell them.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use jiff::{
     Timestamp,
     civil::DateTime,
@@ -135,8 +135,18 @@ pub(super) fn time(text: &str, order: Option<DateOrder>) -> Result<Option<Time>>
         }
         (one, other, None) => one.or(other),
     };
-    time.map(|time| Some(time.into()))
-        .with_context(|| format!("{text:?} is not a date such as 2026-01-02 03:04:05"))
+    let time =
+        time.with_context(|| format!("{text:?} is not a date such as 2026-01-02 03:04:05"))?;
+    // `%y` puts 69 to 99 in the last century, which would end a link that is meant to last.
+    ensure!(
+        Offset::UTC.to_datetime(time).year() >= 2000 || has_whole_year(&bare),
+        "{text:?} may be in either century; write its year with four digits"
+    );
+    Ok(Some(time.into()))
+}
+
+fn has_whole_year(text: &str) -> bool {
+    text.split(['/', '.', '-', ' ']).any(|part| matches!(part.parse(), Ok(1900..=2000)))
 }
 
 fn standard(text: &str) -> Option<Timestamp> {
@@ -207,14 +217,17 @@ mod tests {
     }
 
     #[test]
+    fn a_year_of_two_digits_is_never_taken_for_one_of_the_last_century() {
+        assert!(read("31.12.99", None).contains("four digits"));
+        assert_eq!(read("31.12.68", None), "2068-12-31T00:00:00Z");
+        assert_eq!(read("31.12.1999", None), "1999-12-31T00:00:00Z");
+    }
+
+    #[test]
     fn counts_may_be_grouped() {
-        assert!(
-            ["1234", "1,234", "1.234", "1 234", "1234.0", "1.234E+03"].iter().all(|text| count(
-                text
-            )
-            .unwrap()
-                == 1234)
-        );
+        for text in ["1234", "1,234", "1.234", "1 234", "1234.0", "1.234E+03"] {
+            assert_eq!(count(text).unwrap(), 1234);
+        }
         assert!(["12.5", "-1", "many"].iter().all(|text| count(text).is_err()));
     }
 }

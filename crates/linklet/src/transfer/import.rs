@@ -1,12 +1,8 @@
 //! `linklet import`: reads on one thread while the last batch is written on another.
 
-use std::{
-    fs::File,
-    io::{Write, stderr, stdout},
-    path::PathBuf,
-};
+use std::{fs::File, io::Read, path::PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -17,10 +13,11 @@ use tokio::{sync::mpsc, task::spawn_blocking};
 
 use super::{
     cells::DateOrder,
+    outcome::Totals,
     read::{Place, read},
     row::{Item, Rules},
     verify::verify,
-    write::{Outcome, Writer},
+    write::Writer,
 };
 use crate::client::api::Api;
 
@@ -56,15 +53,6 @@ pub(crate) struct Import {
 
 pub(super) type Batch = Vec<(Place, Result<Item>)>;
 
-#[derive(Default)]
-struct Totals {
-    new: u64,
-    updated: u64,
-    same: u64,
-    switched_off: u64,
-    refused: u64,
-}
-
 const BATCH_BYTES: usize = 8 << 20;
 
 impl Import {
@@ -84,39 +72,25 @@ impl Import {
         // SQLite pays by the transaction; MongoDB must finish a batch within its deadline.
         let batch_size =
             if matches!(settings.store_url, StoreUrl::Sqlite(_)) { 14_000 } else { 1000 };
-        let (sender, mut batches) = mpsc::channel::<Batch>(1);
+        let (sender, mut batches) = mpsc::channel(1);
         let text = DecodeReaderBytesBuilder::new()
             .encoding(self.encoding)
             .utf8_passthru(true)
             .strip_bom(true)
             .build(progress.wrap_read(file));
-        let reading = spawn_blocking(move || {
-            let (mut batch, mut bytes) = (Batch::new(), 0);
-            let send = |batch| sender.blocking_send(batch).ok().context("stopped");
-            let outcome = read(text, self.plain, &rules, &mut |place, item| {
-                bytes += if let Ok(Item::Link(incoming)) = &item { incoming.weight() } else { 0 };
-                batch.push((place, item));
-                if batch.len() < batch_size && bytes < BATCH_BYTES {
-                    return Ok(());
-                }
-                bytes = 0;
-                send(std::mem::take(&mut batch))
-            });
-            if batch.is_empty() { outcome } else { send(batch).and(outcome) }
-        });
+        let reading =
+            spawn_blocking(move || read_in_batches(text, self.plain, &rules, batch_size, &sender));
 
-        let (mut totals, mut writer) = (Totals::default(), None);
+        let (mut totals, mut writer) = (Totals::default(), None::<Writer>);
         let instance = self.verify.map(|url| Api::new(url, None)).transpose()?;
         while let Some(batch) = batches.recv().await {
             let outcomes = match (&instance, &mut writer) {
                 (Some(instance), _) => verify(instance, batch).await?,
-                (None, Some(writer)) => Writer::write(writer, batch).await?,
+                (None, Some(writer)) => writer.write(batch).await?,
                 // Opened only now, so that a file that cannot be read leaves no new store behind.
                 (None, None) => {
-                    writer
-                        .insert(Writer::open(settings, self.dry_run, self.update).await?)
-                        .write(batch)
-                        .await?
+                    let opened = Writer::open(settings, self.dry_run, self.update).await?;
+                    writer.insert(opened).write(batch).await?
                 }
             };
             progress.suspend(|| {
@@ -124,55 +98,49 @@ impl Import {
             })?;
         }
         progress.finish_and_clear();
-        let hint = match writer {
-            Some(writer) => writer.close().await,
-            None => "",
-        };
+
         let read = reading.await?.context(name);
-        let Totals { new, updated, same, switched_off, refused } = totals;
-        ensure!(
-            new + updated + same + refused > 0,
-            read.err().unwrap_or_else(|| anyhow::anyhow!(
-                "the file holds no links, or none of that --domain"
-            ))
-        );
-        if instance.is_some() {
-            eprintln!("{same} answer as they should, {refused} do not.");
+        if totals == Totals::default() {
             read?;
-            ensure!(refused == 0, "the instance differs from the file");
-            return Ok(());
+            bail!("the file holds no links, or none of that --domain");
         }
-        let dry = if self.dry_run { " Nothing was written." } else { hint };
-        eprintln!(
-            "{new} new ({switched_off} of them disabled), {updated} updated, {same} already there, {refused} refused.{dry}"
-        );
+        let Some(writer) = writer else {
+            eprintln!("{} answer as they should, {} do not.", totals.same, totals.refused);
+            read?;
+            ensure!(totals.refused == 0, "the instance differs from the file");
+            return Ok(());
+        };
+        eprintln!("{totals}");
+        let advice = writer.close().await;
+        if let Some(line) = if self.dry_run { Some("Nothing was written.") } else { advice } {
+            eprintln!("{line}");
+        }
         read?;
-        ensure!(refused == 0, "some rows were refused; mend them and run it again");
+        ensure!(totals.refused == 0, "some rows were refused; mend them and run it again");
         Ok(())
     }
 }
 
-impl Totals {
-    fn add(&mut self, place: Place, outcome: Outcome) -> std::io::Result<()> {
-        match outcome {
-            Outcome::New { is_disabled } => {
-                self.new += 1;
-                self.switched_off += u64::from(is_disabled);
-            }
-            Outcome::Drawn { is_new, line } => {
-                *(if is_new { &mut self.new } else { &mut self.same }) += 1;
-                // A reader that has left is no reason to stop halfway.
-                let _ = writeln!(stdout(), "{line}");
-            }
-            Outcome::Updated => self.updated += 1,
-            Outcome::Same => self.same += 1,
-            Outcome::Refused(why) => {
-                self.refused += 1;
-                writeln!(stderr(), "{place}: {}", why.replace(char::is_control, " "))?;
-            }
+/// What was read before an error is still sent.
+fn read_in_batches(
+    text: impl Read,
+    plain: bool,
+    rules: &Rules,
+    size: usize,
+    sender: &mpsc::Sender<Batch>,
+) -> Result<()> {
+    let (mut batch, mut bytes) = (Batch::new(), 0);
+    let send = |batch| sender.blocking_send(batch).ok().context("stopped");
+    let outcome = read(text, plain, rules, &mut |place, item| {
+        bytes += if let Ok(Item::Link(incoming)) = &item { incoming.weight() } else { 0 };
+        batch.push((place, item));
+        if batch.len() < size && bytes < BATCH_BYTES {
+            return Ok(());
         }
-        Ok(())
-    }
+        bytes = 0;
+        send(std::mem::take(&mut batch))
+    });
+    if batch.is_empty() { outcome } else { send(batch).and(outcome) }
 }
 
 fn encoding(name: &str) -> Result<&'static Encoding, &'static str> {

@@ -2,9 +2,11 @@
 
 mod archive;
 mod cells;
+mod clashes;
 mod columns;
 mod export;
 mod import;
+mod outcome;
 mod read;
 mod row;
 mod table;

@@ -35,6 +35,16 @@ pub(super) struct Given {
     pub(super) options: bool,
 }
 
+impl Incoming {
+    /// Roughly the bytes that vary from link to link.
+    pub(super) fn weight(&self) -> usize {
+        let Self { link, tally, .. } = self;
+        let title = link.title.as_ref().map_or(0, |title| title.as_str().len());
+        let entries = link.tags.len() + tally.days.len() + tally.referrers.0.len();
+        link.target.as_str().len() + title + 48 * entries
+    }
+}
+
 impl Given {
     pub(super) const ALL: Self = Self { title: true, tags: true, expiry: true, options: true };
 }

@@ -5,20 +5,22 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use linklet_core::{Link, State, Time};
 use reqwest::{Method, StatusCode, header::LOCATION};
 
-use super::{import::Batch, read::Place, row::Item, write::Outcome};
+use super::{import::Batch, outcome::Outcome, read::Place, row::Item};
 use crate::client::api::Api;
 
 pub(super) async fn verify(instance: &Api, batch: Batch) -> Result<Vec<(Place, Outcome)>> {
-    let checks = batch.into_iter().filter(|(_, item)| !matches!(item, Ok(Item::Key(_)))).map(
-        async |(place, item)| {
-            let difference = match item {
-                Ok(Item::Link(incoming)) => difference(instance, &incoming.link).await?,
-                Ok(Item::Key(_)) => None,
-                Err(why) => Some(format!("{why:#}")),
-            };
-            Ok((place, difference.map_or(Outcome::Same, Outcome::Refused)))
-        },
-    );
+    let links = batch.into_iter().filter_map(|(place, item)| match item {
+        Ok(Item::Link(incoming)) => Some((place, Ok(incoming.link))),
+        Ok(Item::Key(_)) => None,
+        Err(why) => Some((place, Err(why))),
+    });
+    let checks = links.map(async |(place, link)| {
+        let difference = match link {
+            Ok(link) => difference(instance, &link).await?,
+            Err(why) => Some(format!("{why:#}")),
+        };
+        Ok((place, difference.map_or(Outcome::Same, Outcome::Refused)))
+    });
     stream::iter(checks).buffered(16).try_collect().await
 }
 

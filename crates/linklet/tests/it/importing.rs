@@ -100,6 +100,18 @@ async fn running_again_doubles_nothing_and_overwrites_only_on_request(backend: B
 }
 
 #[tokio::test]
+async fn a_dry_run_needs_no_store_and_makes_none() {
+    let mut app = App::start(Backend::Sqlite, &[]).await;
+    let (missing, empty) = (app.sandbox.path("missing.db"), app.sandbox.path("empty.db"));
+    std::fs::write(&empty, "").unwrap();
+    for file in [&missing, &empty] {
+        app.store_url = format!("sqlite:{}", file.display());
+        assert!(import(&app, URL, &["--dry-run"]).success().err.contains("1 new"));
+        linklet(&app, &["export"], "").failure("cannot use the store");
+    }
+}
+
+#[tokio::test]
 async fn each_refused_row_is_named_with_its_cause_and_the_rest_go_in() {
     let app = App::start(Backend::Sqlite, &[]).await;
     let file = b"code,url,created\r\n\r\nreadyz,example.com,\r\nftp,ftp://example.com,\r\nwhen,example.com,01/02/2026\r\n\
