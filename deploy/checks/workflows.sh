@@ -1,12 +1,16 @@
 #!/usr/bin/env bash
-# Lints the GitHub workflows and the shell in them.
+# Lints the GitHub workflows and the shell in them, and runs their licence check.
 # shellcheck source=deploy/checks/lib.sh
 source "$(dirname "$0")/lib.sh"
 use_debian shellcheck shellcheck
 use actionlint 1.7.12 actionlint
+use cargo-deny 0.19.0 cargo-deny
 
 actionlint .github/workflows/*.yml
 passed "actionlint finds nothing"
+
+cargo-deny --locked check licenses bans sources
+passed "every dependency is allowed"
 
 version=$(sed -n 's/^version = "\(.*\)"$/\1/p' Cargo.toml)
 rust=$(sed -n 's/^rust-version = "\(.*\)"$/\1/p' Cargo.toml)
