@@ -17,6 +17,7 @@ use hyper_util::rt::TokioIo;
 use metrics::{counter, gauge};
 use parking_lot::Mutex;
 use tokio::{
+    io::{AsyncWriteExt, copy, sink},
     net::{TcpListener, TcpStream},
     sync::oneshot,
     time::{sleep, timeout},
@@ -39,6 +40,8 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(75);
 /// For the last answer to be sent.
 const CLOSING_IDLE_TIMEOUT: Duration = Duration::from_millis(500);
 const CLOSING_TIMEOUT: Duration = Duration::from_secs(15);
+/// For a client to finish sending a request that has been refused.
+const LINGER: Duration = Duration::from_secs(5);
 const REFUSAL: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\n\
     cache-control: no-store\r\ncontent-length: 0\r\nconnection: close\r\n\r\n";
 
@@ -96,12 +99,29 @@ impl Connections {
 }
 
 async fn serve<V: Visits>(
-    stream: TcpStream,
+    mut stream: TcpStream,
     peer: Peer,
     dispatch: &Dispatch<V>,
-    told_to_close: oneshot::Receiver<()>,
+    mut told_to_close: oneshot::Receiver<()>,
 ) {
     let _ = stream.set_nodelay(true);
+    converse(&mut stream, peer, dispatch, &mut told_to_close).await;
+    // Closing with bytes unread resets the connection, and the client never sees why it was refused.
+    if !told_to_close.is_terminated() {
+        let (_, mut nowhere) = (stream.shutdown().await, sink());
+        tokio::select! {
+            _ = timeout(LINGER, copy(&mut stream, &mut nowhere)) => {}
+            _ = told_to_close => {}
+        }
+    }
+}
+
+async fn converse<V: Visits>(
+    stream: &mut TcpStream,
+    peer: Peer,
+    dispatch: &Dispatch<V>,
+    told_to_close: &mut oneshot::Receiver<()>,
+) {
     let activity = Activity::default();
     let service = service_fn(|request| async {
         activity.note(true);

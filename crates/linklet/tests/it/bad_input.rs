@@ -1,5 +1,9 @@
 use linklet_testkit::{ADMIN_KEY, App, Backend};
 use serde_json::json;
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+};
 
 use crate::URL;
 
@@ -38,6 +42,18 @@ async fn a_bad_field_is_named_with_its_cause() {
     let both = json!({ "longUrl": URL, "expiresAt": "2131-03-01T12:00:00Z", "expiresIn": "1d" });
     app.create(both).await.expect_problem(400, "give one");
     assert!(app.api().get("/v1/urls?owner=*").key(ADMIN_KEY).await.items().is_empty());
+}
+
+#[tokio::test]
+async fn a_client_that_sends_all_of_a_huge_body_before_it_listens_hears_the_refusal() {
+    let (app, body) = (App::start(Backend::Sqlite, &[]).await, " ".repeat(30_000_000));
+    let head =
+        format!("POST /v1/urls HTTP/1.1\r\nhost: localhost\r\ncontent-length: {}", body.len());
+    let mut stream = TcpStream::connect(("127.0.0.1", app.api().port)).await.unwrap();
+    stream.write_all(format!("{head}\r\n\r\n{body}").as_bytes()).await.unwrap();
+    let mut answer = String::new();
+    stream.read_to_string(&mut answer).await.unwrap();
+    assert!(answer.starts_with("HTTP/1.1 413") && answer.contains("131072"), "{answer}");
 }
 
 #[tokio::test]
