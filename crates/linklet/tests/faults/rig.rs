@@ -31,10 +31,21 @@ impl Rig {
         let (_alone, sandbox) = (alone().await, Sandbox::new());
         let (mut mongo, redis) = tokio::join!(Cluster::sharded(&sandbox), Redis::start(&sandbox));
         mongo.add_router().await;
+        // The purge, which test clusters run often, would teach secondaries their ranges too.
+        for member in mongo.shards.iter().flat_map(|shard| &shard.members) {
+            member.insist(doc! { "setParameter": 1, "ttlMonitorEnabled": false }).await;
+        }
         // Linklet must insist on a majority whatever the URL says.
         let (store_url, cache_url) = (mongo.url("linklet?w=1"), redis.url());
         let settings = [&[("CACHE_URL", &*cache_url), ("RATE_LIMIT", "off")], settings].concat();
         let app = Arc::new(App::services(&sandbox, &store_url, &settings).await);
+        for member in mongo.shards.iter().flat_map(|shard| &shard.members) {
+            eventually("every member to know its ranges", async || {
+                let version = member.insist(doc! { "getShardVersion": "linklet.links" }).await;
+                version.get_timestamp("global").is_ok()
+            })
+            .await;
+        }
         Self { app, mongo, redis, _alone }
     }
 

@@ -2,11 +2,11 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, atomic::AtomicBool},
+    sync::{Arc, Weak, atomic::AtomicBool},
     time::Duration,
 };
 
-use futures_util::TryStreamExt;
+use futures_util::{FutureExt, TryStreamExt};
 use linklet_core::{
     Code, Route,
     store::{Result, StoreError},
@@ -16,7 +16,7 @@ use mongodb::{
     bson::{Document, doc},
     options::{ReadPreference, SelectionCriteria},
 };
-use tokio::sync::OnceCell;
+use tokio::{sync::OnceCell, time::sleep};
 use tokio_util::task::TaskTracker;
 
 use super::{
@@ -47,6 +47,7 @@ const PACE: Pace = Pace {
     headway: Duration::from_millis(10),
     deadline: Duration::from_millis(750),
 };
+const REHEARSAL_PAUSE: Duration = Duration::from_secs(1);
 
 impl Lookups {
     pub(super) fn new(
@@ -57,6 +58,7 @@ impl Lookups {
     ) -> Self {
         let reader =
             Arc::new(Reader { db: db.clone(), members, is_behind_mongos: OnceCell::new() });
+        tokio::spawn(rehearse(Arc::downgrade(&reader)));
         let for_groups = reader.clone();
         let find = move |codes| for_groups.clone().find_first(codes);
         let groups = Groups::start(PACE, shard_is_out, tasks, find);
@@ -116,6 +118,19 @@ impl Reader {
     async fn is_behind_mongos(&self) -> Result<bool> {
         let ask = async || Ok(Hello::of(self.db.clone()).await?.is_from_mongos());
         self.is_behind_mongos.get_or_try_init(ask).await.copied()
+    }
+}
+
+/// A secondary learns which ranges its shard holds when it is first read, and again after each
+/// move. It learns that from its primary, so a read that comes only once the primary has died hangs
+/// until the election. This keeps asking every shard, and `mongos` picks the member at random.
+async fn rehearse(reader: Weak<Reader>) {
+    while let Some(reader) = sleep(REHEARSAL_PAUSE).map(|()| reader.upgrade()).await
+        && reader.is_behind_mongos().await != Ok(false)
+    {
+        let links = reader.db.collection::<Document>("links");
+        let any = links.find_one(doc! {}).max_time(MAX_TIME);
+        let _ = any.selection_criteria(reader.members.second.clone()).await;
     }
 }
 
