@@ -1,6 +1,6 @@
 //! What little is kept of a visitor: never an address, and never the user agent itself.
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use aho_corasick::{AhoCorasick, MatchKind};
 use axum::http::{
     HeaderName, Method,
     header::{REFERER, USER_AGENT},
@@ -67,9 +67,11 @@ static PREFETCH_HEADERS: [HeaderName; 4] = [
 
 impl Classifier {
     pub(crate) fn new(country_header: Option<HeaderName>) -> anyhow::Result<Self> {
-        let mut builder = AhoCorasick::builder();
-        builder.ascii_case_insensitive(true).kind(Some(AhoCorasickKind::DFA));
-        Ok(Self { signs: builder.build(SIGNS.map(|(text, _)| text))?, country_header })
+        // Only a leftmost search that minds case is done with vector instructions.
+        let signs = AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostFirst)
+            .build(SIGNS.map(|(text, _)| text))?;
+        Ok(Self { signs, country_header })
     }
 
     /// `None` if the request is no click at all.
@@ -95,7 +97,7 @@ impl Classifier {
         let agent = agent.strip_prefix(b"Mozilla/").or_else(|| agent.strip_prefix(b"Opera/"))?;
         let signs = self
             .signs
-            .find_iter(agent)
+            .find_iter(&agent.to_ascii_lowercase())
             .fold(0, |all, found| all | SIGNS[found.pattern().as_usize()].1);
         match signs {
             0 => Some(Device::Desktop),
