@@ -50,8 +50,14 @@ pub(crate) async fn run(plan: &Plan, report: &mut Report) -> Result<Vec<Comparis
         links::check(&linklet.url(), 0..if codes == &all { plan.links } else { 1 }).await?;
         let store_reads = async || linklet.metric("linklet_lookups_total", &["store"]).await;
         let (reads_before, mut rounds) = (store_reads().await, Vec::new());
-        for _ in 0..plan.rounds {
+        // The margins are narrow here, so this takes more rounds than the other parts.
+        for _ in 0..3 * plan.rounds {
+            // Or it would write its clicks during nginx's turn.
+            if settings.is_empty() {
+                linklet.process.freeze();
+            }
             let theirs = speed(&nginx, &nginx_url, codes, plan).await?;
+            linklet.process.thaw();
             rounds.push([speed(&linklet.process, &linklet.url(), codes, plan).await?, theirs]);
         }
         ensure!(store_reads().await == reads_before, "visits reached the store");
