@@ -31,9 +31,11 @@ impl Rig {
         let (_alone, sandbox) = (alone().await, Sandbox::new());
         let (mut mongo, redis) = tokio::join!(Cluster::sharded(&sandbox), Redis::start(&sandbox));
         mongo.add_router().await;
-        // The purge, which test clusters run often, would teach secondaries their ranges too.
+        // Linklet must teach secondaries their ranges. Sooner or later the purge would too, or one
+        // of the few reads that a primary mirrors to them.
         for member in mongo.shards.iter().flat_map(|shard| &shard.members) {
             member.insist(doc! { "setParameter": 1, "ttlMonitorEnabled": false }).await;
+            member.insist(doc! { "setParameter": 1, "mirrorReads": { "samplingRate": 0.0 } }).await;
         }
         // Linklet must insist on a majority whatever the URL says.
         let (store_url, cache_url) = (mongo.url("linklet?w=1"), redis.url());
