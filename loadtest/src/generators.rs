@@ -109,14 +109,16 @@ pub(crate) async fn visit_at_rate(urls: &Path, rate: u32, seconds: u32) -> Resul
 
 /// From `PATH`, or else built once into the cache folder.
 pub(crate) fn oha() -> Result<PathBuf> {
-    let root = linklet_testkit::cache_folder().join(format!("oha-{OHA_VERSION}"));
+    // A smoke run measures nothing, so it need not wait for the optimiser.
+    let level = if cfg!(debug_assertions) { "0" } else { "2" };
+    let root = linklet_testkit::cache_folder().join(format!("oha-{OHA_VERSION}-O{level}"));
     let oha = which::which("oha").unwrap_or_else(|_| root.join("bin/oha"));
     if !oha.exists() {
         let mut install = Command::new("cargo");
         install.args(["install", "--locked", &format!("oha@{OHA_VERSION}"), "--root"]).arg(root);
 
         // Its own profile would take several times as long to build.
-        let profile = [("LTO", "off"), ("CODEGEN_UNITS", "16"), ("OPT_LEVEL", "2")];
+        let profile = [("LTO", "off"), ("CODEGEN_UNITS", "16"), ("OPT_LEVEL", level)];
         install.envs(profile.map(|(name, value)| (format!("CARGO_PROFILE_RELEASE_{name}"), value)));
         ensure!(install.status()?.success(), "cannot install oha");
     }

@@ -91,6 +91,7 @@ async fn main() -> Result<()> {
         return remote.run(url).await;
     }
     let plan = if smoke {
+        println!("A smoke run on a debug build: its figures and verdicts mean nothing.");
         SMOKE
     } else if large {
         LARGE
