@@ -4,12 +4,15 @@ use std::sync::Arc;
 
 use axum::{
     Router,
+    body::{Body, HttpBody},
     extract::Request,
-    http::request::Parts,
+    http::{HeaderValue, header::CONNECTION, request::Parts},
     response::{IntoResponse, Response},
 };
+use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use linklet_core::reserved;
+use tokio::sync::oneshot;
 use tower::Service;
 
 use crate::{Peer, Problem};
@@ -43,9 +46,27 @@ impl<V: Visits> Dispatch<V> {
         Self { routes, visits, prefix: prefix.to_owned() }
     }
 
-    /// Every route is on the reserved list, so a visit need not pass through the router at all.
+    /// Over a body that is left unread, hyper may end the connection without a word, and a client
+    /// would lose its next request to it. So the answer says that it ends.
     pub(crate) async fn answer(&self, request: Request<Incoming>, peer: Peer) -> Response {
-        let (mut request, body) = request.into_parts();
+        let (request, body) = request.into_parts();
+        if body.is_end_stream() {
+            return self.route(request, Body::empty(), peer).await;
+        }
+        let (at_end, mut was_read) = oneshot::channel();
+        let body = body.with_trailers(async {
+            let _ = at_end.send(());
+            None
+        });
+        let mut response = self.route(request, Body::new(body), peer).await;
+        if was_read.try_recv().is_err() {
+            response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+        }
+        response
+    }
+
+    /// Every route is on the reserved list, so a visit need not pass through the router at all.
+    async fn route(&self, mut request: Parts, body: Body, peer: Peer) -> Response {
         self.strip_prefix(&mut request);
         let path = request.uri.path().strip_prefix('/').unwrap_or_default();
         if !path.is_empty() && !reserved::contains(path) {

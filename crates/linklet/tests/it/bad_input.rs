@@ -91,3 +91,21 @@ async fn the_frameworks_own_errors_are_problems_too() {
         );
     }
 }
+
+#[tokio::test]
+async fn an_answer_that_leaves_the_body_unread_says_that_the_connection_ends() {
+    let app = App::start(Backend::Sqlite, &[]).await;
+    for (path, length, status) in [("/v1/urls", 1 << 20, 413), ("/v1/keys", 2, 401), ("/x", 2, 405)]
+    {
+        let mut stream = TcpStream::connect(("127.0.0.1", app.api().port)).await.unwrap();
+        let head = format!("POST {path} HTTP/1.1\r\nhost: a\r\ncontent-length: {length}\r\n\r\n");
+        stream.write_all(head.as_bytes()).await.unwrap();
+        let mut answer = String::new();
+        stream.read_to_string(&mut answer).await.unwrap();
+        assert!(answer.starts_with(&format!("HTTP/1.1 {status}")), "{answer}");
+        assert!(answer.contains("connection: close"), "{answer}");
+    }
+    for (body, status) in [(json!({ "longUrl": URL }), 201), (json!({}), 400)] {
+        assert_eq!(app.create(body).await.expect(status).header("connection"), "");
+    }
+}
