@@ -1,5 +1,5 @@
 use futures_util::future::join_all;
-use linklet_core::Link;
+use linklet_core::{Addition, Link, Tally, Time};
 use linklet_store::IfMissing;
 use linklet_testkit::{ADMIN_KEY, App, Backend, eventually};
 use serde_json::{Value, json};
@@ -111,12 +111,35 @@ async fn statistics_belong_to_one_link_and_go_with_it(backend: Backend) {
     app.edit("prolonged", json!({ "expiresAt": null })).key(ADMIN_KEY).await.expect(200);
     let first = clicked(json!({ "longUrl": URL, "alias": "name" })).await;
     app.delete("name").key(ADMIN_KEY).await.expect(204);
-    app.spread("name", 410, "").await;
+    // Not by `GET`, which could be counted later than this short retention allows for.
+    let is_gone = async || app.redirectors[0].call("HEAD", "/name").await.status == 410;
+    eventually("the delete to spread", is_gone).await;
     let second = clicked(json!({ "longUrl": URL, "alias": "name", "expiresIn": "4s" })).await;
 
     let kept = async || store.tallies(&[first.id, second.id, prolonged.id]).await.unwrap();
     eventually("the purge", async || kept().await.len() <= 1).await;
     assert!(kept().await.contains_key(&prolonged.id));
+}
+
+/// Or clicks that are written late would start them anew, with no time to be purged at.
+#[tokio::test]
+async fn statistics_of_a_replaced_link_wait_for_its_last_clicks() {
+    let app = App::start(Backend::Sqlite, &[("RETENTION", "forever")]).await;
+    let store =
+        linklet_store::open(&app.store_url.parse().unwrap(), IfMissing::Refuse).await.unwrap();
+    let create = async || {
+        app.create(json!({ "longUrl": URL, "alias": "name" })).key(ADMIN_KEY).await.expect(201);
+        store.link(&"name".parse().unwrap()).await.unwrap().unwrap()
+    };
+    let old = create().await;
+    app.delete("name").key(ADMIN_KEY).await.expect(204);
+    let new = create().await;
+
+    let due = Addition { purge_at: Some(Time::now()), ..Addition::to(&new, Tally::default()) };
+    store.add_clicks(vec![due], None).await.unwrap();
+    let kept = async |link: &Link| !store.tallies(&[link.id]).await.unwrap().is_empty();
+    eventually("a purge", async || !kept(&new).await).await;
+    assert!(kept(&old).await);
 }
 
 #[tokio::test]

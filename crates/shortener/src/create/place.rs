@@ -1,5 +1,7 @@
 //! Finding a planned link its place, when its code may be taken.
 
+use std::time::Duration;
+
 use linklet_core::{Link, Time, store::StoreError};
 
 use super::plan::Plan;
@@ -11,6 +13,9 @@ use crate::{
 
 /// Even with half of all codes taken, this many collisions in a row happen once in four billion.
 const TURNS: usize = 32;
+/// Redirectors may still hold clicks of a link that is replaced. Written after its statistics were
+/// purged, they would start them anew, and for ever.
+const WAIT_FOR_CLICKS: Duration = Duration::from_hours(24);
 
 impl Shortener {
     /// Writes the link, under another code if need be, which the plan then holds. If someone with
@@ -53,7 +58,7 @@ impl Shortener {
             self.publisher.changed(&plan.link).await;
             self.purge_stats_with(&Link {
                 version: plan.link.version,
-                purge_at: Some(now),
+                purge_at: old.purge_at.or(Some(now + WAIT_FOR_CLICKS)),
                 ..old.clone()
             })
             .await;
