@@ -7,6 +7,16 @@ use tokio::{
 
 use crate::URL;
 
+/// Announces `length` bytes, sends all of `body`, and only then reads until the connection ends.
+async fn post_by_hand(app: &App, path: &str, length: usize, body: &str) -> String {
+    let head = format!("POST {path} HTTP/1.1\r\nhost: localhost\r\ncontent-length: {length}");
+    let mut stream = TcpStream::connect(("127.0.0.1", app.api().port)).await.unwrap();
+    stream.write_all(format!("{head}\r\n\r\n{body}").as_bytes()).await.unwrap();
+    let mut answer = String::new();
+    stream.read_to_string(&mut answer).await.unwrap();
+    answer
+}
+
 #[tokio::test]
 async fn a_bad_field_is_named_with_its_cause() {
     let app = App::start(Backend::Sqlite, &[]).await;
@@ -47,12 +57,7 @@ async fn a_bad_field_is_named_with_its_cause() {
 #[tokio::test]
 async fn a_client_that_sends_all_of_a_huge_body_before_it_listens_hears_the_refusal() {
     let (app, body) = (App::start(Backend::Sqlite, &[]).await, " ".repeat(30_000_000));
-    let head =
-        format!("POST /v1/urls HTTP/1.1\r\nhost: localhost\r\ncontent-length: {}", body.len());
-    let mut stream = TcpStream::connect(("127.0.0.1", app.api().port)).await.unwrap();
-    stream.write_all(format!("{head}\r\n\r\n{body}").as_bytes()).await.unwrap();
-    let mut answer = String::new();
-    stream.read_to_string(&mut answer).await.unwrap();
+    let answer = post_by_hand(&app, "/v1/urls", body.len(), &body).await;
     assert!(answer.starts_with("HTTP/1.1 413") && answer.contains("131072"), "{answer}");
 }
 
@@ -97,11 +102,7 @@ async fn an_answer_that_leaves_the_body_unread_says_that_the_connection_ends() {
     let app = App::start(Backend::Sqlite, &[]).await;
     for (path, length, status) in [("/v1/urls", 1 << 20, 413), ("/v1/keys", 2, 401), ("/x", 2, 405)]
     {
-        let mut stream = TcpStream::connect(("127.0.0.1", app.api().port)).await.unwrap();
-        let head = format!("POST {path} HTTP/1.1\r\nhost: a\r\ncontent-length: {length}\r\n\r\n");
-        stream.write_all(head.as_bytes()).await.unwrap();
-        let mut answer = String::new();
-        stream.read_to_string(&mut answer).await.unwrap();
+        let answer = post_by_hand(&app, path, length, "").await;
         assert!(answer.starts_with(&format!("HTTP/1.1 {status}")), "{answer}");
         assert!(answer.contains("connection: close"), "{answer}");
     }

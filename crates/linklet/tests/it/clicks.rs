@@ -1,10 +1,9 @@
 use futures_util::future::join_all;
 use linklet_core::{Addition, Link, Tally, Time};
-use linklet_store::IfMissing;
 use linklet_testkit::{ADMIN_KEY, App, Backend, eventually};
 use serde_json::{Value, json};
 
-use crate::URL;
+use crate::{URL, store_of};
 
 in_both_forms!(
     only_a_persons_get_is_a_click,
@@ -94,8 +93,7 @@ async fn counts_are_exact_across_redirectors_and_a_clean_stop(backend: Backend) 
 
 async fn statistics_belong_to_one_link_and_go_with_it(backend: Backend) {
     let app = App::start(backend, &[("RETENTION", "2s")]).await;
-    let store =
-        linklet_store::open(&app.store_url.parse().unwrap(), IfMissing::Refuse).await.unwrap();
+    let store = store_of(&app).await;
     let clicked = async |body: Value| -> Link {
         let code = app.create(body).key(ADMIN_KEY).await.expect(201).field("code");
         assert_eq!(stats_at(&app, &code, 0).await["clicks"], 0);
@@ -125,8 +123,7 @@ async fn statistics_belong_to_one_link_and_go_with_it(backend: Backend) {
 #[tokio::test]
 async fn statistics_of_a_replaced_link_wait_for_its_last_clicks() {
     let app = App::start(Backend::Sqlite, &[("RETENTION", "forever")]).await;
-    let store =
-        linklet_store::open(&app.store_url.parse().unwrap(), IfMissing::Refuse).await.unwrap();
+    let store = store_of(&app).await;
     let create = async || {
         app.create(json!({ "longUrl": URL, "alias": "name" })).key(ADMIN_KEY).await.expect(201);
         store.link(&"name".parse().unwrap()).await.unwrap().unwrap()

@@ -40,5 +40,15 @@ mod servers;
 mod tiers;
 mod yourls;
 
+use std::sync::Arc;
+
+use linklet_core::store::Store;
+use linklet_store::IfMissing;
+use linklet_testkit::App;
+
 const URL: &str = "https://example.com/page";
 const OTHER_URL: &str = "https://example.com/other";
+
+async fn store_of(app: &App) -> Arc<dyn Store> {
+    linklet_store::open(&app.store_url.parse().unwrap(), IfMissing::Refuse).await.unwrap()
+}

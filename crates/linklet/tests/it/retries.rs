@@ -1,13 +1,12 @@
 use std::collections::HashSet;
 
 use futures_util::future::join_all;
-use linklet_core::{Link, Target, store::Store};
-use linklet_store::IfMissing;
+use linklet_core::{Link, Target};
 use linklet_testkit::{ADMIN_KEY, App, Backend};
 use mongodb::bson::{Document, doc};
 use serde_json::{Value, json};
 
-use crate::{OTHER_URL, URL};
+use crate::{OTHER_URL, URL, store_of};
 
 in_both_forms!(
     a_repeated_create_gives_the_first_result,
@@ -102,9 +101,7 @@ async fn a_forced_collision_is_retried_and_overwrites_nothing(backend: Backend) 
         || app.create(json!({ "longUrl": URL })).header("idempotency-key", "k").key(ADMIN_KEY);
     let drawn = send().await.field("code");
     unwrite(&app, &drawn).await;
-    let store =
-        linklet_store::open(&app.store_url.parse().unwrap(), IfMissing::Refuse).await.unwrap();
-    let store: &dyn Store = &*store;
+    let store = store_of(&app).await;
     let (id, now) = ("1".parse().unwrap(), linklet_core::Time::now());
     let theirs = Link::new(drawn.parse().unwrap(), id, Target::from_stored(OTHER_URL), now);
     assert_eq!(store.insert(vec![theirs.clone()]).await, [Ok(())]);
