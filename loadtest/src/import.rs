@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use linklet_core::{CodeStyle, Digest, Seed};
+use linklet_core::{Digest, Seed, links::CodeStyle};
 use linklet_testkit::{Process, Sandbox, built};
 
 use crate::{

@@ -4,7 +4,11 @@ use std::{fs, path::PathBuf};
 
 use anyhow::{Result, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
-use linklet_core::{Code, Digest, Link, LinkId, Owner, Seed, Target, Time, store::StoreError};
+use linklet_core::{
+    Digest, Owner, Seed, Target, Time,
+    links::{Code, Link, LinkId},
+    store::StoreError,
+};
 use linklet_store::IfMissing;
 use linklet_testkit::{Call, Sandbox, unique_name};
 
@@ -47,7 +51,8 @@ pub(crate) async fn store(store_url: &str, count: usize) -> Result<()> {
             ((first..count.min(first + 1000)).collect(), Ok(()));
         // Under this load a majority may come late. The link is then a conflict the next time.
         for _ in 0..10 {
-            let outcomes = store.insert(left.iter().copied().map(link).collect()).await;
+            let outcomes =
+                store.insert(left.iter().copied().map(|it| (link(it), None)).collect()).await;
             let failed = left
                 .into_iter()
                 .zip(outcomes)

@@ -1,12 +1,13 @@
 //! Reports: over one link, over a tag, and over an owner of many links of which few were clicked.
 
-use std::time::Instant;
+use std::{collections::BTreeMap, time::Instant};
 
 use anyhow::{Context, Result, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use linklet_core::{
-    Code, Day, Link, Round, Time,
-    stats::{Bucket, Entry, List, Mark, NewClicks},
+    Time,
+    links::Code,
+    stats::{Bucket, Day, Entry, List, Mark, NewClicks, Round, Totals},
     store::Store,
 };
 use linklet_store::IfMissing;
@@ -121,23 +122,15 @@ async fn click(store: &dyn Store, codes: &[String], days: u16, step: usize) -> R
     let add = async |codes: &[String]| {
         let mut clicks = Vec::new();
         for code in codes {
-            let Link { id, code, version, .. } =
-                store.link(&Code::from_stored(code)).await?.context("no link")?;
+            let link = store.link(&Code::from_stored(code)).await?.context("no link")?;
             let days =
                 Day::of(Time::now()).and_before(days).step_by(step).map(|day| (day, a_day()));
-            let (days, mut all_time): (Vec<_>, _) = (days.collect(), Bucket::default());
-            all_time.count(Entry::People(0), days.len() as u64 * CLICKS_A_DAY);
-            clicks.push(NewClicks {
-                id,
-                code,
-                link_version: version,
-                purge_at: None,
-                days,
-                all_time,
-            });
+            let days: BTreeMap<_, _> = days.collect();
+            let totals = Totals { clicks: days.len() as u64 * CLICKS_A_DAY, ..Totals::default() };
+            clicks.push(NewClicks::of(&link, totals, days));
         }
         anyhow::Ok(
-            store.add_buckets(clicks, Round { writer: 1, number: 1 }, "10y".parse().ok()).await?,
+            store.add_clicks(clicks, Round { writer: 1, number: 1 }, "10y".parse().ok()).await?,
         )
     };
     stream::iter(codes.chunks(16)).map(add).buffer_unordered(4).try_collect().await

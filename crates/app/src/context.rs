@@ -8,9 +8,10 @@ use std::{
 };
 
 use linklet_core::{
-    Actor, ActorKind, ClientAddress, Code, Digest, Key, Owner, Role, Secret, Title,
+    Actor, ActorKind, ClientAddress, Digest, Owner, Title,
+    access::{Key, PersonId, Profile, Role, Secret},
     event::Via,
-    people::{PersonId, Profile},
+    links::Code,
 };
 
 use crate::failure::Failure;

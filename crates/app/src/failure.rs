@@ -2,7 +2,7 @@
 
 use std::{error::Error, fmt, time::Duration};
 
-use linklet_core::{Code, Invalid, Role, domain::Host, store::StoreError};
+use linklet_core::{Host, Invalid, access::Role, links::Code, store::StoreError};
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 

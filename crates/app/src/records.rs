@@ -1,32 +1,42 @@
 //! Reads records as their types, and is the only code that writes one.
 
+use std::sync::Arc;
+
 use linklet_core::{
     event::Event,
-    store::{Record, Recorded, StoreError},
+    store::{Record, RecordStore, Recorded, StoreError},
 };
 
 use crate::{
-    App,
+    config::Clock,
     failure::{Failure, Result},
+    locks::Locks,
 };
+
+pub(crate) struct Records {
+    store: Arc<dyn RecordStore>,
+    clock: Clock,
+    locks: Locks,
+}
 
 const MAX_RACES: usize = 50;
 const PAGE: usize = 1000;
 
-impl App {
-    pub(crate) async fn record<T: Recorded>(&self, id: &str) -> Result<Option<T>> {
-        let stored = self.store.records().record(T::KIND, id).await?;
+impl Records {
+    pub(crate) fn new(store: Arc<dyn RecordStore>, clock: Clock) -> Self {
+        Self { store, clock, locks: Locks::default() }
+    }
+
+    pub(crate) async fn get<T: Recorded>(&self, id: &str) -> Result<Option<T>> {
+        let stored = self.store.record(T::KIND, id).await?;
         Ok(stored.as_ref().map(parse).transpose()?.flatten())
     }
 
     /// In the order of their ids. One that cannot be read is left out.
-    pub(crate) async fn records<T: Recorded>(
-        &self,
-        is_wanted: impl Fn(&T) -> bool,
-    ) -> Result<Vec<T>> {
+    pub(crate) async fn all<T: Recorded>(&self, is_wanted: impl Fn(&T) -> bool) -> Result<Vec<T>> {
         let (mut found, mut after) = (Vec::new(), String::new());
         loop {
-            let mut page = self.store.records().records_after(T::KIND, &after, PAGE).await?;
+            let mut page = self.store.records_after(T::KIND, &after, PAGE).await?;
             found.extend(page.iter().filter_map(|it| parse(it).ok().flatten()).filter(&is_wanted));
             match page.pop() {
                 Some(last) if page.len() + 1 == PAGE => after = last.id,
@@ -37,16 +47,16 @@ impl App {
 
     /// Reads a record, asks `change` what should be there, and writes that by compare-and-swap.
     /// `None` is no record. It gives what is there in the end.
-    pub(crate) async fn write_record<T: Recorded>(
+    pub(crate) async fn write<T: Recorded>(
         &self,
         id: &str,
         change: impl Fn(Option<T>) -> Result<Option<T>>,
     ) -> Result<Option<T>> {
-        self.write_record_with_event(id, change, |_, _| None).await
+        self.write_with_event(id, change, |_, _| None).await
     }
 
     /// `event` is given the record before and after.
-    pub(crate) async fn write_record_with_event<T: Recorded>(
+    pub(crate) async fn write_with_event<T: Recorded>(
         &self,
         id: &str,
         change: impl Fn(Option<T>) -> Result<Option<T>>,
@@ -54,7 +64,7 @@ impl App {
     ) -> Result<Option<T>> {
         let _turn = self.locks.lock(format!("{}/{id}", T::KIND)).await;
         for _ in 0..MAX_RACES {
-            let stored = self.store.records().record(T::KIND, id).await?;
+            let stored = self.store.record(T::KIND, id).await?;
             let old = stored.as_ref().map(parse::<T>).transpose()?.flatten();
             let new = change(old.clone())?;
             if new == old {
@@ -64,15 +74,10 @@ impl App {
             let record = Record {
                 kind: T::KIND,
                 id: id.into(),
-                version: self.now().millis().max(expected.unwrap_or(0) + 1),
+                version: (self.clock)().millis().max(expected.unwrap_or(0) + 1),
                 json: new.as_ref().map(|it| serde_json::json!(it).to_string()),
             };
-            match self
-                .store
-                .records()
-                .put_record(record, expected, event(old.as_ref(), new.as_ref()))
-                .await
-            {
+            match self.store.put_record(record, expected, event(old.as_ref(), new.as_ref())).await {
                 Err(StoreError::Conflict) => {}
                 written => return Ok(written.map(|()| new)?),
             }

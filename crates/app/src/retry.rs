@@ -3,12 +3,12 @@
 //! Everything random in a request follows from one seed. The first attempt stores its seed in a
 //! claim, and every later attempt takes the seed from there, so all of them plan the same thing.
 
-use linklet_core::{Digest, Seed, Time, store::Claim};
-
-use crate::{
-    App,
-    failure::{Failure, Result},
+use linklet_core::{
+    Digest, Seed, Time,
+    store::{Claim, ClaimStore},
 };
+
+use crate::failure::{Failure, Result};
 
 /// An `Idempotency-Key`, and a digest of what was asked under it.
 #[derive(Clone)]
@@ -17,6 +17,7 @@ pub struct Retry {
     pub request: Digest,
 }
 
+/// One sending of a request.
 #[derive(Clone, Copy)]
 pub(crate) struct Attempt {
     pub(crate) seed: Seed,
@@ -32,17 +33,21 @@ impl Retry {
     }
 }
 
-impl App {
+impl Attempt {
     /// `retry` holds the name of the claim and the digest of the request.
-    pub(crate) async fn begin(&self, retry: Option<(Digest, Digest)>) -> Result<Attempt> {
-        let (seed, now) = (Seed::new(&mut rand::rng()), self.now());
+    pub(crate) async fn begin(
+        claims: &dyn ClaimStore,
+        retry: Option<(Digest, Digest)>,
+        now: Time,
+    ) -> Result<Self> {
+        let seed = Seed::new(&mut rand::rng());
         let Some((name, request)) = retry else {
-            return Ok(Attempt { seed, first_at: now, is_repeat: false });
+            return Ok(Self { seed, first_at: now, is_repeat: false });
         };
-        let holder = self.store.claim(Claim { name, request, seed, made_at: now }).await?;
+        let holder = claims.claim(Claim { name, request, seed, made_at: now }).await?;
         if holder.request != request {
             return Err(Failure::IdempotencyKeyReused);
         }
-        Ok(Attempt { seed: holder.seed, first_at: holder.made_at, is_repeat: holder.seed != seed })
+        Ok(Self { seed: holder.seed, first_at: holder.made_at, is_repeat: holder.seed != seed })
     }
 }

@@ -1,17 +1,18 @@
 //! Runs each change in a task of its own, so that it ends whether or not its caller stays.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
-use linklet_core::{Code, store::StoreError};
+use futures_util::future::BoxFuture;
+use linklet_core::{links::Code, store::StoreError};
 use tokio::{sync::oneshot, task::JoinHandle, time::timeout};
 use tokio_util::task::TaskTracker;
 
 use crate::{
-    App,
     context::Context,
     failure::{Failure, Result},
 };
 
+#[derive(Clone, Default)]
 pub(crate) struct Tasks(TaskTracker);
 
 /// Callers that hang up could otherwise start changes without end.
@@ -19,25 +20,33 @@ const MAX_RUNNING: usize = 8192;
 const STOP_TIMEOUT: Duration = Duration::from_secs(10);
 
 impl Tasks {
-    pub(crate) fn new() -> Self {
-        Self(TaskTracker::new())
-    }
-}
-
-impl App {
     /// A failure is the caller's to log. If the caller has left, it is logged here, under `link`.
-    pub async fn run_to_end<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
-        self: &Arc<Self>,
+    pub(crate) async fn run_to_end<
+        S: Clone,
+        T: Send + 'static,
+        F: Future<Output = Result<T>> + Send + 'static,
+    >(
+        &self,
+        feature: &S,
         cx: &Context,
         link: Option<Code>,
-        change: impl FnOnce(Arc<Self>, Context) -> F,
+        change: impl FnOnce(S, Context) -> F,
     ) -> Result<T> {
-        if self.tasks.0.len() >= MAX_RUNNING {
+        if self.0.len() >= MAX_RUNNING {
             return Err(StoreError::Unavailable("too many changes are running".into()).into());
         }
-        let (change, cx) = (change(self.clone(), cx.clone()), cx.clone());
+        let change = Box::pin(change(feature.clone(), cx.clone()));
+        self.spawn_and_wait(cx.clone(), link, change).await
+    }
+
+    async fn spawn_and_wait<T: Send + 'static>(
+        &self,
+        cx: Context,
+        link: Option<Code>,
+        change: BoxFuture<'static, Result<T>>,
+    ) -> Result<T> {
         let (reply, outcome) = oneshot::channel();
-        self.tasks.0.spawn(async move {
+        self.0.spawn(async move {
             if let Err(Err(failure)) = reply.send(change.await) {
                 cx.log_failure(link.as_ref(), &failure);
             }
@@ -49,7 +58,7 @@ impl App {
 
     /// Long work should then end early.
     pub(crate) fn is_stopping(&self) -> bool {
-        self.tasks.0.is_closed()
+        self.0.is_closed()
     }
 
     /// For work that no caller waits for. A stop gives it time to end.
@@ -57,12 +66,12 @@ impl App {
         &self,
         work: F,
     ) -> JoinHandle<F::Output> {
-        self.tasks.0.spawn(work)
+        self.0.spawn(work)
     }
 
     /// Waits for the changes whose callers have left.
-    pub async fn stop(&self) {
-        self.tasks.0.close();
-        let _ = timeout(STOP_TIMEOUT, self.tasks.0.wait()).await;
+    pub(crate) async fn stop(&self) {
+        self.0.close();
+        let _ = timeout(STOP_TIMEOUT, self.0.wait()).await;
     }
 }

@@ -34,7 +34,6 @@ impl Buckets {
     }
 
     /// Returns tokens that were taken and not used.
-    #[doc(hidden)]
     pub async fn give_back(&self, client: &str, rate: Rate, tokens: u32) {
         let name = bucket_name(client, rate);
         if self.shared(&name, rate, -i64::from(tokens)).await.is_none()
@@ -71,7 +70,6 @@ impl<K: Hash + Eq> LocalBuckets<K> {
     }
 
     /// Takes `cost` tokens, or none and says how long to wait. `on_credit` takes them anyway.
-    #[doc(hidden)]
     pub fn draw(&self, client: K, rate: Rate, cost: u32, on_credit: bool) -> Duration {
         let (mut buckets, now) = (self.0.lock(), Instant::now());
         let debt =

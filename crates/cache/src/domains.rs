@@ -9,8 +9,9 @@ use std::{
 };
 
 use linklet_core::{
-    domain::{Domain, Domains, Host},
-    store::{Result, Routes},
+    Host,
+    domains::{Domain, DomainList, DomainReader},
+    store::Result,
 };
 use tokio::{
     sync::{Mutex, watch},
@@ -22,7 +23,7 @@ use crate::{Redis, Unresolved};
 #[derive(Default)]
 pub struct KnownDomains {
     /// `None` until the store or Redis has answered.
-    latest: watch::Sender<Option<Arc<Domains>>>,
+    latest: watch::Sender<Option<Arc<DomainList>>>,
     are_none: AtomicBool,
     has_no_blocks: AtomicBool,
     /// Visits wait until then, at most, for the first answer.
@@ -56,12 +57,12 @@ impl KnownDomains {
             && self.latest.borrow().as_ref().is_some_and(|it| it.blocking(url).is_some())
     }
 
-    pub fn get(&self) -> Option<Arc<Domains>> {
+    pub fn get(&self) -> Option<Arc<DomainList>> {
         self.latest.borrow().clone()
     }
 
     /// Keeps them unless newer ones are known.
-    pub fn learn(&self, domains: Domains) {
+    pub fn learn(&self, domains: DomainList) {
         self.latest.send_if_modified(|latest| {
             let is_news = latest.as_ref().is_none_or(|old| old.version < domains.version);
             if is_news {
@@ -99,7 +100,7 @@ impl KnownDomains {
     }
 
     /// As the store holds them now. However many ask at once, it gets one read at a time.
-    pub async fn read(&self, store: &dyn Routes) -> Result<Arc<Domains>> {
+    pub async fn read(&self, store: &dyn DomainReader) -> Result<Arc<DomainList>> {
         let asked_at = Instant::now();
         let mut last_read = self.last_read.lock().await;
         let outcome = match &*last_read {
@@ -115,7 +116,7 @@ impl KnownDomains {
     }
 
     /// Follows the store, or Redis while the store is out of reach, until it is dropped.
-    pub async fn follow(self: Arc<Self>, store: Arc<dyn Routes>, redis: Option<Redis>) {
+    pub async fn follow(self: Arc<Self>, store: Arc<dyn DomainReader>, redis: Option<Redis>) {
         let mut mirrored: Option<(i64, Instant)> = None;
         loop {
             let from_redis = async || {

@@ -12,7 +12,8 @@ use std::{
 
 use linklet_core::{
     Time,
-    store::{Position, Result, Routes},
+    links::{Position, Routes},
+    store::Result,
 };
 use metrics::{counter, gauge};
 use tokio::time::{Instant, sleep, timeout};

@@ -13,19 +13,18 @@ mod recent;
 mod redis;
 mod resolver;
 mod single_flight;
+mod unresolved;
 mod weight;
 
 pub use self::{
     buckets::{Buckets, LocalBuckets},
+    domains::KnownDomains,
     feed::follow_changes,
+    hashing::{Busy, HashingThread},
     memory::Memory,
     misses::MissLimit,
     publisher::Publisher,
     redis::{CacheUrl, Redis, WrongPassword},
-    resolver::{Reach, Resolver, Unresolved},
-};
-#[doc(hidden)]
-pub use self::{
-    domains::KnownDomains,
-    hashing::{Busy, HashingThread},
+    resolver::{Reach, Resolver},
+    unresolved::Unresolved,
 };

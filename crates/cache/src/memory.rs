@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use linklet_core::{Code, Route, Time, store::Position};
+use linklet_core::{
+    Time,
+    links::{Code, Position, Route},
+};
 use parking_lot::Mutex;
 use quick_cache::{Weighter, sync::Cache};
 
@@ -17,7 +20,6 @@ pub struct Memory {
     /// step. Reads do not take it.
     recent: Mutex<Recent>,
     freshness: Duration,
-    #[doc(hidden)]
     pub domains: std::sync::Arc<crate::KnownDomains>,
 }
 

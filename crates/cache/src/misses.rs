@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use linklet_core::{ClientAddress, Code, Rate};
+use linklet_core::{ClientAddress, Rate, links::Code};
 use parking_lot::Mutex;
 use quick_cache::unsync::Cache;
 use tokio::time::Instant;
@@ -43,7 +43,6 @@ impl MissLimit {
     }
 
     /// A scan asks for different codes. The same typo counts once in each period of the rate.
-    #[doc(hidden)]
     pub fn missed_code(&self, client: ClientAddress, code: &Code) {
         if self.count((client, "code", code)) == 1 {
             self.missed(client);
@@ -51,7 +50,6 @@ impl MissLimit {
     }
 
     /// For a visit that reached `alias` by typing it in another case.
-    #[doc(hidden)]
     pub fn found_by_variant(&self, client: ClientAddress, typed: &Code, alias: &Code) {
         if self.count((client, "code", typed)) == 1
             && self.count((client, "alias", alias)) > FREE_CASE_VARIANTS

@@ -3,7 +3,10 @@
 
 use std::sync::Arc;
 
-use linklet_core::{Link, Time, store::Position};
+use linklet_core::{
+    Time,
+    links::{Link, Position},
+};
 
 use crate::{Memory, Redis};
 
@@ -22,12 +25,7 @@ impl Publisher {
         redis.put(&entries, Time::now()).await;
     }
 
-    pub async fn changed(&self, link: &Link) {
-        self.changed_all(&[link]).await;
-    }
-
-    #[doc(hidden)]
-    pub async fn changed_all(&self, links: &[&Link]) {
+    pub async fn changed(&self, links: &[&Link]) {
         if let Some(memory) = &self.memory {
             for link in links {
                 memory

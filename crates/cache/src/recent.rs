@@ -3,7 +3,10 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use linklet_core::{Code, Route, Time, store::Position};
+use linklet_core::{
+    Time,
+    links::{Code, Position, Route},
+};
 
 use crate::weight::weigh;
 

@@ -8,12 +8,15 @@ use std::{
     time::Duration,
 };
 
-use linklet_core::{Code, Route, Time, store::Routes};
+use linklet_core::{
+    Time,
+    links::{Code, Route, Routes},
+};
 use metrics::{Counter, counter};
 use tokio::{sync::Semaphore, time::timeout};
 
 use crate::{
-    Memory, Redis,
+    Memory, Redis, Unresolved,
     single_flight::{Leader, SingleFlight},
 };
 
@@ -36,10 +39,6 @@ pub enum Reach {
     Caches,
     Store,
 }
-
-/// Whether the link exists is not known. An outage is never a 404.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Unresolved;
 
 type Lookup = Result<Option<Route>, Unresolved>;
 
@@ -71,7 +70,6 @@ impl Resolver {
     }
 
     /// [`Resolver::remembered`] without an allocation: the path of nearly every visit.
-    #[doc(hidden)]
     pub fn in_memory(self: &Arc<Self>, code: &Code, now: Time) -> Option<Route> {
         let entry = self.memory.get(code)?;
         if entry.refresh_at <= now {

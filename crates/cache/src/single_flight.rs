@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use futures_util::{FutureExt, future::Shared};
-use linklet_core::Code;
+use linklet_core::links::Code;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 

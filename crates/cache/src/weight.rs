@@ -1,6 +1,6 @@
 //! How much memory a held route takes.
 
-use linklet_core::{Code, Route};
+use linklet_core::links::{Code, Route};
 
 /// What an entry costs beside its text: the route, its place in the tables, and their slack.
 pub(crate) const OVERHEAD: usize = 290;

@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 /// Its JSON is what stores and exports hold.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[doc(hidden)]
 pub struct Actor {
     #[serde(rename = "type")]
     pub kind: ActorKind,
@@ -18,7 +17,6 @@ pub struct Actor {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[doc(hidden)]
 pub enum ActorKind {
     Person,
     Key,

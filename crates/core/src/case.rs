@@ -1,6 +1,8 @@
 //! Comparing text in any letter case.
 
-use crate::code::normalize;
+use std::borrow::Cow;
+
+use icu_normalizer::ComposingNormalizerBorrowed;
 
 /// The same for texts that differ only in case, or in how their accents are encoded.
 pub fn fold(text: &str) -> String {
@@ -30,4 +32,9 @@ fn fold_letter(letter: char) -> char {
 
 fn only(mut letters: impl ExactSizeIterator<Item = char>) -> Option<char> {
     letters.next().filter(|_| letters.len() == 0)
+}
+
+/// Unicode NFC, so that `é` is the same text however it was typed.
+pub(crate) fn normalize(text: &str) -> Cow<'_, str> {
+    ComposingNormalizerBorrowed::new_nfc().normalize(text)
 }

@@ -28,7 +28,6 @@ impl From<IpAddr> for ClientAddress {
 }
 
 impl ClientAddress {
-    #[doc(hidden)]
     pub fn ip(self) -> IpAddr {
         self.0
     }

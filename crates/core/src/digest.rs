@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use rand::{CryptoRng, RngExt};
 use sha2::{Digest as _, Sha256};
 
-use crate::{Invalid, json_as_text};
+use crate::{Invalid, text::json_as_text};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Digest([u8; 32]);
@@ -27,12 +27,6 @@ impl Digest {
         Self(hasher.finalize().into())
     }
 
-    /// With zeros after its first `bytes`.
-    pub(crate) fn cut_to(mut self, bytes: usize) -> Self {
-        self.0[bytes..].fill(0);
-        self
-    }
-
     pub(crate) fn number(self) -> u128 {
         u128::from_le_bytes(std::array::from_fn(|i| self.0[i]))
     }
@@ -50,6 +44,12 @@ impl Seed {
 
     pub(crate) fn number(self) -> u128 {
         self.0.number()
+    }
+
+    /// Up to 16 digits. Those are under 2^96 texts, so the remainder of 128 bits is even to one part in 2^32.
+    pub(crate) fn base62(self, length: u32) -> String {
+        let digits = base62::encode(self.number() % 62u128.pow(length));
+        format!("{digits:0>width$}", width = length as usize)
     }
 }
 

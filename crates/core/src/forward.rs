@@ -1,4 +1,5 @@
-//! Puts the path of a visit into a URL, such that it cannot change the host or leave the URL's path.
+//! Puts the path or the query of a visit into a URL, such that it cannot change the host or leave the
+//! URL's path.
 
 use percent_encoding::{
     AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_decode_str, percent_encode, utf8_percent_encode,
@@ -68,4 +69,14 @@ fn path_start(url: &str) -> usize {
         Some(rest) => after_scheme + 2 + rest.find(['/', '?', '#']).unwrap_or(rest.len()),
         None => after_scheme,
     }
+}
+
+pub(crate) fn with_query(url: &str, query: &str) -> String {
+    let (head, fragment) = url.split_at(url.find('#').unwrap_or(url.len()));
+    let joint = match head.split_once('?') {
+        None => "?",
+        Some((_, own)) if own.is_empty() || own.ends_with('&') => "",
+        Some(_) => "&",
+    };
+    format!("{head}{joint}{query}{fragment}")
 }

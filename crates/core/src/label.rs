@@ -2,7 +2,12 @@
 
 use std::str::FromStr;
 
-use crate::{Invalid, code::normalize, json_as_text, refuse, stored_as_text};
+use crate::{
+    Invalid,
+    case::normalize,
+    refuse,
+    text::{json_as_text, stored_as_text},
+};
 
 /// Whom links and keys belong to.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]

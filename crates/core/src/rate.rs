@@ -28,13 +28,11 @@ impl Rate {
         Self { count, period: Duration::from_secs(60) }
     }
 
-    #[doc(hidden)]
     pub fn times(self, factor: u32) -> Self {
         Self { count: self.count.saturating_mul(factor), ..self }
     }
 
     /// Whether it allows no more than `other`, both at once and in the long run.
-    #[doc(hidden)]
     pub fn is_within(self, other: Self) -> bool {
         let scaled = |rate: Self, by: Self| u128::from(rate.count) * by.period.as_millis();
         self.count <= other.count && scaled(self, other) <= scaled(other, self)

@@ -7,9 +7,12 @@ use std::{
 
 use anyhow::{Result, ensure};
 use linklet_core::{
-    Finding::{self, Problem, Warning},
     Time,
-    store::{Position, Store, StoreError},
+    links::Position,
+    store::{
+        Finding::{self, Problem, Warning},
+        Store, StoreError,
+    },
 };
 use linklet_setup::{Backends, Settings};
 use reqwest::Method;

@@ -8,8 +8,11 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use linklet_app::{App, NewKey};
-use linklet_core::{KeyId, Owner, Secret};
+use linklet_app::{App, access::NewKey};
+use linklet_core::{
+    Owner,
+    access::{KeyId, Secret},
+};
 use linklet_setup::Settings;
 use linklet_store::StoreUrl;
 
@@ -17,8 +20,9 @@ use linklet_store::StoreUrl;
 /// one is watching ends up in logs.
 pub(crate) async fn issue_if_new(app: &App, settings: &Settings) -> Result<Option<String>> {
     let cx = linklet_app::Context::operator();
-    let is_empty =
-        async || -> Result<bool> { Ok(app.keys(&cx).await?.is_empty() && !app.has_links().await?) };
+    let is_empty = async || -> Result<bool> {
+        Ok(app.access.keys(&cx).await?.is_empty() && !app.links.has_links().await?)
+    };
     // A store that cannot say, as when a shard is down, has been in use.
     if settings.admin_key.is_some() || !is_empty().await.unwrap_or(false) {
         return Ok(None);
@@ -41,7 +45,7 @@ pub(crate) async fn issue_if_new(app: &App, settings: &Settings) -> Result<Optio
     };
     let name = "made at the first start".parse().ok();
     let key = NewKey { owner: Owner::admin(), name, admin: true, rate: None, allowance: None };
-    app.issue_with_secret(&cx, key, &secret).await?;
+    app.access.issue_with_secret(&cx, key, &secret).await?;
     Ok(Some(place))
 }
 

@@ -3,8 +3,11 @@
 use std::io::{Write, stdout};
 
 use anyhow::Result;
-use linklet_app::{Context, NewKey};
-use linklet_core::{Key, KeyId, Owner, Rate, Rights, Role, Time, Title, domain::Host};
+use linklet_app::{Context, access::NewKey};
+use linklet_core::{
+    Host, Owner, Rate, Time, Title,
+    access::{Key, KeyId, Rights, Role},
+};
 use linklet_setup::{Backends, Settings, logging};
 
 #[derive(clap::Subcommand)]
@@ -53,10 +56,7 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) async fn run(self, settings: &Settings) -> Result<()> {
         logging::start(settings);
-        let store = Backends::existing_store(settings).await?;
-        if !matches!(self, Self::List { .. }) {
-            store.prepare().await?;
-        }
+        let store = Backends::migrated_store(settings).await?;
         let (app, cx) = (linklet_shortener::app(settings, store.clone()), Context::operator());
         match self {
             Self::Create {
@@ -70,18 +70,20 @@ impl Command {
                 domains,
             } => {
                 let new = NewKey { owner, name, admin, rate: rate_limit, allowance };
-                let (key, secret) =
-                    app.issue_key(&cx, new, Rights { role, expires_at, domains }, None).await?;
+                let (key, secret) = app
+                    .access
+                    .issue_key(&cx, new, Rights { role, expires_at, domains }, None)
+                    .await?;
                 eprintln!("Issued key {} to {}. It cannot be shown again.", key.id(), key.owner);
                 writeln!(stdout(), "{}", secret.reveal())?;
             }
             Self::List { last_used } => {
-                for key in app.keys(&cx).await? {
+                for key in app.access.keys(&cx).await? {
                     let used = key.last_used_at.map_or("\t".into(), |time| format!("\t{time}"));
                     writeln!(stdout(), "{}{}", line(&key), if last_used { &used } else { "" })?;
                 }
             }
-            Self::Revoke { id } => app.revoke_key(&cx, KeyId::from_stored(&id)).await?,
+            Self::Revoke { id } => app.access.revoke_key(&cx, KeyId::from_stored(&id)).await?,
         }
         store.close().await;
         Ok(())

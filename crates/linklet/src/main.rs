@@ -47,7 +47,7 @@ enum Command {
     /// Issue, list and revoke keys, straight on the store
     #[command(subcommand)]
     Keys(keys::Command),
-    /// Bring the store up to this release, also while the last one serves. A start does so too
+    /// Bring the store up to this release. A start does so too
     Migrate {
         /// Say what would be done, and write nothing
         #[arg(long)]

@@ -19,7 +19,7 @@ pub(crate) async fn export(settings: &Settings, format: Format, with_history: bo
         !with_history || matches!(format, Format::Jsonl),
         "--history needs --format jsonl"
     );
-    let store = Backends::existing_store(settings).await?;
+    let store = Backends::migrated_store(settings).await?;
     let (app, cx) =
         (linklet_shortener::app(settings, store.clone()), linklet_app::Context::operator());
     let out = BufWriter::new(stdout());
@@ -39,9 +39,7 @@ pub(crate) async fn migrate(settings: &Settings, dry_run: bool) -> Result<()> {
     }
     let outcome = match (pending.is_empty(), dry_run) {
         (true, _) => "is up to date",
-        (false, true) => {
-            "was not changed. The last release can use it during and after these steps"
-        }
+        (false, true) => "was not changed",
         (false, false) => store.prepare().await.map(|()| "has been migrated")?,
     };
     store.close().await;

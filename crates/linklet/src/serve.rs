@@ -3,9 +3,10 @@
 use std::io::{Write, stdout};
 
 use anyhow::Result;
+use linklet_core::Anonymous;
 use linklet_redirector::Redirector;
 use linklet_serve::Server;
-use linklet_setup::{Anonymous, Settings};
+use linklet_setup::Settings;
 use linklet_shortener::Shortener;
 
 use crate::first_key;

@@ -7,7 +7,7 @@ use std::{
 
 use foldhash::quality::RandomState;
 use isbot::Bots;
-use linklet_core::policy::{Device, System};
+use linklet_core::links::{Device, System};
 
 /// A person's. Crawlers, link previews and scripts have none.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

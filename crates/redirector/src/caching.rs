@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use axum::http::{HeaderName, HeaderValue, header::CACHE_CONTROL};
-use linklet_core::{Route, Time};
+use linklet_core::{Time, links::Route};
 
 pub(crate) struct Caching {
     pub(crate) shared: Duration,

@@ -5,9 +5,10 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use axum::http::HeaderName;
 use linklet_cache::Redis;
 use linklet_core::{
-    Blocklist, Lifetime, Rate,
-    domain::Host,
-    store::{ClickSink, Routes},
+    Host, Lifetime, Rate,
+    domains::{Blocklist, DomainReader},
+    links::{Routes, VisitCounts},
+    stats::ClickSink,
 };
 use linklet_serve::Proxies;
 use linklet_setup::{Backends, Settings, Watched};
@@ -16,6 +17,8 @@ use crate::{caching::Caching, pages::Pages};
 
 pub(crate) struct Config {
     pub(crate) routes: Arc<dyn Routes>,
+    pub(crate) domains: Arc<dyn DomainReader>,
+    pub(crate) visit_counts: Arc<dyn VisitCounts>,
     pub(crate) click_sink: Arc<dyn ClickSink>,
     pub(crate) redis: Option<Redis>,
     pub(crate) memory_bytes: u64,
@@ -42,6 +45,8 @@ impl Config {
         Ok(Self {
             blocklist: settings.watched_blocklist()?,
             routes: store.clone(),
+            domains: store.clone(),
+            visit_counts: store.clone(),
             click_sink: store.clone(),
             redis: redis.clone(),
             memory_bytes: settings.memory_bytes,

@@ -6,7 +6,10 @@
 use std::sync::Arc;
 
 use linklet_cache::{MissLimit, Reach, Resolver, Unresolved};
-use linklet_core::{ClientAddress, Code, Route, Time, domain::Host};
+use linklet_core::{
+    ClientAddress, Host, Time,
+    links::{Code, Route},
+};
 
 use crate::pages::DeadEnd;
 

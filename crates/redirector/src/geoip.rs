@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use linklet_core::policy::Country;
+use linklet_core::links::Country;
 use linklet_setup::Watched;
 use maxminddb::{Reader, path};
 

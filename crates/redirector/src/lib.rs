@@ -7,6 +7,7 @@ mod compatible;
 mod config;
 mod find;
 mod geoip;
+mod handler;
 mod pages;
 mod passwords;
 mod policy;
@@ -27,8 +28,8 @@ use crate::{
     config::Config,
     find::Finder,
     geoip::GeoIp,
+    handler::VisitHandler,
     passwords::Passwords,
-    visit::VisitHandler,
     visit_limits::VisitLimits,
     visitors::Visitors,
 };
@@ -58,9 +59,9 @@ impl Redirector {
             geoip: config.geoip_file.map(GeoIp::open).transpose()?,
         };
         let passwords = Passwords::new(config.guess_rate, config.redis.clone());
-        let limits = VisitLimits::new(config.click_sink.clone());
+        let limits = VisitLimits::new(config.visit_counts);
         let memory = Arc::new(Memory::new(config.memory_bytes, config.memory_freshness));
-        let domains = memory.domains.clone().follow(config.routes.clone(), config.redis.clone());
+        let domains = memory.domains.clone().follow(config.domains, config.redis.clone());
         let resolver = Resolver::new(memory.clone(), config.redis, config.routes);
         let changes = follow_changes(resolver.clone());
         let feed = tokio::spawn(async { tokio::join!(changes, domains).0 });

@@ -11,9 +11,8 @@ use axum::{
     response::{Html, IntoResponse, Response},
 };
 use linklet_core::{
-    Code,
-    domain::{Domain, Fallbacks},
-    policy::Prompt,
+    domains::{Domain, Fallbacks},
+    links::{Code, Prompt},
 };
 use linklet_serve::{Head, Kind, Problem};
 

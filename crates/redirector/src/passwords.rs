@@ -7,8 +7,8 @@ use std::{
 
 use linklet_cache::{Buckets, HashingThread, Redis};
 use linklet_core::{
-    ClientAddress, Digest, LinkId, Rate, Seed,
-    policy::{Password, PasswordHash},
+    ClientAddress, Digest, Rate, Seed,
+    links::{LinkId, Password, PasswordHash},
 };
 use quick_cache::sync::Cache;
 use tokio::{sync::Mutex, time::timeout};

@@ -2,15 +2,17 @@
 
 use linklet_cache::Unresolved;
 use linklet_core::{
-    Code, Route, Time,
-    policy::{Decision, Intent, Language, PasswordHash, Policy, Visit, Visitor, decide},
+    Time,
+    links::{
+        Code, Decision, Intent, Language, PasswordHash, Policy, Route, Visit, Visitor, decide,
+    },
 };
 use linklet_serve::{Head, Peer, Reply};
 
 use crate::{
     caching::Caching,
+    handler::{VisitHandler, redirect},
     pages::{self, DeadEnd},
-    visit::{VisitHandler, redirect},
     visitors::Seen,
 };
 

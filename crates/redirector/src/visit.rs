@@ -2,48 +2,25 @@
 
 use std::sync::Arc;
 
-use arcstr::ArcStr;
 use axum::{
-    http::{StatusCode, header::ALLOW, request::Parts},
+    http::{header::ALLOW, request::Parts},
     response::{IntoResponse, Response},
 };
-use linklet_cache::{KnownDomains, Unresolved};
+use linklet_cache::Unresolved;
 use linklet_core::{
-    Blocklist, Code, Route, Time, Verdict,
-    domain::{Domain, Host},
-    policy::Choice,
-    reserved,
-    stats::Fingerprint,
+    Time,
+    domains::Domain,
+    links::{Code, Route, Verdict, reserved},
 };
-use linklet_serve::{Head, Peer, Problem, Redirect, Reply, RequestMeter, Visits};
-use linklet_setup::Watched;
+use linklet_serve::{Head, Peer, Problem, Reply, Visits};
 
 use crate::{
-    caching::{Caching, Headers},
-    clicks::{Pending, Visitor},
     compatible,
-    find::{Finder, Wanted},
-    pages::{self, DeadEnd, Pages},
-    passwords::Passwords,
+    find::Wanted,
+    handler::{VisitHandler, redirect},
+    pages::{self, DeadEnd},
     policy::Request,
-    visit_limits::VisitLimits,
-    visitors::{Seen, Visitors},
 };
-
-pub(crate) struct VisitHandler {
-    pub(crate) links: Finder,
-    pub(crate) domains: Arc<KnownDomains>,
-    pub(crate) blocklist: Option<Arc<Watched<Blocklist>>>,
-    pub(crate) default_host: Host,
-    pub(crate) visitors: Visitors,
-    pub(crate) limits: Arc<VisitLimits>,
-    pub(crate) passwords: Passwords,
-    pub(crate) clicks: Option<Arc<Pending>>,
-    pub(crate) pages: Pages,
-    pub(crate) caching: Caching,
-    pub(crate) meter: RequestMeter,
-    pub(crate) log_visits: bool,
-}
 
 impl Visits for VisitHandler {
     async fn answer(&self, request: &Parts, peer: Peer) -> Response {
@@ -148,30 +125,6 @@ impl VisitHandler {
             Verdict::Unsupported => Err(DeadEnd::Unavailable),
         }
     }
-
-    #[inline]
-    pub(crate) fn is_blocked(&self, url: &str) -> bool {
-        self.domains.block(url)
-            || self.blocklist.as_ref().is_some_and(|list| list.read().covering(url).is_some())
-    }
-
-    pub(crate) fn count(
-        &self,
-        link: (&Route, Code),
-        seen: &Seen,
-        target: Option<Choice>,
-        now: Time,
-    ) {
-        if let Some(clicks) = self.clicks.as_ref().filter(|_| seen.is_click) {
-            let who = seen.browser.map(|_| Fingerprint::of(seen.address, seen.agent));
-            clicks.count(link, Visitor::of(seen, target), who, now);
-        }
-    }
-}
-
-pub(crate) fn redirect(status: u16, to: ArcStr, headers: Headers) -> Result<Reply, DeadEnd> {
-    let status = StatusCode::from_u16(status).unwrap_or(StatusCode::FOUND);
-    Redirect::new(status, to, headers).map(Reply::Redirect).ok_or(DeadEnd::Unavailable)
 }
 
 /// For a method other than `GET` and `HEAD`. Gives those that are allowed, if it is not among them.

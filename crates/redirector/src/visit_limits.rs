@@ -6,13 +6,16 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use linklet_cache::Unresolved;
-use linklet_core::{LinkId, Route, store::ClickSink};
+use linklet_core::{
+    links::VisitCounts,
+    links::{LinkId, Route},
+};
 use parking_lot::Mutex;
 use quick_cache::sync::Cache;
 use tokio::sync::oneshot;
 
 pub(crate) struct VisitLimits {
-    store: Arc<dyn ClickSink>,
+    store: Arc<dyn VisitCounts>,
     /// By link and limit, while a call for them is under way.
     waiting: Mutex<HashMap<(LinkId, u32), Vec<Waiter>>>,
     /// Counts that have reached their limit. A count never falls, so they never go stale.
@@ -27,7 +30,7 @@ struct Waiter {
 const REMEMBERED: usize = 100_000;
 
 impl VisitLimits {
-    pub(crate) fn new(store: Arc<dyn ClickSink>) -> Arc<Self> {
+    pub(crate) fn new(store: Arc<dyn VisitCounts>) -> Arc<Self> {
         Arc::new(Self { store, waiting: Mutex::default(), spent: Cache::new(REMEMBERED) })
     }
 

@@ -3,7 +3,7 @@
 use axum::http::HeaderName;
 use linklet_core::{
     ClientAddress,
-    policy::{Country, Intent},
+    links::{Country, Intent},
 };
 use linklet_serve::{Head, Peer, Proxies};
 

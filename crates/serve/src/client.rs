@@ -1,31 +1,21 @@
 //! Who is at the other end, as far as that can be believed.
 
 use std::{
-    net::{IpAddr, Ipv6Addr, SocketAddr},
+    net::{IpAddr, SocketAddr},
     sync::Once,
 };
 
-use axum::http::{Extensions, HeaderMap, HeaderValue};
+use axum::http::{HeaderMap, HeaderValue};
 use ipnet::IpNet;
+use linklet_core::ClientAddress;
+use linklet_setup::Settings;
 
-use linklet_setup::{ClientAddress, Settings};
-
-use crate::Head;
-
-/// The other end of the connection, in the extensions of every request.
-#[derive(Debug, Clone, Copy)]
-pub struct Peer(pub IpAddr);
+use crate::{Head, Peer};
 
 pub struct Proxies(Vec<IpNet>);
 
 const FORWARDING_HEADERS: [&str; 6] =
     ["x-forwarded-for", "forwarded", "x-real-ip", "x-forwarded-host", "x-forwarded-proto", "via"];
-
-impl Peer {
-    pub fn of(extensions: &Extensions) -> Self {
-        extensions.get().copied().unwrap_or(Self(Ipv6Addr::UNSPECIFIED.into()))
-    }
-}
 
 impl Proxies {
     pub fn new(settings: &Settings) -> Self {
@@ -46,14 +36,12 @@ impl Proxies {
         self.walk(peer, lines, || Self::was_forwarded(headers))
     }
 
-    #[doc(hidden)]
     pub fn visitor(&self, peer: Peer, head: &Head) -> ClientAddress {
         let was_forwarded = || FORWARDING_HEADERS.iter().any(|name| head.header(name).is_some());
         self.walk(peer, head.all("x-forwarded-for"), was_forwarded)
     }
 
     /// The hosts that a request was sent to, starting with what the nearest proxy says.
-    #[doc(hidden)]
     pub fn hosts<'a>(&self, peer: Peer, head: &Head<'a>) -> impl Iterator<Item = &'a str> {
         let is_forwarded = self.trusts(peer) && head.header("x-forwarded-host").is_some();
         let lines = head.all(if is_forwarded { "x-forwarded-host" } else { "host" }).rev();

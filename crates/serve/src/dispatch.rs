@@ -19,7 +19,6 @@ use tower::Service;
 
 use crate::{Head, Kind, Peer, Problem, Reply, Visits};
 
-#[doc(hidden)]
 pub struct Dispatch<V> {
     routes: Router,
     visits: Arc<V>,

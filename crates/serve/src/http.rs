@@ -26,7 +26,6 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(75);
 const LINGER: Duration = Duration::from_secs(5);
 
 /// Dropping the sender of `told_to_close` tells the connection to close.
-#[doc(hidden)]
 pub async fn serve_connection<V: Visits>(
     mut stream: impl AsyncRead + AsyncWrite + Unpin,
     peer: Peer,

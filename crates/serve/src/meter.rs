@@ -56,7 +56,6 @@ impl RequestMeter {
         self.add(status, started.elapsed());
     }
 
-    #[doc(hidden)]
     pub fn add(&self, status: StatusCode, took: Duration) {
         let Durations { service, counts, total_micros } = &*self.durations;
         let register = || counter!("linklet_requests_total", "service" => *service, "status" => status.as_str().to_owned());

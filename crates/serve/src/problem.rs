@@ -31,7 +31,6 @@ pub struct Problem {
     /// As in the header `X-Request-Id`, and in the operator's log.
     #[serde(rename = "requestId", skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
-    #[doc(hidden)]
     pub request_id: Option<Box<str>>,
     #[serde(skip)]
     retry_seconds: Option<u32>,
@@ -82,7 +81,6 @@ impl Problem {
     }
 
     /// For a problem that is one service's own.
-    #[doc(hidden)]
     pub fn named(
         status: u16,
         name: &'static str,
@@ -94,7 +92,6 @@ impl Problem {
     }
 
     /// Its type, without `urn:linklet:`.
-    #[doc(hidden)]
     pub fn name(&self) -> &'static str {
         self.name
     }
@@ -117,11 +114,6 @@ impl Problem {
 
     pub fn status(&self) -> StatusCode {
         StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
-    }
-
-    #[deprecated = "renamed to `respond_with`"]
-    pub fn dress(&self, body: impl IntoResponse) -> Response {
-        self.respond_with(body)
     }
 
     /// The status and headers of this problem, around another body. The problem itself goes into

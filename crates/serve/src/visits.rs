@@ -17,15 +17,11 @@ pub trait Visits: Send + Sync + 'static {
     fn answer(&self, request: &Parts, peer: Peer) -> impl Future<Output = Response> + Send;
 
     /// The same, before any route is tried. `None` leaves the request to the router.
-    #[doc(hidden)]
-    fn reply(&self, _head: &Head<'_>, _peer: Peer) -> impl Future<Output = Option<Reply>> + Send {
-        async { None }
-    }
+    fn reply(&self, head: &Head<'_>, peer: Peer) -> impl Future<Output = Option<Reply>> + Send;
 }
 
 /// A request, borrowed from wherever it was parsed.
 #[derive(Clone, Copy)]
-#[doc(hidden)]
 pub struct Head<'a> {
     pub method: &'a str,
     pub path: &'a str,
@@ -37,7 +33,6 @@ pub struct Head<'a> {
     pub received_at: SystemTime,
 }
 
-#[doc(hidden)]
 pub enum Reply {
     /// The one answer that the visit loop writes itself.
     Redirect(Redirect),
@@ -46,7 +41,6 @@ pub enum Reply {
     NeedsBody,
 }
 
-#[doc(hidden)]
 pub struct Redirect {
     status: StatusCode,
     location: ArcStr,
@@ -55,6 +49,10 @@ pub struct Redirect {
 
 /// For a service that has the same refusal for every visit.
 impl Visits for Problem {
+    async fn reply(&self, _: &Head<'_>, _: Peer) -> Option<Reply> {
+        None
+    }
+
     async fn answer(&self, _: &Parts, _: Peer) -> Response {
         self.clone().into_response()
     }

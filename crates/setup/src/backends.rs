@@ -25,19 +25,16 @@ const START_TIMEOUT: Duration = Duration::from_secs(20);
 const REFUSAL_TIMEOUT: Duration = Duration::from_secs(2);
 
 impl Backends {
-    #[doc(hidden)]
     pub async fn open(settings: &Settings) -> Result<Self> {
         let store = Self::prepared_store(settings).await?;
         Ok(Self { store, redis: Self::redis(settings).await? })
     }
 
-    #[doc(hidden)]
     pub async fn redis(settings: &Settings) -> Result<Option<Redis>> {
         let Some(url) = settings.cache_url.clone() else { return Ok(None) };
         Ok(Some(Redis::connect(url, settings.cache_lifetime).await?))
     }
 
-    #[doc(hidden)]
     pub async fn close(&self) {
         self.store.close().await;
     }
@@ -55,6 +52,15 @@ impl Backends {
             store.is_prepared().await?.then_some(store).ok_or_else(never_used)
         };
         open.await.with_context(|| cannot_use(settings))
+    }
+
+    /// The same, and in today's format.
+    pub async fn migrated_store(settings: &Settings) -> Result<Arc<dyn Store>> {
+        let store = Self::existing_store(settings).await?;
+        if !store.pending_migrations().await?.is_empty() {
+            store.prepare().await.with_context(|| cannot_use(settings))?;
+        }
+        Ok(store)
     }
 }
 

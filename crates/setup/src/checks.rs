@@ -5,13 +5,13 @@ use std::time::Duration;
 use linklet_cache::Redis;
 use linklet_core::{
     Digest, Time,
-    store::{Position, StoreError},
+    links::Position,
+    store::{Format, StoreError},
 };
 use tokio::time::{Instant, sleep};
 
 use crate::{Backends, Settings, backends::cannot_use};
 
-#[doc(hidden)]
 pub struct Checks {
     backends: Backends,
     /// The store's name in Redis, with `LINKLET_REQUIRE_KNOWN_STORE`.
@@ -62,8 +62,8 @@ impl Checks {
     pub async fn refusal(&self) -> anyhow::Error {
         let (mut has_been_usable, mut remember_at) = (false, Instant::now());
         let refusal = loop {
-            match self.backends.store.format().await.map(|format| format.map(|it| it.check())) {
-                Ok(Some(Ok(()))) => {
+            match self.backends.store.format().await.map(Format::is_usable) {
+                Ok(Ok(true)) => {
                     has_been_usable = true;
                     if let Some((name, redis)) =
                         self.required_store.zip(self.backends.redis.as_ref())
@@ -73,10 +73,10 @@ impl Checks {
                         remember_at = Instant::now() + REMEMBER_PAUSE;
                     }
                 }
-                Ok(Some(Err(too_new))) => break StoreError::Refused(too_new.0),
+                Ok(Err(too_new)) => break too_new,
                 // Later on, such as when a password is changed, cached links are still worth serving.
                 Err(refusal @ StoreError::Refused(_)) if !has_been_usable => break refusal,
-                Ok(None) | Err(_) => {}
+                Ok(Ok(false)) | Err(_) => {}
             }
             sleep(FORMAT_PAUSE).await;
         };

@@ -3,14 +3,10 @@
 
 mod backends;
 mod checks;
-#[doc(hidden)]
 pub mod logging;
 mod program;
 mod settings;
 mod watched;
-
-pub use linklet_cache::MissLimit;
-pub use linklet_core::{Anonymous, ClientAddress};
 
 pub use self::{
     backends::Backends,

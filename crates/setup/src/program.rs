@@ -43,7 +43,6 @@ impl Program {
         ExitCode::FAILURE
     }
 
-    #[doc(hidden)]
     pub fn name(self) -> &'static str {
         match self {
             Self::Linklet => "linklet",

@@ -11,7 +11,6 @@ use std::{
 use anyhow::Result;
 use parking_lot::{RwLock, RwLockReadGuard};
 
-#[doc(hidden)]
 pub struct Watched<T>(RwLock<Arc<T>>);
 
 const CHECK_PAUSE: Duration = Duration::from_millis(500);

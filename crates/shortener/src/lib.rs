@@ -16,30 +16,19 @@ use linklet_setup::Settings;
 
 use self::{courier::HttpCourier, provider::Provider};
 
-/// Issuing a key straight on a store.
-pub mod keys {
-    pub use linklet_app::{NewKey, NotIssued};
-}
-
-#[doc(hidden)]
 pub struct Shortener {
-    pub app: Arc<App>,
+    pub app: App,
     pub routes: Router,
-}
-
-/// The shortener's routes. `memory` is that of a redirector in the same process.
-pub fn routes(server: &Server, memory: Option<Arc<Memory>>) -> anyhow::Result<Router> {
-    Ok(Shortener::start(server, memory)?.routes)
 }
 
 /// The use cases, for a command that works straight on the store. The caches learn of its changes
 /// from the change feed.
-#[doc(hidden)]
-pub fn app(settings: &Settings, store: Arc<dyn Store>) -> Arc<App> {
-    App::new(config(settings), store, Publisher::default(), Box::new(Time::now))
+pub fn app(settings: &Settings, store: Arc<dyn Store>) -> App {
+    App::new(&config(settings), &store.into(), Publisher::default(), Arc::new(Time::now))
 }
 
 impl Shortener {
+    /// `memory` is that of a redirector in the same process.
     pub fn start(
         Server { settings, backends, .. }: &Server,
         memory: Option<Arc<Memory>>,
@@ -49,15 +38,19 @@ impl Shortener {
         }
         let is_alone = memory.is_none();
         let publisher = Publisher { memory, redis: backends.redis.clone() };
-        let app =
-            App::new(config(settings), backends.store.clone(), publisher, Box::new(Time::now));
+        let app = App::new(
+            &config(settings),
+            &backends.store.clone().into(),
+            publisher,
+            Arc::new(Time::now),
+        );
         if is_alone {
-            let domains = app.known_domains().clone();
+            let domains = app.domains.known.clone();
             tokio::spawn(domains.follow(backends.store.clone(), backends.redis.clone()));
         }
         let courier =
             Arc::new(HttpCourier::new(settings.public_url.clone(), &settings.webhook_networks));
-        app.start_background_work(courier.clone());
+        app.history.start_background_work(courier.clone());
         let provider = provider(settings)?.map(Arc::new);
         if let Some(provider) = provider.clone() {
             tokio::spawn(async move {
@@ -74,7 +67,6 @@ impl Shortener {
 }
 
 /// Whether sign-in is on, and what the provider must be told. It follows the word "Sign-in".
-#[doc(hidden)]
 pub fn sign_in_summary(settings: &Settings) -> String {
     settings.sign_in.as_ref().map_or("off".into(), |it| {
         format!("on, through {}; register the redirect URI {}", it.issuer, redirect_uri(settings))
@@ -82,7 +74,6 @@ pub fn sign_in_summary(settings: &Settings) -> String {
 }
 
 /// Asks the provider, if there is one, for its endpoints and keys.
-#[doc(hidden)]
 pub async fn check_provider(settings: &Settings) -> anyhow::Result<()> {
     match provider(settings)? {
         Some(provider) => provider.check().await,

@@ -8,7 +8,7 @@ use std::{collections::HashMap, io, time::Duration};
 use anyhow::{Context, anyhow, ensure};
 use axum::body::{Body, to_bytes};
 use futures_util::{FutureExt, TryFutureExt, future::BoxFuture};
-use linklet_core::{Digest, Seed, people::Profile};
+use linklet_core::{Digest, Seed, access::Profile};
 use linklet_setup::SignInSettings;
 use openidconnect::{
     AdditionalClaims, AsyncHttpClient, AuthType, AuthorizationCode, ClientId, ClientSecret,
@@ -33,7 +33,7 @@ pub(crate) struct Provider {
 
 /// One attempt to sign in. The browser keeps the seed in a cookie, so any shortener can finish it.
 #[derive(Clone, Copy)]
-pub(crate) struct Attempt(pub(crate) Seed);
+pub(crate) struct SignIn(pub(crate) Seed);
 
 /// Each cause is for the log.
 pub(crate) enum NotSignedIn {
@@ -73,7 +73,7 @@ const CALLS_AT_ONCE: usize = 128;
 const MAX_GROUPS: usize = 2000;
 const MAX_NAME_CHARS: usize = 256;
 
-impl Attempt {
+impl SignIn {
     pub(crate) fn state(self) -> String {
         self.part("state").to_string()
     }
@@ -103,7 +103,7 @@ impl Provider {
     }
 
     /// Where to send the browser.
-    pub(crate) async fn sign_in_url(&self, attempt: Attempt) -> Result<String, NotSignedIn> {
+    pub(crate) async fn sign_in_url(&self, attempt: SignIn) -> Result<String, NotSignedIn> {
         let (client, _) = self.discover().await.map_err(NotSignedIn::ProviderFailed)?;
         let (state, nonce) = (move || CsrfToken::new(attempt.state()), move || attempt.nonce());
         let (url, ..) = client
@@ -117,7 +117,7 @@ impl Provider {
     /// Trades the code that the browser came back with for who they are.
     pub(crate) async fn finish(
         &self,
-        attempt: Attempt,
+        attempt: SignIn,
         code: String,
     ) -> Result<Profile, NotSignedIn> {
         use NotSignedIn::{Invalid, ProviderFailed};

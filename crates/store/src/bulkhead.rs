@@ -1,8 +1,9 @@
 //! A bulkhead: bounds one kind of store call in number and in time, so that it cannot starve the
 //! others.
 
-use std::{pin::pin, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
+use futures_util::future::BoxFuture;
 use linklet_core::store::{Result, StoreError};
 use tokio::{sync::Semaphore, time::timeout};
 use tokio_util::task::TaskTracker;
@@ -48,7 +49,7 @@ impl Bulkhead {
         deadline: Duration,
         call: impl Future<Output = Result<T>> + Send + 'static,
     ) -> Result<T> {
-        reported(self.kind, self.bounded(deadline, call).await)
+        reported(self.kind, self.bounded(deadline, Box::pin(call)).await)
     }
 
     /// For a call whose caller tells the operator of its error, as a failed start does.
@@ -57,20 +58,20 @@ impl Bulkhead {
         deadline: Duration,
         call: impl Future<Output = Result<T>> + Send + 'static,
     ) -> Result<T> {
-        counted(self.kind, self.bounded(deadline, call).await)
+        counted(self.kind, self.bounded(deadline, Box::pin(call)).await)
     }
 
+    /// The call is boxed so that this is compiled once for each type of answer, and not for each call.
     async fn bounded<T: Send + 'static>(
         &self,
         deadline: Duration,
-        call: impl Future<Output = Result<T>> + Send + 'static,
+        mut call: BoxFuture<'static, Result<T>>,
     ) -> Result<T> {
         let outcome = timeout(deadline, async {
             let in_queue = self.waiting.try_acquire().map_err(|_| busy())?;
             let permit = self.running.clone().acquire_owned().await.map_err(|_| busy())?;
             drop(in_queue);
             let task = self.tasks.spawn(async move {
-                let mut call = pin!(call);
                 if let Ok(outcome) = timeout(deadline + GRACE, &mut call).await {
                     return outcome;
                 }

@@ -7,14 +7,19 @@ use std::{collections::HashMap, ops::RangeInclusive, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use linklet_core::{
-    Addition, Code, Day, Digest, Finding, Format, Key, KeyChange, KeyEdit, KeyId, Lifetime, Link,
-    LinkId, Migration, Owner, Round, Route, Tag, Tally, Time,
-    domain::{Domains, Host},
+    Digest, Host, Lifetime, Owner, Tag, Time,
+    access::{Key, KeyChange, KeyId, KeyStore},
+    domains::{DomainList, DomainReader, DomainStore},
     event::{ClickBatch, Event},
-    stats::{NewClicks, Stored},
+    history::{EventQuery, HistoryStore, Logged},
+    links::{
+        ChangedRoutes, Code, Link, LinkId, LinkStore, Position, Replacement, Route, Routes, Scope,
+        VisitCounts,
+    },
+    stats::{ClickSink, Day, NewClicks, Round, StatsStore, StoredBucket, Totals},
     store::{
-        Changes, Claim, Claims, ClickSink, Clicks, EventQuery, History, Keys, Links, Logged,
-        Position, Record, Records, Replacement, Result, Routes, Scope, Store, StoreError,
+        Claim, ClaimStore, Finding, Format, Migration, Record, RecordStore, Result, Store,
+        StoreError,
     },
 };
 use tokio::{
@@ -54,14 +59,6 @@ impl Deferred {
 
 /// Implements a trait by passing each call on to the store.
 macro_rules! forward {
-    ($trait:ident through $part:ident { $($method:ident($($name:ident: $type:ty),*) -> $output:ty;)* }) => {
-        #[async_trait]
-        impl $trait for Deferred {
-            $(async fn $method(&self, $($name: $type),*) -> Result<$output> {
-                self.store()?.$part().$method($($name),*).await
-            })*
-        }
-    };
     ($trait:ident { $($method:ident($($name:ident: $type:ty),*) -> $output:ty;)* } $($rest:tt)*) => {
         #[async_trait]
         impl $trait for Deferred {
@@ -73,112 +70,102 @@ macro_rules! forward {
     };
 }
 
-forward!(Routes {
-    route(code: &Code) -> Option<Route>;
-    changes(after: &Position, limit: usize) -> Changes;
-    clock() -> Time;
-    committed_until() -> Time;
-    domains_after(known: i64) -> Option<Domains>;
-});
-
-forward!(ClickSink {
-    add_clicks(additions: Vec<Addition>, round: Option<Round>) -> ();
-    add_buckets(clicks: Vec<NewClicks>, round: Round, keep: Option<Lifetime>) -> ();
-    are_clicks_wanted(now: Time) -> bool;
-    hand_in_clicks(batch: &ClickBatch) -> ();
-    visitor_secret(day: Day, proposal: Digest) -> Digest;
-    spend_visits(link: &Route, wanted: u32, limit: u32) -> u32;
-    spent_visits(ids: &[LinkId]) -> HashMap<LinkId, u32>;
-});
-
-forward!(Clicks {
-    tallies(ids: &[LinkId]) -> HashMap<LinkId, Tally>;
-    each_tally(ids: &[LinkId]) -> HashMap<LinkId, Option<Tally>>;
-    buckets(ids: &[LinkId], days: RangeInclusive<Day>) -> Vec<Stored>;
-    count_buckets(ids: &[LinkId], days: RangeInclusive<Day>) -> u64;
-    links_clicked_since(day: Day, limit: usize) -> Option<Vec<Link>>;
-});
-
-forward!(Claims {
-    claim(claim: Claim) -> Claim;
-    is_claimed(name: Digest) -> bool;
-    release(claim: &Claim) -> ();
-});
-
-forward!(Keys {
-    insert_key(key: &Key) -> ();
-    insert_key_with_event(key: &Key, event: Option<Event>) -> ();
-    delete_key_with_event(id: &KeyId, event: Option<Event>) -> bool;
+forward!(KeyStore {
+    insert_key(key: &Key, event: Option<Event>) -> ();
     key(id: &KeyId) -> Option<Key>;
     keys() -> Vec<Key>;
-    edit_key(id: &KeyId, edit: KeyEdit) -> ();
     change_key(id: &KeyId, change: KeyChange, now: Time) -> ();
     note_key_use(id: &KeyId, at: Time) -> ();
-    delete_key(id: &KeyId) -> bool;
+    delete_key(id: &KeyId, event: Option<Event>) -> bool;
     spend(id: &KeyId, cost: i64, now: Time) -> bool;
 });
 
-forward!(Links {
+forward!(DomainReader {
+    domains_after(known: i64) -> Option<DomainList>;
+});
+
+forward!(DomainStore {
+    replace_domains(domains: &DomainList, expected: i64, event: Option<Event>) -> ();
+    has_links_on(domain: &Host, now: Time) -> bool;
+});
+
+forward!(LinkStore {
     link(code: &Code) -> Option<Link>;
     links(codes: &[Code]) -> Vec<Link>;
-    replace(link: &Link, expected: i64) -> ();
     list(scope: &Scope, before: Option<&Position>, limit: usize) -> Vec<Link>;
-    has_links_on(domain: &Host, now: Time) -> bool;
     links_starting_with(prefixes: &[String], domain: Option<&Host>, limit: usize) -> Vec<Link>;
     tag_starting_with(owner: &Owner, prefixes: &[String]) -> Option<Tag>;
 }
-    async fn insert(&self, links: Vec<Link>) -> Vec<Result<()>> {
-        self.insert_with_events(links.into_iter().map(|link| (link, None)).collect()).await
-    }
-
-    async fn insert_with_events(&self, links: Vec<(Link, Option<Event>)>) -> Vec<Result<()>> {
+    async fn insert(&self, links: Vec<(Link, Option<Event>)>) -> Vec<Result<()>> {
         match self.store() {
-            Ok(store) => store.insert_with_events(links).await,
+            Ok(store) => store.insert(links).await,
             Err(error) => vec![Err(error); links.len()],
         }
     }
 
-    async fn replace_each(&self, replacements: Vec<Replacement>) -> Vec<Result<()>> {
+    async fn replace(&self, replacements: Vec<Replacement>) -> Vec<Result<()>> {
         match self.store() {
-            Ok(store) => store.replace_each(replacements).await,
+            Ok(store) => store.replace(replacements).await,
             Err(error) => vec![Err(error); replacements.len()],
         }
     }
 );
 
-forward!(Records through records {
+forward!(Routes {
+    route(code: &Code) -> Option<Route>;
+    changes(after: &Position, limit: usize) -> ChangedRoutes;
+    clock() -> Time;
+    committed_until() -> Time;
+});
+
+forward!(VisitCounts {
+    spend_visits(link: &Route, wanted: u32, limit: u32) -> u32;
+    spent_visits(ids: &[LinkId]) -> HashMap<LinkId, u32>;
+});
+
+forward!(ClickSink {
+    add_clicks(clicks: Vec<NewClicks>, round: Round, keep: Option<Lifetime>) -> ();
+    visitor_secret(day: Day, proposal: Digest) -> Digest;
+    are_clicks_wanted(now: Time) -> bool;
+    hand_in_clicks(batch: &ClickBatch) -> ();
+});
+
+forward!(StatsStore {
+    totals(ids: &[LinkId]) -> HashMap<LinkId, Option<Totals>>;
+    buckets(ids: &[LinkId], days: RangeInclusive<Day>) -> Vec<StoredBucket>;
+    count_buckets(ids: &[LinkId], days: RangeInclusive<Day>) -> u64;
+    links_clicked_since(day: Day, limit: usize) -> Option<Vec<Link>>;
+});
+
+forward!(HistoryStore {
+    events(query: EventQuery) -> Vec<Logged>;
+    events_of(link: &Link, before: &str, limit: usize) -> Vec<Event>;
+    last_position() -> i64;
+    append(events: Vec<Event>) -> usize;
+    forget(history: Time, clicks: Time) -> bool;
+    want_clicks(until: Time) -> ();
+    click_batches(limit: usize) -> Vec<(String, Option<ClickBatch>)>;
+    remove_click_batches(ids: Vec<String>) -> ();
+});
+
+forward!(ClaimStore {
+    claim(claim: Claim) -> Claim;
+    is_claimed(name: Digest) -> bool;
+    release(claim: &Claim) -> ();
+});
+
+forward!(RecordStore {
     record(kind: &'static str, id: &str) -> Option<Record>;
     records_after(kind: &'static str, after: &str, limit: usize) -> Vec<Record>;
     put_record(record: Record, expected: Option<i64>, event: Option<Event>) -> ();
 });
 
-forward!(History through history {
-    events(query: EventQuery) -> Vec<Logged>;
-    events_of(link: &Link, before: &str, limit: usize) -> Vec<Event>;
-    last_position() -> i64;
-    append(events: Vec<Event>) -> usize;
-    want_clicks(until: Time) -> ();
-    click_batches(limit: usize) -> Vec<(String, Option<ClickBatch>)>;
-    remove_click_batches(ids: Vec<String>) -> ();
-    forget(history: Time, clicks: Time) -> bool;
-});
-
 forward!(Store {
-    is_prepared() -> bool;
-    prepare() -> ();
     format() -> Option<Format>;
     pending_migrations() -> Vec<Migration>;
+    prepare() -> ();
     examine() -> Vec<Finding>;
-    replace_domains(domains: &Domains, expected: i64, event: Option<Event>) -> ();
 }
-    fn records(&self) -> &dyn Records {
-        self
-    }
-
-    fn history(&self) -> &dyn History {
-        self
-    }
-
     async fn close(&self) {
         if let Ok(store) = self.store() {
             store.close().await;

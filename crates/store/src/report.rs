@@ -2,12 +2,16 @@
 
 use std::{
     collections::HashSet,
-    fmt::Display,
+    fmt::{self, Display},
     sync::LazyLock,
     time::{Duration, Instant},
 };
 
-use linklet_core::store::{Result, StoreError};
+use linklet_core::{
+    event::Event,
+    links::{Link, Route},
+    store::{Migration, Result, StoreError},
+};
 use metrics::counter;
 use parking_lot::Mutex;
 
@@ -69,4 +73,26 @@ fn is_news(subject: String) -> bool {
         *logged = (Instant::now(), HashSet::new());
     }
     logged.1.len() < MAX_REMEMBERED && logged.1.insert(subject)
+}
+
+/// Logs an upgrade. Making a new store is none.
+pub(crate) fn announce(Migration { number, summary }: Migration, store_is_new: bool) {
+    if !store_is_new {
+        tracing::info!(number, summary, "migrating the store");
+    }
+}
+
+/// What [`linklet_core::links::Routes::route`] gives. A cache must not keep an unreadable link.
+pub(crate) fn route_of(link: &Link) -> Result<Route> {
+    if link.is_unreadable() { Err(damaged("see the log")) } else { Ok(link.route()) }
+}
+
+pub(crate) fn damaged(cause: impl fmt::Display) -> StoreError {
+    StoreError::Internal(format!("a stored record cannot be read: {cause}"))
+}
+
+/// One that cannot be read is reported.
+pub(crate) fn read_event(json: &str) -> Option<Event> {
+    let event = serde_json::from_str(json);
+    event.inspect_err(|cause| damaged_record("event", &format!("{json:.80}"), cause)).ok()
 }

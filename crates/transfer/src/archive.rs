@@ -1,32 +1,32 @@
 //! The JSON Lines form, which holds all of an installation. Files of it outlive releases, so a
 //! field may be added, and none may change.
 
-use std::io::BufRead;
+use std::{collections::BTreeMap, io::BufRead};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use linklet_app::import::{Given, Incoming, Item, Published};
 use linklet_core::{
-    Actor, Allowance, Block, Code, Day, Digest, Key, Link, Rights, Role, Tally, TargetRules, Time,
-    domain::{Domain, Host},
+    Actor, Digest, Host, Time,
+    access::{Allowance, Key, Person, Rights, Role, Team},
+    domains::{Block, Domain},
     event::Event,
-    options::{OPTIONS, Options},
-    people::{Person, Team},
-    policy::PasswordHash,
-    stats::Bucket,
-    webhook::Webhook,
+    history::Webhook,
+    links::{
+        Code, Link, PasswordHash, TargetRules,
+        options::{OPTIONS, Options},
+    },
+    stats::{Bucket, Day, Summary, Totals},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{
     lines::lines,
+    links::derived_id,
     reader::{Place, Reader},
-    row::derived_id,
 };
 
-/// A file has the lowest format that holds it. This one has more than links and whole keys, which is
-/// all that the first release knows.
-pub(crate) const NEWEST_FORMAT: u32 = 2;
+pub(crate) const FORMAT: u32 = 2;
 
 const LAST_DAY: i32 = 1_000_000;
 /// Enough for a link that was viral on every day of ten years.
@@ -77,9 +77,9 @@ pub(crate) struct ArchivedLink<O> {
     disabled: bool,
     blocked: bool,
     requires: Vec<String>,
-    stats: Option<Tally>,
+    stats: Option<Summary>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) buckets: Vec<(Day, Bucket)>,
+    buckets: Vec<(Day, Bucket)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -99,8 +99,9 @@ pub(crate) struct ArchivedKey {
     expires_at: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
     domains: Option<Vec<Host>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    narrowed_hash: Option<Digest>,
+    /// Some files have a key's hash here, and a dummy in `hash`.
+    #[serde(rename = "narrowedHash", skip_serializing)]
+    true_hash: Option<Digest>,
     #[serde(skip_serializing_if = "Option::is_none")]
     created_by: Option<Actor>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -109,8 +110,8 @@ pub(crate) struct ArchivedKey {
 
 pub(crate) fn read(text: impl BufRead, format: u32, reader: &mut Reader) -> Result<()> {
     ensure!(
-        format <= NEWEST_FORMAT,
-        "the file has format {format}, and this Linklet reads up to {NEWEST_FORMAT}; upgrade Linklet"
+        format <= FORMAT,
+        "the file has format {format}, and this Linklet reads up to {FORMAT}; upgrade Linklet"
     );
     lines(text, MAX_LINE_BYTES, reader, |reader, place, line| {
         let item = match serde_json::from_str::<Line>(line) {
@@ -143,12 +144,15 @@ fn incoming(
     ensure!(buckets.is_sorted_by(|a, b| a.0 < b.0), "buckets must be in the order of their days");
     for (day, bucket) in &mut buckets {
         ensure!((0..=LAST_DAY).contains(&day.number()), "buckets has a day that is out of range");
+
         bucket.check().with_context(|| format!("the bucket of {day}"))?;
         bucket.cut();
         bucket.missed.clear();
     }
+    let mut days = buckets.into_iter().collect();
+    let totals = archived.stats.take().unwrap_or_default().into_totals(&mut days);
     let visits_spent = archived.visits_spent.unwrap_or(0);
-    let (mut link, tally) = archived.restore(&reader.rules.targets)?;
+    let mut link = archived.restore(&reader.rules.targets)?;
     let (source, choices) = (link.code.domain(), &reader.rules.choices);
     link.owner = choices.owner.clone().or(link.owner);
     link.forward_query = choices.forward_query.unwrap_or(link.forward_query);
@@ -164,8 +168,8 @@ fn incoming(
     let published = Published { host: source, path: None };
     Ok(Incoming {
         link,
-        tally,
-        buckets,
+        totals,
+        days,
         visits_spent,
         lacks_password: false,
         is_drawn: false,
@@ -176,7 +180,13 @@ fn incoming(
 }
 
 impl ArchivedLink<Options> {
-    pub(crate) fn of(link: Link, stats: Tally, visits_spent: u32) -> Self {
+    pub(crate) fn of(
+        link: Link,
+        totals: Totals,
+        mut days: BTreeMap<Day, Bucket>,
+        visits_spent: u32,
+    ) -> Self {
+        let stats = Summary::of(totals, &mut days);
         Self {
             code: link.code.name().into(),
             domain: link.code.domain(),
@@ -184,7 +194,7 @@ impl ArchivedLink<Options> {
             version: link.version,
             is_alias: link.is_alias,
             long_url: link.target.to_string(),
-            options: Options::for_archive(&link),
+            options: Options::of(&link),
             requires: link.all_requirements(),
             password_hash: link.policy.password,
             visits_spent: Some(visits_spent).filter(|&spent| spent > 0),
@@ -197,14 +207,14 @@ impl ArchivedLink<Options> {
             purge_at: text(link.purge_at),
             disabled: link.disabled,
             blocked: link.blocked,
-            stats: Some(stats).filter(|stats| *stats != Tally::default()),
-            buckets: Vec::new(),
+            stats: Some(stats).filter(|stats| *stats != Summary::default()),
+            buckets: days.into_iter().collect(),
         }
     }
 }
 
 impl ArchivedLink<Map<String, Value>> {
-    pub(crate) fn restore(self, rules: &TargetRules) -> Result<(Link, Tally)> {
+    pub(crate) fn restore(self, rules: &TargetRules) -> Result<Link> {
         // A link that was taken down for its target must stay on record, blocklist or not.
         let is_down = self.blocked || self.deleted_at.is_some();
         let target = if is_down {
@@ -233,15 +243,14 @@ impl ArchivedLink<Map<String, Value>> {
         };
         options.map_err(|(name, why)| anyhow!("{name}: {why}"))?.apply(&mut link);
         link.policy.password = self.password_hash;
-        Ok((link.requiring(self.requires), self.stats.unwrap_or_default()))
+        Ok(link.requiring(self.requires))
     }
 }
 
 impl ArchivedKey {
     pub(crate) fn of(key: Key) -> Self {
-        let (hash, narrowed_hash) = key.stored_hashes();
         Self {
-            hash: hash.to_string(),
+            hash: key.hash.to_string(),
             owner: key.owner.to_string(),
             name: text(key.name),
             admin: key.admin,
@@ -253,7 +262,7 @@ impl ArchivedKey {
             role: Some(key.rights.role).filter(|role| *role != Role::default()),
             expires_at: key.rights.expires_at,
             domains: key.rights.domains,
-            narrowed_hash,
+            true_hash: None,
             created_by: key.created_by,
             last_used_at: key.last_used_at,
         }
@@ -264,7 +273,7 @@ impl ArchivedKey {
             Ok(Allowance { rate: rate.parse()?, balance, counted_at: at.parse()? })
         };
         Ok(Key {
-            hash: self.narrowed_hash.map_or_else(|| self.hash.parse(), Ok).context("hash")?,
+            hash: self.true_hash.map_or_else(|| self.hash.parse(), Ok).context("hash")?,
             owner: self.owner.parse().context("owner")?,
             name: parsed(self.name).context("name")?,
             admin: self.admin,

@@ -88,9 +88,9 @@ fn send_batches(
 }
 
 /// Roughly the bytes that vary from link to link.
-fn weigh(Incoming { link, tally, buckets, .. }: &Incoming) -> usize {
+fn weigh(Incoming { link, totals, days, .. }: &Incoming) -> usize {
     let title = link.title.as_ref().map_or(0, |title| title.as_str().len());
-    let entries = link.tags.len() + tally.days.len() + tally.referrers.0.len();
-    let detail = buckets.iter().map(|(_, it)| 500 + 48 * it.counts.len() + 2 * it.visitors.len());
+    let entries = link.tags.len() + totals.lists.counts.len();
+    let detail = days.values().map(|it| 500 + 48 * it.counts.len() + 2 * it.visitors.len());
     link.target.as_str().len() + title + 48 * entries + link.policy.bytes() + detail.sum::<usize>()
 }

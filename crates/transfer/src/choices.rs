@@ -4,7 +4,11 @@ use std::str::FromStr;
 
 use encoding_rs::Encoding;
 use jiff::tz::TimeZone;
-use linklet_core::{CodeStyle, Invalid, Lifetimes, Owner, TargetRules, domain::Host, refuse};
+use linklet_core::{
+    Host, Invalid, Owner,
+    links::{CodeStyle, Lifetimes, TargetRules},
+    refuse,
+};
 
 /// How to read a file.
 pub struct Rules {

@@ -1,6 +1,6 @@
 //! Tells the products' exports apart by their columns, and finds each field among them.
 
-use linklet_core::options::OPTIONS;
+use linklet_core::links::options::OPTIONS;
 
 use crate::cells::unguard;
 

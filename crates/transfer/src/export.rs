@@ -1,19 +1,26 @@
 //! Writes a store's links as CSV, or all of the store as JSON Lines.
 
-use std::{collections::HashMap, io::Write};
+use std::{
+    collections::{BTreeMap, HashMap},
+    io::Write,
+};
 
 use anyhow::Result;
-use linklet_app::{App, Context};
+use linklet_app::{App, Context, Exported};
 use linklet_core::{
-    Day, Link, PublicUrl, Tally,
-    options::{OPTIONS, Options},
-    stats::Bucket,
-    store::Logged,
+    domains::PublicUrl,
+    history::Logged,
+    links::{
+        Link,
+        options::{OPTIONS, Options},
+    },
+    stats::{Bucket, Day, Totals},
 };
 
 use crate::{
-    archive::{ArchivedKey, ArchivedLink, Line, NEWEST_FORMAT},
-    cells::{guard, write_option},
+    archive::{ArchivedKey, ArchivedLink, FORMAT, Line},
+    cells::guard,
+    option_cells::write_option,
 };
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -24,17 +31,10 @@ pub enum Format {
     Jsonl,
 }
 
-struct Exported {
-    link: Link,
-    tally: Tally,
-    visits_spent: u32,
-    buckets: Vec<(Day, Bucket)>,
-}
-
 /// Their buckets are held in memory together.
 const LINKS_WITH_BUCKETS_PER_CALL: usize = 20;
 
-/// In the order that they were released in. Any further option follows them.
+/// Programs may rely on their order. Any further option follows them.
 const COLUMNS: &str = "code shortUrl longUrl title tags createdAt expiresAt clicks owner isAlias \
     redirectStatus forwardQuery disabled blocked id domain hasPassword visitsLeft";
 
@@ -51,12 +51,12 @@ pub async fn export(
     match format {
         Format::Csv => {
             let mut table = Table::new(&mut out, public_url)?;
-            each_link(app, cx, &report, false, |Exported { link, tally, visits_spent, .. }| {
-                let left = link.policy.max_visits.map(|it| it.saturating_sub(visits_spent));
+            each_link(app, cx, &report, false, |link, totals, _, visits_spent| {
+                let left = link.policy.visits_left(visits_spent);
                 if link.deleted_at.is_some() {
                     Ok(())
                 } else {
-                    table.write(&link, Some(tally.clicks), left)
+                    table.write(&link, Some(totals.clicks), left)
                 }
             })
             .await?;
@@ -65,24 +65,24 @@ pub async fn export(
         Format::Jsonl => {
             let mut write =
                 |line: Line<Options>| Ok(writeln!(out, "{}", serde_json::to_string(&line)?)?);
-            let (domains, keys) = (app.latest_domains().await?, app.keys(cx).await?);
-            let (people, teams) = app.people_and_teams(cx).await?;
+            let (domains, keys) = (app.domains.latest().await?, app.access.keys(cx).await?);
+            let (people, teams) = app.access.people_and_teams(cx).await?;
             let mut lines: Vec<_> =
                 domains.iter().map(|it| Line::Domain(it.clone().into())).collect();
             lines.extend(people.into_iter().map(|person| Line::Person(person.into())));
             lines.extend(teams.into_iter().map(Line::Team));
             lines.extend(domains.blocks().iter().cloned().map(Line::Block));
-            lines
-                .extend(app.all_webhooks(cx).await?.into_iter().map(|it| Line::Webhook(it.into())));
-            let mut events = if with_history { app.all_positions(cx).await? } else { 0..0 };
-            let is_plain = lines.is_empty()
-                && events.is_empty()
-                && !keys.iter().any(|key| key.rights.are_narrowed());
-            write(Line::Linklet { format: if is_plain { 1 } else { NEWEST_FORMAT } })?;
+            lines.extend(
+                app.history.all_webhooks(cx).await?.into_iter().map(|it| Line::Webhook(it.into())),
+            );
+            let mut events = if with_history { app.history.all_positions(cx).await? } else { 0..0 };
+            write(Line::Linklet { format: FORMAT })?;
             lines.extend(keys.into_iter().map(|key| Line::Key(ArchivedKey::of(key).into())));
             lines.into_iter().try_for_each(&mut write)?;
             while !events.is_empty() {
-                for Logged { position, event, .. } in app.export_events(cx, &mut events).await? {
+                for Logged { position, event, .. } in
+                    app.history.export_events(cx, &mut events).await?
+                {
                     match event {
                         Some(event) => write(Line::Event(event.into()))?,
                         None => report(format!(
@@ -91,10 +91,8 @@ pub async fn export(
                     }
                 }
             }
-            each_link(app, cx, &report, true, |Exported { link, tally, visits_spent, buckets }| {
-                let mut archived = ArchivedLink::of(link, tally, visits_spent);
-                archived.buckets = buckets;
-                write(Line::Link(archived.into()))
+            each_link(app, cx, &report, true, |link, totals, days, visits_spent| {
+                write(Line::Link(ArchivedLink::of(link, totals, days, visits_spent).into()))
             })
             .await?;
         }
@@ -164,33 +162,31 @@ async fn each_link(
     cx: &Context,
     report: impl Fn(String),
     with_buckets: bool,
-    mut write: impl FnMut(Exported) -> Result<()>,
+    mut write: impl FnMut(Link, Totals, BTreeMap<Day, Bucket>, u32) -> Result<()>,
 ) -> Result<()> {
     let mut position = None;
     while let Some(page) = app.export(cx, &mut position).await? {
-        let spent =
-            app.visits_spent(&page.iter().map(|(link, _)| link.id).collect::<Vec<_>>()).await?;
-        let is_clicked =
-            |tally: &Option<Tally>| tally.as_ref().is_some_and(|it| *it != Tally::default());
-        let clicked = page.iter().filter(|(_, tally)| with_buckets && is_clicked(tally));
-        let clicked: Vec<_> = clicked.map(|(link, _)| link.id).collect();
+        let clicked = page
+            .iter()
+            .filter(|it| with_buckets && it.totals.as_ref().is_some_and(|it| !it.is_empty()));
+        let clicked: Vec<_> = clicked.map(|it| it.link.id).collect();
         let (mut unread, mut read) =
             (clicked.chunks(LINKS_WITH_BUCKETS_PER_CALL).peekable(), HashMap::new());
-        for (link, tally) in page {
+        for Exported { link, totals, visits_spent } in page {
             if let Some(ids) = unread.next_if(|ids| ids[0] == link.id) {
-                read = app.all_buckets(cx, ids).await?;
+                read = app.stats.all_buckets(cx, ids).await?;
             }
             let (code, found) = (link.code.as_str(), read.remove(&link.id).unwrap_or_default());
             if link.is_unreadable() {
                 report(format!("{code:?} is left out, since the store cannot read it."));
                 continue;
             }
-            if tally.is_none() {
+            if totals.is_none() {
                 report(format!(
                     "{code:?} has no clicks here, since the store cannot read its statistics."
                 ));
             }
-            let mut buckets = Vec::new();
+            let mut days = BTreeMap::new();
             for (day, bucket) in found {
                 let Some(mut bucket) = bucket else {
                     report(format!(
@@ -200,10 +196,9 @@ async fn each_link(
                 };
                 bucket.cut();
                 bucket.missed.clear();
-                buckets.push((day, bucket));
+                days.insert(day, bucket);
             }
-            let visits_spent = spent.get(&link.id).copied().unwrap_or(0);
-            write(Exported { link, tally: tally.unwrap_or_default(), visits_spent, buckets })?;
+            write(link, totals.unwrap_or_default(), days, visits_spent)?;
         }
     }
     Ok(())

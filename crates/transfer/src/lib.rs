@@ -1,7 +1,4 @@
 //! Import and export: a reader for each format, and then the use cases of `linklet-app`.
-//!
-//! The crate serves Linklet's own programs, and is no public interface.
-#![doc(hidden)]
 
 mod archive;
 mod batches;
@@ -12,8 +9,10 @@ mod dates;
 mod export;
 mod json;
 mod lines;
+mod links;
 mod names;
 mod notes;
+mod option_cells;
 mod read;
 mod reader;
 mod restrictions;

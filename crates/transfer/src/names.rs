@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use linklet_app::import::Published;
-use linklet_core::{Code, PublicUrl, domain::Host};
+use linklet_core::{Host, domains::PublicUrl, links::Code};
 use percent_encoding::percent_decode_str;
 
 use crate::{

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use linklet_core::domain::Host;
+use linklet_core::Host;
 
 use crate::columns::{Columns, Field, Product};
 

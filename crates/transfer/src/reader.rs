@@ -4,7 +4,10 @@ use std::{collections::HashSet, fmt};
 
 use anyhow::{Context, Result, ensure};
 use linklet_app::import::Item;
-use linklet_core::domain::{Domain, Domains, Host};
+use linklet_core::{
+    Host,
+    domains::{Domain, DomainList},
+};
 
 use crate::{choices::Rules, notes::Notes};
 
@@ -64,7 +67,7 @@ impl<'a> Reader<'a> {
         let Some(host) = destination.filter(|_| self.rules.takes(Some(&domain.host))) else {
             return Ok(());
         };
-        ensure!(self.placed.len() < 10 * Domains::MAX, "the file has far too many domains");
+        ensure!(self.placed.len() < 10 * DomainList::MAX, "the file has far too many domains");
         let host: Host = host.as_str().parse().with_context(|| format!("the domain {host}"))?;
         self.placed.insert(domain.host.clone());
         let old = std::mem::replace(&mut domain.host, host);

@@ -2,7 +2,10 @@
 //! link off, so that it never comes in more public than it was.
 
 use anyhow::{Context, Result, bail, ensure};
-use linklet_core::{Digest, Link, Seed, policy::Password};
+use linklet_core::{
+    Digest, Seed,
+    links::{Link, Password},
+};
 
 use crate::{
     cells::{self, is_nothing},

@@ -1,7 +1,10 @@
 //! The domains in an answer of Shlink's REST API.
 
 use anyhow::{Context, Result};
-use linklet_core::domain::{Domain, Fallback, Host};
+use linklet_core::{
+    Host,
+    domains::{Domain, Fallback},
+};
 use serde_json::Value;
 
 use crate::reader::{Place, Reader};

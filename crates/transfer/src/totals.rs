@@ -3,10 +3,10 @@
 use std::{collections::BTreeMap, fmt};
 
 use linklet_app::{
-    Effect,
     import::{Imported, Outcome, Shortened},
+    links::Effect,
 };
-use linklet_core::{Time, domain::Host};
+use linklet_core::{Host, Time};
 
 #[derive(Default, PartialEq)]
 pub struct Totals {

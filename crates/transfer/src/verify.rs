@@ -1,8 +1,8 @@
 //! Judges what a running instance answers for an imported link.
 
 use linklet_core::{
-    Link, State, Time,
-    policy::{Decision, Visit, decide},
+    Time,
+    links::{Decision, Link, State, Visit, decide},
 };
 
 /// Each text is worded to follow the short URL.

@@ -4,11 +4,12 @@
 use std::collections::HashMap;
 
 use linklet_core::{
-    Code, Link, PublicUrl, Target,
-    domain::{Domains, Host},
+    Host, Target,
+    domains::{DomainList, PublicUrl},
+    links::{Code, Link},
 };
 
-use super::{Incoming, clashes::clash};
+use super::{clashes::clash, incoming::Incoming};
 use crate::{App, failure::Result};
 
 #[derive(Default)]
@@ -30,8 +31,13 @@ impl Chains {
         }
     }
 
-    pub(super) async fn admit(&mut self, app: &App, domains: &Domains, link: &Link) -> Result<()> {
-        let public_url = &app.config.public_url;
+    pub(super) async fn admit(
+        &mut self,
+        app: &App,
+        domains: &DomainList,
+        link: &Link,
+    ) -> Result<()> {
+        let public_url = &app.domains.public_url;
         let Some(first) = self.named_by(&link.target, domains, public_url) else {
             let why = "leads to a route of this service; give the address that it leads to";
             let is_route = is_short_url(&link.target, domains, public_url);
@@ -54,20 +60,25 @@ impl Chains {
     }
 
     /// The link that a visit to `code` is sent on to.
-    async fn after(&self, code: Code, app: &App, domains: &Domains) -> Result<Option<Code>> {
+    async fn after(&self, code: Code, app: &App, domains: &DomainList) -> Result<Option<Code>> {
         let as_alias = code.lower_case();
         for code in [code].into_iter().chain(as_alias) {
             if let Some(next) = self.next.get(&code) {
                 return Ok(Some(next.clone()));
             }
-            if let Some(link) = app.stored(&code).await? {
-                return Ok(self.named_by(&link.target, domains, &app.config.public_url));
+            if let Some(link) = app.links.stored(&code).await? {
+                return Ok(self.named_by(&link.target, domains, &app.domains.public_url));
             }
         }
         Ok(None)
     }
 
-    fn named_by(&self, target: &Target, domains: &Domains, public_url: &PublicUrl) -> Option<Code> {
+    fn named_by(
+        &self,
+        target: &Target,
+        domains: &DomainList,
+        public_url: &PublicUrl,
+    ) -> Option<Code> {
         if is_short_url(target, domains, public_url) {
             return domains.code_in(target.as_str(), public_url);
         }
@@ -77,6 +88,6 @@ impl Chains {
     }
 }
 
-fn is_short_url(target: &Target, domains: &Domains, public_url: &PublicUrl) -> bool {
+fn is_short_url(target: &Target, domains: &DomainList, public_url: &PublicUrl) -> bool {
     public_url.is_short_url(target) || domains.serve(target, public_url)
 }

@@ -6,7 +6,7 @@ use std::{
     hash::{BuildHasher, RandomState},
 };
 
-use linklet_core::{Link, options::Options, policy::StoredPolicy};
+use linklet_core::links::{Link, StoredPolicy, options::Options};
 
 use super::incoming::{Given, Incoming};
 use crate::failure::{Failure, Result};
@@ -96,9 +96,7 @@ fn is_stricter(new: &Link, old: &Link) -> bool {
     let (is_ours, new, old) = (new.id == old.id, &new.policy, &old.policy);
     // Only the hashes that imports make of one link's password can be compared.
     let has_other_password = old.password.is_none() || (is_ours && new.password != old.password);
-    (new.password.is_some() && has_other_password)
-        || new.max_visits.is_some_and(|limit| old.max_visits.is_none_or(|old| limit < old))
-        || new.starts_at > old.starts_at
+    (new.password.is_some() && has_other_password) || new.admits_fewer_than(old)
 }
 
 /// A link that was taken down here stays down.

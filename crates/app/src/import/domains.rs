@@ -1,13 +1,13 @@
 //! The domains that an import makes, and puts its links on.
 
 use linklet_core::{
-    Code,
-    domain::{Domain, Domains},
+    domains::{Domain, DomainList},
+    links::Code,
 };
 
 use super::{Import, Outcome};
 use crate::{
-    domains::log,
+    domains::log_domain,
     failure::{Failure, Result},
 };
 
@@ -29,14 +29,18 @@ impl Import<'_> {
         }
         let written = async {
             if self.mode.dry_run {
-                return Ok(app.with_domain(&self.domains, merged(&self.domains, wanted))?.into());
+                return Ok(app
+                    .domains
+                    .with_domain(&self.domains, merged(&self.domains, wanted))?
+                    .into());
             }
-            app.change_domain(&self.cx, &wanted.host, |all| {
-                app.with_domain(all, merged(all, wanted))
-            })
-            .await?;
-            log(&self.cx, &wanted.host, "imported");
-            app.domains().await
+            app.domains
+                .change_domain(&self.cx, &wanted.host, |all| {
+                    app.domains.with_domain(all, merged(all, wanted))
+                })
+                .await?;
+            log_domain(&self.cx, &wanted.host, "imported");
+            app.domains.current().await
         };
         match written.await {
             Ok(domains) => self.domains = domains,
@@ -52,7 +56,7 @@ impl Import<'_> {
     /// A file may name a domain by any of its hosts.
     pub(super) fn by_own_host(&self, code: &mut Code) -> Result<()> {
         let Some(host) = code.domain() else { return Ok(()) };
-        let domain = self.app.domain_among(&self.domains, &host);
+        let domain = self.app.domains.among(&self.domains, &host);
         let domain =
             domain.map_err(|_| Failure::Clash(format!("the domain {host} could not be made")))?;
         *code = code.on(domain.as_ref().map(|domain| &domain.host));
@@ -61,7 +65,7 @@ impl Import<'_> {
 }
 
 /// A host that belongs to another domain stays there.
-fn merged(all: &Domains, wanted: &Domain) -> Domain {
+fn merged(all: &DomainList, wanted: &Domain) -> Domain {
     let known = all.find(&wanted.host).map(|known| &**known);
     let mut domain = known.unwrap_or(wanted).clone();
     let free = wanted.other_hosts.iter().filter(|host| all.find(host).is_none());

@@ -1,12 +1,15 @@
 //! What an import brings, and what the operator's lifetimes make of it.
 
+use std::collections::BTreeMap;
+
 use linklet_core::{
-    Block, Day, Key, Lifetimes, Link, Tally, Time,
-    domain::{Domain, Host},
+    Host, Time,
+    access::{Key, Person, Team},
+    domains::{Block, Domain},
     event::Event,
-    people::{Person, Team},
-    stats::Bucket,
-    webhook::Webhook,
+    history::Webhook,
+    links::{Lifetimes, Link},
+    stats::{Bucket, Day, Totals},
 };
 
 pub enum Item {
@@ -25,9 +28,9 @@ pub enum Item {
 
 pub struct Incoming {
     pub link: Link,
-    pub tally: Tally,
-    /// The detail of clicks that the tally holds already.
-    pub buckets: Vec<(Day, Bucket)>,
+    pub totals: Totals,
+    /// The clicks that the totals hold already, by day.
+    pub days: BTreeMap<Day, Bucket>,
     /// Of the link's limit, if it has one.
     pub visits_spent: u32,
     /// The link is disabled only because it has a password that the file does not give.

@@ -11,10 +11,7 @@ use std::{collections::HashSet, sync::Arc};
 
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use linklet_core::{
-    Addition, Digest, Link, Round, Seed, Tally, Time,
-    domain::{Domains, Host},
-    event::Via,
-    stats::{Bucket, NewClicks},
+    Digest, Host, Seed, Time, domains::DomainList, event::Via, links::Link, stats::NewClicks,
     store::StoreError,
 };
 use parking_lot::Mutex;
@@ -27,10 +24,10 @@ use self::{
 use crate::{
     App,
     access::Action,
-    blocks::refuse_blocked,
     context::Context,
+    domains::refuse_blocked,
     failure::{Failure, Result},
-    write::{Effect, Written},
+    links::{Effect, Written},
 };
 
 /// One run, over any number of batches.
@@ -43,7 +40,7 @@ pub struct Import<'a> {
     /// An empty store has no alias that an incoming code could hide.
     had_links: bool,
     /// With those that this run has made, or would make.
-    domains: Arc<Domains>,
+    domains: Arc<DomainList>,
     chains: Chains,
 }
 
@@ -93,9 +90,9 @@ const MAX_COLLISIONS: usize = 16;
 
 impl<'a> Import<'a> {
     pub async fn begin(app: &'a App, cx: &Context, mode: Mode) -> Result<Self> {
-        app.authorize(cx, Action::Import)?;
+        app.access.authorize(cx, Action::Import)?;
         let earlier = (mode.dry_run || mode.update).then(EarlierRows::default);
-        let (had_links, domains) = (app.has_links().await?, app.latest_domains().await?);
+        let (had_links, domains) = (app.links.has_links().await?, app.domains.latest().await?);
         let cx = Context { via: Via::Import, ..cx.clone() };
         Ok(Self { app, cx, mode, earlier, had_links, domains, chains: Chains::default() })
     }
@@ -139,7 +136,7 @@ impl<'a> Import<'a> {
             .collect::<Result<_>>()?;
         let batch: Vec<_> =
             planned.iter().map(|(link, _)| link).filter(|_| !this.mode.dry_run).collect();
-        let mut inserted = this.app.insert_links(&this.cx, &batch).await.into_iter();
+        let mut inserted = this.app.links.insert_links(&this.cx, &batch).await.into_iter();
         let mut planned = planned.into_iter();
         let finish = items.into_iter().map(|item| {
             let inserted = incoming(&item).and_then(|_| planned.next().zip(inserted.next()));
@@ -158,13 +155,10 @@ impl<'a> Import<'a> {
         Ok(outcomes)
     }
 
-    async fn add_clicks(&self, clicks: impl Iterator<Item = (Addition, NewClicks)>) -> Result<()> {
-        let (totals, mut detail): (Vec<_>, Vec<_>) = clicks.unzip();
-        self.app.store.add_clicks(totals, Some(Round::IMPORT)).await?;
-        detail.retain(|clicks| !clicks.days.is_empty());
-        for links in detail.chunks(LINKS_WITH_DETAIL_PER_CALL) {
-            let keep = self.app.config.stats_retention;
-            self.app.store.add_buckets(links.to_vec(), Round::IMPORTED_DETAIL, keep).await?;
+    async fn add_clicks(&self, clicks: impl Iterator<Item = NewClicks>) -> Result<()> {
+        let (bare, with_days): (Vec<_>, Vec<_>) = clicks.partition(|it| it.days.is_empty());
+        for some in [&bare[..]].into_iter().chain(with_days.chunks(LINKS_WITH_DETAIL_PER_CALL)) {
+            self.app.stats.import_clicks(some.to_vec()).await?;
         }
         Ok(())
     }
@@ -172,7 +166,10 @@ impl<'a> Import<'a> {
     /// Puts a link on its domain, and writes anything else.
     async fn place(&mut self, item: Item) -> Result<Admitted> {
         match item {
-            Item::Key(key) => self.write_key(&key).await.map(Err),
+            Item::Key(key) => {
+                let is_new = self.app.access.import_key(&self.cx, &key, self.mode.dry_run).await?;
+                Ok(Err(Outcome::Record { is_new }))
+            }
             Item::Person(person) => self.write_person(*person).await.map(Err),
             Item::Team(team) => self.write_team(&team).await.map(Err),
             Item::Block(block) => self.write_block(block).await.map(Err),
@@ -198,7 +195,7 @@ impl<'a> Import<'a> {
                 return Ok(false);
             }
             if !row.link.blocked && row.link.deleted_at.is_none() {
-                let mut admitted = self.app.admit_policy(&self.domains, &row.link.policy);
+                let mut admitted = self.app.links.admit_policy(&self.domains, &row.link.policy);
                 if !row.is_archived {
                     admitted = admitted.and(refuse_blocked(&self.domains, None, &row.link));
                 }
@@ -219,8 +216,8 @@ impl<'a> Import<'a> {
         let Some(Incoming { link, .. }) = incoming(item) else { return Ok(()) };
         let Some(lower) = link.code.lower_case() else { return Ok(()) };
         let leads_elsewhere = |alias: Link| alias.is_alias && alias.target != link.target;
-        if self.app.stored(&lower).await?.is_some_and(leads_elsewhere)
-            && self.app.store.link(&link.code).await?.is_none()
+        if self.app.links.stored(&lower).await?.is_some_and(leads_elsewhere)
+            && self.app.links.store.link(&link.code).await?.is_none()
         {
             let why = format!(
                 "differs only in case from the alias {:?}, which leads elsewhere",
@@ -234,17 +231,17 @@ impl<'a> Import<'a> {
     /// Before the link is written, so that a one-time link is never alive again, not even briefly.
     /// A link that has a limit here already keeps its own count.
     async fn spend_visits(&self, Incoming { link, visits_spent, .. }: &Incoming) -> Result<()> {
-        let gains_limit = |old: Link| {
-            self.mode.update && old.target == link.target && old.policy.max_visits.is_none()
-        };
+        let gains_limit =
+            |old: Link| self.mode.update && old.target == link.target && !old.policy.has_limit();
         if self
             .app
+            .links
             .stored(&link.code)
             .await?
             .filter(|old| old.id == link.id)
             .is_none_or(gains_limit)
         {
-            self.app.store.spend_visits(&link.route(), *visits_spent, *visits_spent).await?;
+            self.app.links.visits.spend_visits(&link.route(), *visits_spent, *visits_spent).await?;
         }
         Ok(())
     }
@@ -254,7 +251,7 @@ impl<'a> Import<'a> {
         &self,
         mut row: Incoming,
         inserted: Option<(Decision, Result<(), StoreError>)>,
-    ) -> Result<(Outcome, Option<(Addition, NewClicks)>)> {
+    ) -> Result<(Outcome, Option<NewClicks>)> {
         let (Written { mut link, effect }, shortened) = match inserted {
             Some(((link, shortened), Ok(()))) => {
                 (Written { link, effect: Effect::Created }, shortened)
@@ -268,21 +265,15 @@ impl<'a> Import<'a> {
             Some((_, Err(error))) => return Err(error.into()),
         };
         if !self.mode.dry_run {
-            self.app.settle_nesting(&self.cx, &mut link).await?;
+            self.app.links.settle_nesting(&self.cx, &mut link).await?;
         }
         let leads_elsewhere = |host: &Host| {
             self.domains.find(host).is_some_and(|it| Some(&it.host) != link.code.domain().as_ref())
         };
         let stranded_on = row.published.host.filter(leads_elsewhere);
-        let too_old = row.buckets.extract_if(.., |(day, _)| !self.app.keeps_detail_of(*day));
-        let lost_old_days = too_old.count() > 0;
-        let has_clicks = link.id == row.link.id && row.tally != Tally::default();
-        let clicks = has_clicks.then(|| {
-            let totals @ Addition { id, link_version, purge_at, .. } =
-                Addition::to(&link, row.tally);
-            let (code, days, all_time) = (link.code.clone(), row.buckets, Bucket::default());
-            (totals, NewClicks { id, code, link_version, purge_at, days, all_time })
-        });
+        let lost_old_days = self.app.stats.drop_old_detail(&mut row.days);
+        let has_clicks = link.id == row.link.id && !row.totals.is_empty();
+        let clicks = has_clicks.then(|| NewClicks::of(&link, row.totals, row.days));
         let shortened = shortened.filter(|_| effect != Effect::Unchanged);
         let is_drawn = row.is_drawn;
         let imported = Imported { link, effect, is_drawn, shortened, stranded_on, lost_old_days };
@@ -299,16 +290,16 @@ impl<'a> Import<'a> {
                 Ok(link)
             };
             let written = if self.mode.dry_run {
-                self.app.preview_link(&row.link.code, change).await
+                self.app.links.preview_link(&row.link.code, change).await
             } else {
-                self.app.write_link(&self.cx, &row.link.code, change).await
+                self.app.links.write_link(&self.cx, &row.link.code, change).await
             };
             let Err(Failure::AliasTaken(taken)) = written else {
                 return Ok((written?, shortened.into_inner()));
             };
             let id = row.link.id.to_string();
             let seed = Seed(Digest::of(&[id.as_bytes(), taken.as_str().as_bytes()]));
-            row.link.code = self.app.config.code_style.draw(seed).on(taken.domain().as_ref());
+            row.link.code = self.app.links.code_style.draw(seed).on(taken.domain().as_ref());
         }
         Err(Failure::contended())
     }
@@ -325,7 +316,7 @@ impl<'a> Import<'a> {
         if old.is_some_and(|old| old.expires_at == link.expires_at) {
             return Ok((link, None));
         }
-        let shortened = row.given.limit(&mut link, &self.app.config.lifetimes, now);
+        let shortened = row.given.limit(&mut link, &self.app.links.lifetimes, now);
         // Writing a link sets its purge time, and a different one must not pass for a change.
         Ok((Link { purge_at: old.map_or(link.purge_at, |old| old.purge_at), ..link }, shortened))
     }

@@ -1,43 +1,29 @@
 //! All but the links and domains that an import brings.
 
 use linklet_core::{
-    Block, Blocklist, Key,
-    people::{Person, PersonId, Team},
-    store::StoreError,
-    webhook::{Progress, Webhook},
+    access::{Person, PersonId, Team},
+    domains::{Block, Blocklist},
+    history::Webhook,
 };
 
-use super::{Import, Item, Outcome};
+use super::{Import, Outcome, incoming::Item};
 use crate::{
-    Member,
+    access::{Member, log_person},
     failure::{Failure, InField, Result},
-    keys, people, webhooks,
 };
 
 impl Import<'_> {
-    pub(super) async fn write_key(&self, key: &Key) -> Result<Outcome> {
-        if self.mode.dry_run {
-            return Ok(Outcome::Record { is_new: self.app.store.key(&key.id()).await?.is_none() });
-        }
-        let event = self.app.key_event(&self.cx, None, Some(key), Default::default());
-        match self.app.store.insert_key_with_event(key, event).await {
-            Ok(()) => keys::log(&self.cx, &key.id(), "imported"),
-            Err(StoreError::Conflict) => return Ok(Outcome::Record { is_new: false }),
-            Err(error) => return Err(error.into()),
-        }
-        Ok(Outcome::Record { is_new: true })
-    }
-
     /// No file can sign anyone in.
     pub(super) async fn write_person(&self, mut person: Person) -> Result<Outcome> {
         person.sessions.clear();
         let id = person.id();
-        let is_new = self.app.record::<Person>(id.as_str()).await?.is_none();
+        let is_new = self.app.access.person(&id).await?.is_none();
         if is_new && !self.mode.dry_run {
             self.app
+                .access
                 .write_person(&self.cx, &id, |known| Ok(known.or(Some(person.clone()))))
                 .await?;
-            people::log(&self.cx, &id, "imported");
+            log_person(&self.cx, &id, "imported");
         }
         Ok(Outcome::Record { is_new })
     }
@@ -47,9 +33,10 @@ impl Import<'_> {
         let written = async {
             block.host = Blocklist::read_host(&block.host).in_field("host")?;
             let is_new =
-                !self.app.latest_domains().await?.blocks().iter().any(|it| it.host == block.host);
+                !self.app.domains.latest().await?.blocks().iter().any(|it| it.host == block.host);
             if is_new && !self.mode.dry_run {
                 self.app
+                    .domains
                     .write_block(&self.cx, &block.host, |known| Ok(known.or(Some(block.clone()))))
                     .await?;
             }
@@ -61,8 +48,7 @@ impl Import<'_> {
         }
     }
 
-    /// It comes in switched off, so that a copy for trying things out calls nobody.
-    pub(super) async fn write_webhook(&self, mut webhook: Webhook) -> Result<Outcome> {
+    pub(super) async fn write_webhook(&self, webhook: Webhook) -> Result<Outcome> {
         if !webhook.id.bytes().all(|it| it.is_ascii_hexdigit())
             || webhook.id.len() != 16
             || webhook.signature("", 0, "").is_none()
@@ -71,24 +57,12 @@ impl Import<'_> {
                 "a webhook's id or secret is not as an export writes it".into(),
             ));
         }
-        let is_new = self.app.record::<Webhook>(&webhook.id).await?.is_none();
-        if is_new && !self.mode.dry_run {
-            match self.app.refuse_one_too_many(webhook.owner.as_ref()).await {
-                Err(why @ Failure::Invalid { .. }) => {
-                    return Ok(Outcome::Refused(format!("a webhook's {why}")));
-                }
-                checked => checked?,
+        match self.app.history.import_webhook(&self.cx, webhook, self.mode.dry_run).await {
+            Err(why @ Failure::Invalid { .. }) => {
+                Ok(Outcome::Refused(format!("a webhook's {why}")))
             }
-            webhook.progress = Progress { is_imported: true, ..Progress::default() };
-            webhook.switch_off(
-                "It came from an import. Switch it on when this service takes over.".into(),
-            );
-            self.app
-                .write_webhook(&self.cx, &webhook.id, |known| Ok(known.or(Some(webhook.clone()))))
-                .await?;
-            webhooks::log(&self.cx, &webhook.id, "imported");
+            is_new => Ok(Outcome::Record { is_new: is_new? }),
         }
-        Ok(Outcome::Record { is_new })
     }
 
     /// Events come before the links of their file, so that a link keeps its true first event.
@@ -96,12 +70,8 @@ impl Import<'_> {
         let events = items.iter().filter_map(|item| {
             if let Item::Event(event) = item { Some(*event.clone()) } else { None }
         });
-        let events: Vec<_> =
-            events.filter(|_| self.app.config.keeps_history && !self.mode.dry_run).collect();
-        for some in events.chunks(1000) {
-            self.app.store.history().append(some.to_vec()).await?;
-        }
-        Ok(())
+        let events: Vec<_> = events.filter(|_| !self.mode.dry_run).collect();
+        self.app.history.import_events(&events).await
     }
 
     pub(super) async fn write_team(&self, team: &Team) -> Result<Outcome> {
@@ -111,7 +81,8 @@ impl Import<'_> {
         }
         let known = self
             .app
-            .record(team.owner.as_str())
+            .access
+            .team(&team.owner)
             .await?
             .unwrap_or_else(|| Team::new(team.owner.clone()));
         let people = team.people.iter().filter(|(id, _)| !known.people.contains_key(id));
@@ -122,14 +93,14 @@ impl Import<'_> {
         let mut lacking = Vec::new();
         for (member, role) in wanted {
             let person = match &member {
-                Member::Person(id) => self.app.record::<Person>(id.as_str()).await?,
+                Member::Person(id) => self.app.access.person(id).await?,
                 Member::Group(_) => None,
             };
             lacking
                 .extend(person.is_none_or(|it| it.removed_at.is_none()).then_some((member, role)));
         }
         for (member, role) in lacking.iter().filter(|_| !self.mode.dry_run) {
-            match self.app.write_member(&self.cx, &team.owner, member, Some(*role)).await {
+            match self.app.access.write_member(&self.cx, &team.owner, member, Some(*role)).await {
                 Err(why @ Failure::Invalid { .. }) => return refused(why.to_string()),
                 written => written?,
             }

@@ -3,7 +3,10 @@
 use std::ops::RangeInclusive;
 
 use jiff::{ToSpan, ZonedDateTime, civil::Date, tz::TimeZone};
-use linklet_core::{Day, Time, stats::Quarter};
+use linklet_core::{
+    Time,
+    stats::{Day, Quarter},
+};
 
 use crate::failure::{Failure, Result};
 

@@ -1,10 +1,14 @@
 use std::time::Duration;
 
 use linklet_app::{
-    Effect,
     import::{Given, Import, Imported, Incoming, Item, Mode, Outcome, Shortened},
+    links::Effect,
 };
-use linklet_core::{Lifetimes, Link, Tally, Target};
+use linklet_core::{
+    Target,
+    links::{Lifetimes, Link},
+    stats::Totals,
+};
 
 use crate::world::{World, code};
 
@@ -20,10 +24,10 @@ async fn import(world: &World, name: &str, has_dates: bool, lasts: Option<Durati
     let row = Incoming {
         is_archived: false,
         visits_spent: 0,
-        buckets: Vec::new(),
+        days: Default::default(),
         lacks_password: false,
         link,
-        tally: Tally::default(),
+        totals: Totals::default(),
         is_drawn: false,
         given,
         published: Default::default(),
@@ -39,7 +43,7 @@ async fn import(world: &World, name: &str, has_dates: bool, lasts: Option<Durati
 #[tokio::test(start_paused = true)]
 async fn an_import_obeys_the_lifetimes_and_says_so_once() {
     let [default, max, retention] = ["3d", "10d", "30d"].map(|text| text.parse().ok());
-    let world = World::with(Lifetimes { default, max, retention, max_anonymous: None });
+    let world = World::with(Lifetimes { default, max, retention, max_anonymous: None }).await;
     for (name, has_dates, asked, days, shortened) in [
         ("endless", true, None, 10, Some(Shortened::ByMaximum)),
         ("long", true, Some(DAY * 11), 10, Some(Shortened::ByMaximum)),

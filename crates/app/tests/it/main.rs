@@ -1,9 +1,9 @@
-//! The rules of the use cases, on a store in memory and with the clock paused.
+//! The use cases, on SQLite in memory and with a clock that moves only when a test says so.
 #![allow(clippy::unwrap_used)]
 
 mod changing;
 mod creating;
 mod importing;
 mod keys;
-mod memory_store;
+mod lossy;
 mod world;

@@ -1,30 +1,42 @@
-//! An app on a store in memory, and short ways to ask things of it.
+//! An app on SQLite in memory, and short ways to ask things of it.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    future::poll_fn,
+    sync::{Arc, mpsc},
+    task::Poll,
+    time::Duration,
+};
 
 use linklet_app::{
-    App, Config, Context, Created, End, LinkEdit, NewKey, NewLink, Principal, Result, Retry,
+    App, Config, Context, Principal, Result, Retry, Stores,
+    access::NewKey,
+    links::{Created, End, LinkEdit, NewLink},
 };
 use linklet_cache::Publisher;
 use linklet_core::{
-    Anonymous, Code, CodeStyle, Digest, Lifetimes, Link, Rate, Target, Time, options::Options,
+    Anonymous, Digest, Rate, Target, Time,
+    links::{Code, CodeStyle, Lifetimes, Link, Scope, options::Options},
+    store::Store,
 };
-use tokio::time::{Instant, timeout};
+use linklet_store::{IfMissing, StoreUrl};
+use tokio::{task::spawn_blocking, time::Instant};
 
-use crate::memory_store::MemoryStore;
+use crate::lossy::{Inserts, Lossy};
 
 pub(crate) struct World {
-    pub(crate) app: Arc<App>,
-    pub(crate) store: Arc<MemoryStore>,
+    pub(crate) app: App,
+    pub(crate) store: Arc<dyn Store>,
     pub(crate) admin: Context,
+    network: Arc<Lossy>,
+    _holds_the_clock: mpsc::Sender<()>,
 }
 
 impl World {
-    pub(crate) fn new() -> Self {
-        Self::with(Lifetimes { retention: "30d".parse().ok(), ..Lifetimes::default() })
+    pub(crate) async fn new() -> Self {
+        Self::with(Lifetimes { retention: "30d".parse().ok(), ..Lifetimes::default() }).await
     }
 
-    pub(crate) fn with(lifetimes: Lifetimes) -> Self {
+    pub(crate) async fn with(lifetimes: Lifetimes) -> Self {
         let config = Config {
             public_url: "https://s.example".parse().unwrap(),
             fallbacks: Default::default(),
@@ -44,16 +56,28 @@ impl World {
             stats_retention: None,
             knows_countries: false,
         };
-        let (store, started) = (Arc::new(MemoryStore::default()), Instant::now());
-        let clock = move || Time::from_millis(1_800_000_000_000) + started.elapsed();
-        let app = App::new(config, store.clone(), Publisher::default(), Box::new(clock));
-        Self { app, store, admin: Context::operator() }
+        // A paused clock jumps to the next deadline whenever all tasks wait, as they do for SQLite's
+        // writer. It stands still while a blocking task runs.
+        let (_holds_the_clock, held) = mpsc::channel();
+        spawn_blocking(move || held.recv());
+
+        let url = StoreUrl::Sqlite(format!("file:/{}?vfs=memdb", rand::random::<u64>()).into());
+        let store = linklet_store::open(&url, IfMissing::Create).await.unwrap();
+        store.prepare().await.unwrap();
+        let network = Arc::new(Lossy { store: store.clone(), inserts: Inserts::Work.into() });
+        let stores = Stores { links: network.clone(), ..store.clone().into() };
+        // In 2096, since the store purges by the real time.
+        let started = Instant::now();
+        let clock = move || Time::from_millis(4_000_000_000_000) + started.elapsed();
+        let app = App::new(&config, &stores, Publisher::default(), Arc::new(clock));
+        Self { app, store, admin: Context::operator(), network, _holds_the_clock }
     }
 
     /// The bearer of a new key.
     pub(crate) async fn holder(&self, allowance: Option<&str>) -> Context {
         let (key, secret) = self
             .app
+            .access
             .issue_key(&self.admin, new_key(allowance), Default::default(), None)
             .await
             .unwrap();
@@ -61,32 +85,46 @@ impl World {
     }
 
     pub(crate) async fn create(&self, cx: &Context, alias: &str) -> Result<Created> {
-        self.app.create(cx, NewLink { alias: alias.parse().ok(), ..new_link() }, None).await
+        self.app.links.create(cx, NewLink { alias: alias.parse().ok(), ..new_link() }, None).await
     }
 
     pub(crate) async fn edit(&self, cx: &Context, alias: &str, edit: LinkEdit) -> Result<Link> {
-        self.app.edit(cx, code(alias), Default::default(), edit).await
+        self.app.links.edit(cx, code(alias), Default::default(), edit).await
     }
 
     pub(crate) async fn delete(&self, cx: &Context, alias: &str) -> Result<Link> {
-        self.app.delete(cx, code(alias), Default::default()).await
+        self.app.links.delete(cx, code(alias), Default::default()).await
     }
 
     pub(crate) async fn restore(&self, cx: &Context, alias: &str) -> Result<Link> {
-        self.app.restore(cx, code(alias), Default::default()).await
+        self.app.links.restore(cx, code(alias), Default::default()).await
     }
 
-    pub(crate) fn links(&self) -> usize {
-        self.store.0.lock().links.len()
+    pub(crate) fn set_inserts(&self, inserts: Inserts) {
+        *self.network.inserts.lock() = inserts;
     }
 
-    pub(crate) fn balance(&self, cx: &Context) -> u64 {
-        self.store.0.lock().keys[&cx.key().unwrap().id()].allowance.unwrap().balance as u64
+    pub(crate) async fn links(&self) -> usize {
+        self.store.list(&Scope::All, None, 10_000).await.unwrap().len()
     }
 
-    /// Drops `request` after `time`, as a client that hangs up does, and lets all else finish.
-    pub(crate) async fn hang_up(&self, time: Duration, request: impl Future) {
-        let _ = timeout(time, request).await;
+    pub(crate) async fn balance(&self, cx: &Context) -> u64 {
+        let key = self.store.key(&cx.key().unwrap().id()).await.unwrap();
+        key.unwrap().allowance.unwrap().balance as u64
+    }
+
+    /// Drops `request` when it has waited `waits` times, as a client that hangs up does, and lets all
+    /// else finish.
+    pub(crate) async fn hang_up(&self, mut waits: usize, request: impl Future) {
+        let mut request = Box::pin(request);
+        poll_fn(move |cx| match request.as_mut().poll(cx) {
+            Poll::Pending if waits > 0 => {
+                waits -= 1;
+                Poll::Pending
+            }
+            _ => Poll::Ready(()),
+        })
+        .await;
         self.app.stop().await;
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use linklet_core::{Time, domain::Domains};
+use linklet_core::{Time, domains::DomainList};
 use redis::Cmd;
 
 use super::{Redis, WRITE_WINDOW, breaker::Session, script};
@@ -12,18 +12,18 @@ const KEY: &str = "linklet:domains:1";
 const LIFETIME: Duration = Duration::from_hours(365 * 24);
 
 impl Redis {
-    pub(crate) async fn domains_after(&self, known: Option<i64>) -> Option<Domains> {
+    pub(crate) async fn domains_after(&self, known: Option<i64>) -> Option<DomainList> {
         if self.domains_version().await? <= known {
             return None;
         }
         let get = |session: &Session| session.connection.clone().run(Cmd::get(KEY));
         let text: Option<String> = self.breaker.call(get).await?;
         let (version, json) = text.as_ref()?.split_at(text.as_ref()?.find('{')?);
-        Domains::from_json(version.parse().ok()?, json).ok()
+        DomainList::from_json(version.parse().ok()?, json).ok()
     }
 
     /// Whether Redis now holds these or newer ones.
-    pub(crate) async fn put_domains(&self, domains: &Domains) -> bool {
+    pub(crate) async fn put_domains(&self, domains: &DomainList) -> bool {
         let Some(held) = self.domains_version().await else { return false };
         let put = |session: &Session| {
             let mut put = script(include_str!("put.lua"), KEY);

@@ -1,6 +1,9 @@
 //! A route as Redis holds it: the version in digits, for the script to compare, and then JSON.
 
-use linklet_core::{Code, Link, Route, Target, Time, policy::StoredPolicy};
+use linklet_core::{
+    Target, Time,
+    links::{Code, Link, Route, StoredPolicy},
+};
 use serde::{Deserialize, Serialize};
 
 /// The format version is in the key, so releases with different formats never read each other's.
@@ -25,7 +28,7 @@ struct Entry {
     /// Empty if the writer did not know them all, and so has left part of the link out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     requires: Vec<String>,
-    /// Set for every link that requires anything, because the first release reads only this.
+    /// The writer did not know all that the link requires.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     unsupported: bool,
 }
@@ -43,7 +46,7 @@ pub(super) fn encode(route: &Route) -> serde_json::Result<String> {
         gone: route.withdrawn,
         expires: stored.expires_at.map(Time::millis),
         purge: route.purge_at.map(Time::millis),
-        unsupported: route.unsupported || policy.is_some(),
+        unsupported: route.unsupported,
         policy: stored.text,
         requires: stored.requires,
     })
@@ -81,8 +84,7 @@ mod tests {
         let mut link = Link::new(Code::from_stored("k"), "1".parse().unwrap(), target, Time::now());
         (link.expires_at, link.policy.fallback) = (Some(Time::now()), Some(link.target.clone()));
         let json = encode(&link.route()).unwrap();
-        assert!(json.ends_with(r#""requires":["fallbackUrl"],"unsupported":true}"#), "{json}");
-        assert!(!json.contains(r#""expires""#), "the first release would answer 410: {json}");
+        assert!(json.ends_with(r#""requires":["fallbackUrl"]}"#), "{json}");
 
         let decoded = |json: &str| decode(&format!("{}{json}", link.version));
         assert_eq!(decoded(&json), Some(link.route()));

@@ -1,11 +1,14 @@
 //! What `linklet doctor` asks of Redis.
 
-use linklet_core::{Code, Finding, Link, Time};
+use linklet_core::{
+    Time,
+    links::{Code, Link},
+    store::Finding,
+};
 
 use super::{Redis, breaker::Session};
 
 impl Redis {
-    #[doc(hidden)]
     pub async fn examine(&self) -> Vec<Finding> {
         let Some(reports) =
             self.breaker.call(|session: &Session| session.connection.clone().info("memory")).await

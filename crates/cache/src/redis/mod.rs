@@ -16,7 +16,10 @@ use std::{
 };
 
 use futures_util::future::try_join_all;
-use linklet_core::{Code, Digest, Rate, Route, Time};
+use linklet_core::{
+    Digest, Rate, Time,
+    links::{Code, Route},
+};
 use redis::{Cmd, SetExpiry, SetOptions};
 
 use self::breaker::{Breaker, Session};
@@ -64,13 +67,11 @@ impl Redis {
     }
 
     /// Notes for a month that the store of this name has been reached. False if Redis did not take it.
-    #[doc(hidden)]
     pub async fn remember_store(&self, name: Digest) -> bool {
         let set = Cmd::set_options(store_key(name), 1, expiring(Duration::from_hours(30 * 24)));
         self.breaker.call(|session| session.connection.clone().run::<()>(set)).await.is_some()
     }
 
-    #[doc(hidden)]
     pub async fn knows_store(&self, name: Digest) -> bool {
         let get = |session: &Session| session.connection.clone().run(Cmd::get(store_key(name)));
         self.breaker.call(get).await == Some(Some(1))
@@ -185,7 +186,7 @@ fn script(source: &str, key: &str) -> Cmd {
 
 #[cfg(test)]
 mod tests {
-    use linklet_core::{Link, Target};
+    use linklet_core::{Target, links::Link};
     use linklet_testkit::{REDIS, Sandbox, VALKEY};
 
     use super::*;

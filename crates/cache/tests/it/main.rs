@@ -9,7 +9,10 @@ use std::{sync::Arc, time::Duration};
 
 use futures_util::future::join_all;
 use linklet_cache::{Memory, Reach, Resolver, Unresolved, follow_changes};
-use linklet_core::{Code, Route, Time};
+use linklet_core::{
+    Time,
+    links::{Code, Route},
+};
 use linklet_testkit::eventually;
 
 use crate::slow_store::{SlowStore, route};

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use linklet_cache::{Buckets, Memory, Publisher, Redis, Resolver, follow_changes};
-use linklet_core::{Link, Rate, Target, Time};
+use linklet_core::{Rate, Target, Time, links::Link};
 use linklet_testkit::{self as testkit, Program, Proxy, Sandbox, Sentinels, eventually};
 
 use crate::{

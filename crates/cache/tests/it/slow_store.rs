@@ -2,8 +2,9 @@ use std::{collections::HashMap, time::Duration};
 
 use async_trait::async_trait;
 use linklet_core::{
-    Code, Link, Route, Target, Time,
-    store::{Changes, Position, Result, Routes, StoreError},
+    Target, Time,
+    links::{ChangedRoutes, Code, Link, Position, Route, Routes},
+    store::{Result, StoreError},
 };
 use linklet_testkit::eventually;
 use parking_lot::Mutex;
@@ -111,7 +112,7 @@ impl Routes for SlowStore {
         answer
     }
 
-    async fn changes(&self, after: &Position, _limit: usize) -> Result<Changes> {
+    async fn changes(&self, after: &Position, _limit: usize) -> Result<ChangedRoutes> {
         let items = {
             let mut state = self.state.lock();
             state.polls += 1;
@@ -126,7 +127,7 @@ impl Routes for SlowStore {
             state.changes.iter().filter(|(at, _)| at > after).take_while(fits).cloned().collect()
         };
         self.delay().await;
-        Ok(Changes { items, partial: false })
+        Ok(ChangedRoutes { items, partial: false })
     }
 
     async fn clock(&self) -> Result<Time> {

@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use linklet_cache::follow_changes;
-use linklet_core::{Link, Route, Target, Time, policy::Policy};
+use linklet_core::{
+    Target, Time,
+    links::{Link, Policy, Route},
+};
 use tokio::time::sleep;
 
 use crate::{HOUR, code, resolver, slow_store::route, visit};

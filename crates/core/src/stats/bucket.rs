@@ -5,8 +5,8 @@ use std::{cmp::Reverse, collections::BTreeMap};
 use compact_str::{CompactString, format_compact};
 use serde::{Deserialize, Serialize};
 
-use super::Mark;
-use crate::{Day, Invalid, Ranking, Tally, Time, clicks::sum, refuse};
+use super::{Day, Mark, Quarter};
+use crate::{Invalid, Lifetime, Time, refuse};
 
 /// Its serialised form is stored and exported, so it may only grow.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,6 +30,9 @@ pub enum Entry<'a> {
     /// By the quarter of an hour of the UTC day, from 0 to 95.
     People(u8),
     Bots(u8),
+    /// Clicks of which only the day is known, as an import may bring them. They are in no list.
+    PeopleWithoutDetail,
+    BotsWithoutDetail,
     Named(List, &'a str),
 }
 
@@ -44,10 +47,6 @@ pub enum List {
     Targets,
 }
 
-/// A quarter of an hour, counted from 1970. Every time zone's hours and days begin with one.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Quarter(pub i32);
-
 /// The referrers that a cut keeps. So a count is at most one part in this many of all clicks too low.
 const KEPT: usize = 250;
 
@@ -60,26 +59,23 @@ impl List {
         Self::Browsers,
         Self::Targets,
     ];
+    /// The name under which whatever falls off the end of a list is counted.
+    pub const OTHER: &str = "(other)";
     const LETTERS: [&str; 6] = ["r", "c", "d", "s", "w", "t"];
-}
 
-impl Quarter {
-    const IN_A_DAY: i32 = 96;
-
-    pub fn of(time: Time) -> Self {
-        Self(time.millis().div_euclid(15 * 60_000) as i32)
-    }
-
-    pub fn on(day: Day, place: u8) -> Self {
-        Self(day.number() * Self::IN_A_DAY + i32::from(place))
-    }
-
-    pub fn day(self) -> Day {
-        Day::from_number(self.0.div_euclid(Self::IN_A_DAY))
-    }
-
-    pub fn place(self) -> u8 {
-        self.0.rem_euclid(Self::IN_A_DAY) as u8
+    /// Orders names by their clicks, the most first, and leaves at most 250.
+    pub fn top(mut names: Vec<(String, u64)>) -> Vec<(String, u64)> {
+        names.sort_by(|a, b| (Reverse(a.1), &a.0).cmp(&(Reverse(b.1), &b.0)));
+        if names.len() > KEPT {
+            let mut rest: Vec<_> = names.extract_if(.., |(name, _)| name == Self::OTHER).collect();
+            rest.extend(names.drain(KEPT - 1..));
+            let rest = rest.iter().map(|(_, clicks)| *clicks).fold(0, sum);
+            names.insert(
+                names.partition_point(|(_, clicks)| *clicks >= rest),
+                (Self::OTHER.into(), rest),
+            );
+        }
+        names
     }
 }
 
@@ -88,6 +84,8 @@ impl<'a> Entry<'a> {
         match self {
             Self::People(quarter) => format_compact!("q{quarter}"),
             Self::Bots(quarter) => format_compact!("b{quarter}"),
+            Self::PeopleWithoutDetail => "u".into(),
+            Self::BotsWithoutDetail => "v".into(),
             Self::Named(list, name) => format_compact!("{}{name}", List::LETTERS[list as usize]),
         }
     }
@@ -99,6 +97,8 @@ impl<'a> Entry<'a> {
         match letter {
             "q" => quarter().map(Self::People),
             "b" => quarter().map(Self::Bots),
+            "u" => Some(Self::PeopleWithoutDetail),
+            "v" => Some(Self::BotsWithoutDetail),
             _ => Some(Self::Named(
                 List::ALL[List::LETTERS.iter().position(|it| *it == letter)?],
                 rest,
@@ -120,10 +120,39 @@ impl Bucket {
     /// The clicks of people, and of bots.
     pub fn totals(&self) -> (u64, u64) {
         self.entries().fold((0, 0), |(people, bots), (entry, clicks)| match entry {
-            Entry::People(_) => (sum(people, clicks), bots),
-            Entry::Bots(_) => (people, sum(bots, clicks)),
+            Entry::People(_) | Entry::PeopleWithoutDetail => (sum(people, clicks), bots),
+            Entry::Bots(_) | Entry::BotsWithoutDetail => (people, sum(bots, clicks)),
             Entry::Named(..) => (people, bots),
         })
+    }
+
+    /// One list, as [`List::top`] leaves it.
+    pub fn top(&self, wanted: List) -> Vec<(String, u64)> {
+        let names = self.entries().filter_map(|(entry, clicks)| match entry {
+            Entry::Named(list, name) if list == wanted => Some((name.to_owned(), clicks)),
+            _ => None,
+        });
+        List::top(names.collect())
+    }
+
+    /// The clicks of people, and of bots, of which only the day is known.
+    pub fn without_detail(&self) -> (u64, u64) {
+        let count = |entry: Entry| self.counts.get(&entry.key()).copied().unwrap_or(0);
+        (count(Entry::PeopleWithoutDetail), count(Entry::BotsWithoutDetail))
+    }
+
+    pub fn of_clicks_without_detail((people, bots): (u64, u64)) -> Self {
+        let counts =
+            [(Entry::PeopleWithoutDetail.key(), people), (Entry::BotsWithoutDetail.key(), bots)];
+        Self {
+            counts: counts.into_iter().filter(|(_, clicks)| *clicks > 0).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// When a store may purge it, if detail is kept for `keep`. Clicks without detail have no end.
+    pub fn purge_time(&self, day: Day, keep: Option<Lifetime>) -> Option<Time> {
+        day.purge_time(keep).filter(|_| self.without_detail() == (0, 0))
     }
 
     pub fn add(&mut self, more: &Self) {
@@ -141,7 +170,7 @@ impl Bucket {
     /// most clicks that it can have had, so a newcomer starts level with those that were last dropped.
     pub fn cut(&mut self) {
         Mark::keep_highest(&mut self.visitors);
-        let other = Entry::Named(List::Referrers, Ranking::OTHER).key();
+        let other = Entry::Named(List::Referrers, List::OTHER).key();
         let is_referrer =
             |key: &CompactString| matches!(Entry::of(key), Some(Entry::Named(List::Referrers, _)));
         let referrers = || self.counts.iter().filter(|(key, _)| is_referrer(key) && **key != other);
@@ -156,21 +185,16 @@ impl Bucket {
         for (key, clicks, missed) in ranked.split_off(KEPT) {
             self.floor = self.floor.max(sum(clicks, missed));
             self.counts.remove(&key);
-            self.count(Entry::Named(List::Referrers, Ranking::OTHER), clicks);
+            self.count(Entry::Named(List::Referrers, List::OTHER), clicks);
         }
         self.missed = ranked.into_iter().map(|(key, _, missed)| (key, missed)).collect();
     }
 
     /// For one that comes from a file.
     pub fn check(&self) -> Result<(), Invalid> {
-        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b" .-_()".contains(&byte);
         for (key, &clicks) in &self.counts {
             let starts_well = key.starts_with(|c: char| c.is_ascii_lowercase());
-            if !starts_well
-                || key.len() > 128
-                || !key.bytes().all(is_plain)
-                || clicks.max(self.floor) >= 1 << 52
-            {
+            if !starts_well || !is_plain(key) || clicks.max(self.floor) >= 1 << 52 {
                 refuse!("has a count that cannot be one, under {:?}", format!("{key:.40}"));
             }
         }
@@ -178,32 +202,17 @@ impl Bucket {
     }
 }
 
-impl Tally {
-    /// Takes in those of a bucket's lists that a tally has.
-    #[doc(hidden)]
-    pub fn add_lists(&mut self, bucket: &Bucket) {
-        let mut more = Self::default();
-        for (entry, clicks) in bucket.entries() {
-            match entry {
-                Entry::Named(List::Referrers, name) => more.referrers.note(name, clicks),
-                Entry::Named(List::Devices, name) => more.devices.note(name, clicks),
-                Entry::Named(List::Countries, name) => more.countries.note(name, clicks),
-                _ => {}
-            }
-        }
-        if more != Self::default() {
-            self.add(&more);
-        }
-    }
-
-    /// Takes in a bucket's clicks as a day, which the totals hold already.
-    #[doc(hidden)]
-    pub fn add_day_of(&mut self, day: Day, bucket: &Bucket) {
-        let (clicks, bot_clicks) = bucket.totals();
-        self.add_day((day, clicks, bot_clicks));
-    }
+/// Whether it can be part of a key, which is the name of a field on MongoDB.
+pub(super) fn is_plain(text: &str) -> bool {
+    text.len() <= 128
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" .-_()".contains(&byte))
 }
 
 fn is_zero(number: &u64) -> bool {
     *number == 0
+}
+
+/// Counts stop at the largest number that MongoDB can store.
+pub fn sum(a: u64, b: u64) -> u64 {
+    a.saturating_add(b).min(i64::MAX as u64)
 }

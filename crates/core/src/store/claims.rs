@@ -8,7 +8,7 @@ use super::Result;
 use crate::{Digest, Seed, Time};
 
 #[async_trait]
-pub trait Claims: Send + Sync {
+pub trait ClaimStore: Send + Sync {
     /// Stores `claim` unless its name is taken, and returns the one that holds the name.
     async fn claim(&self, claim: Claim) -> Result<Claim>;
 

@@ -4,7 +4,7 @@
 use async_trait::async_trait;
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{Result, StoreError};
+use super::Result;
 use crate::event::Event;
 
 /// A type that is kept as a [`Record`].
@@ -24,7 +24,7 @@ pub struct Record {
 }
 
 #[async_trait]
-pub trait Records: Send + Sync {
+pub trait RecordStore: Send + Sync {
     async fn record(&self, kind: &'static str, id: &str) -> Result<Option<Record>>;
 
     /// In the order of their ids, starting after the id `after`.
@@ -42,22 +42,4 @@ pub trait Records: Send + Sync {
         expected: Option<i64>,
         event: Option<Event>,
     ) -> Result<()>;
-}
-
-/// Stands in for what a store from outside Linklet does not implement.
-pub(super) struct Unsupported;
-
-#[async_trait]
-impl Records for Unsupported {
-    async fn record(&self, _: &'static str, _: &str) -> Result<Option<Record>> {
-        Ok(None)
-    }
-
-    async fn records_after(&self, _: &'static str, _: &str, _: usize) -> Result<Vec<Record>> {
-        Ok(Vec::new())
-    }
-
-    async fn put_record(&self, record: Record, _: Option<i64>, _: Option<Event>) -> Result<()> {
-        Err(StoreError::Refused(format!("this store cannot hold a {}", record.kind)))
-    }
 }

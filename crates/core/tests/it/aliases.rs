@@ -1,4 +1,7 @@
-use linklet_core::{Alias, Code, PublicUrl};
+use linklet_core::{
+    domains::PublicUrl,
+    links::{Alias, Code},
+};
 use proptest::prelude::*;
 
 fn stored(text: &str) -> String {

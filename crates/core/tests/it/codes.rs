@@ -1,6 +1,10 @@
 use std::collections::HashMap;
 
-use linklet_core::{Alphabet, Code, CodeStyle, Digest, PublicUrl, Seed};
+use linklet_core::{
+    Digest, Seed,
+    domains::PublicUrl,
+    links::{Alphabet, Code, CodeStyle},
+};
 use proptest::prelude::*;
 
 fn seed(number: u64) -> Seed {

@@ -1,13 +1,13 @@
-use linklet_core::domain::{Domain, Domains};
+use linklet_core::domains::{Domain, DomainList};
 
-fn stored(domains: &str) -> Domains {
-    Domains::from_json(1, &format!(r#"{{"domains": [{domains}], "blocks": []}}"#)).unwrap()
+fn stored(domains: &str) -> DomainList {
+    DomainList::from_json(1, &format!(r#"{{"domains": [{domains}], "blocks": []}}"#)).unwrap()
 }
 
 #[test]
 fn there_may_be_a_thousand_domains() {
     let hosts =
-        (0..Domains::MAX).map(|n| format!(r#"{{"host": "d{n}.example", "otherHosts": []}}"#));
+        (0..DomainList::MAX).map(|n| format!(r#"{{"host": "d{n}.example", "otherHosts": []}}"#));
     let full = stored(&hosts.collect::<Vec<_>>().join(","));
     let with = |host: &str| full.with(Domain::new(host.parse().unwrap())).map(drop);
     assert_eq!(with("d7.example"), Ok(()));

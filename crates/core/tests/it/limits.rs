@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use linklet_core::{Allowance, Lifetime, Rate, Time};
+use linklet_core::{Lifetime, Rate, Time, access::Allowance};
 
 #[test]
 fn a_time_needs_an_offset() {

@@ -1,8 +1,8 @@
 use std::time::Duration;
 
 use linklet_core::{
-    Code, Lifetimes, Link, LinkId, Target, Time,
-    policy::{Decision, PasswordHash, Visit, decide},
+    Target, Time,
+    links::{Code, Decision, Lifetimes, Link, LinkId, PasswordHash, Visit, decide},
 };
 use proptest::prelude::*;
 use url::Url;

@@ -1,4 +1,8 @@
-use linklet_core::{Blocklist, Code, Link, Route, Schemes, TargetRules, Time};
+use linklet_core::{
+    Time,
+    domains::Blocklist,
+    links::{Code, Link, Route, Schemes, TargetRules},
+};
 use proptest::prelude::*;
 
 fn rules() -> TargetRules {
@@ -125,7 +129,8 @@ proptest! {
 
 #[test]
 fn a_blocked_host_covers_what_is_below_it_and_nothing_else() {
-    let list: linklet_core::Blocklist = "evil.example 192.0.2.1 [2001:db8::1]".parse().unwrap();
+    let list: linklet_core::domains::Blocklist =
+        "evil.example 192.0.2.1 [2001:db8::1]".parse().unwrap();
     for url in [
         "https://a.b.evil.example./x",
         "app://EVIL.example?q",

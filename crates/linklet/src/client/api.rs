@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use linklet_core::{Code, PublicUrl, domain::Host};
+use linklet_core::{Host, domains::PublicUrl, links::Code};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{
     Client, Method, RequestBuilder, Response, StatusCode, header::RETRY_AFTER, redirect::Policy,

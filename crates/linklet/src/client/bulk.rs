@@ -5,7 +5,11 @@ use clap::Args;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{Session, commands::Change, given, history::changes, print};
+use super::{
+    history::changes,
+    link_flags::Change,
+    session::{Session, given, print},
+};
 
 #[derive(Args)]
 pub(crate) struct Bulk {

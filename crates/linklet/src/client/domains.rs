@@ -2,11 +2,11 @@
 
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
-use linklet_core::domain::Host;
+use linklet_core::Host;
 use reqwest::Method;
 use serde::Serialize;
 
-use super::{Session, given, print};
+use super::session::{Session, given, print};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {

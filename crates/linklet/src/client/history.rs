@@ -7,7 +7,7 @@ use clap::Args;
 use reqwest::Method;
 use serde_json::Value;
 
-use super::{Session, print};
+use super::session::{Session, print};
 
 #[derive(Args)]
 pub(crate) struct Question {

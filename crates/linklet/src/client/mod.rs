@@ -6,27 +6,27 @@ mod bulk;
 mod commands;
 mod domains;
 mod history;
+mod link_flags;
 mod option_flags;
+mod session;
 mod stats;
 mod teams;
 mod webhooks;
 
-use std::io::{BufRead, Write, stdin, stdout};
+use std::io::{BufRead, stdin};
 
 use anyhow::{Context, Result, ensure};
 use linklet_setup::Settings;
-use reqwest::{Method, RequestBuilder};
-use serde::Serialize;
-use serde_json::{Map, Value, json};
+use reqwest::Method;
+use serde_json::{Value, json};
 
 pub(crate) use self::commands::{Command, NamedLinks};
-use self::{api::Api, commands::Filter};
+use self::{
+    api::Api,
+    commands::Filter,
+    session::{Session, given, print},
+};
 use crate::maintenance::local_url;
-
-struct Session {
-    api: Api,
-    json: bool,
-}
 
 impl Command {
     pub(crate) async fn run(self, settings: impl FnOnce() -> Result<Settings>) -> Result<()> {
@@ -160,44 +160,6 @@ impl Session {
         }
     }
 
-    /// Prints one line for each of an answer's `items`, and gives the answer.
-    async fn print_items(&self, request: RequestBuilder, fields: &[&str]) -> Result<Value> {
-        let list = self.api.json(request).await?;
-        list["items"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .try_for_each(|it| print(self.show(it, fields)))?;
-        Ok(list)
-    }
-
-    /// For a request that works through all of an owner's links. It prints the sum of the field `counted`.
-    async fn repeat_until_done(
-        &self,
-        request: impl Fn() -> RequestBuilder,
-        counted: &str,
-    ) -> Result<()> {
-        let mut sum = 0;
-        loop {
-            let mut result = self.api.json(request()).await?;
-            sum += result[counted].as_u64().unwrap_or(0);
-            if result["done"] != false {
-                result[counted] = sum.into();
-                if result["damaged"] != 0 {
-                    eprintln!(
-                        "{} links stay as they are, since the store cannot read them.",
-                        result["damaged"]
-                    );
-                }
-                return print(if self.json {
-                    format!("{result}\n")
-                } else {
-                    format!("{sum} {counted}\n")
-                });
-            }
-        }
-    }
-
     async fn list(&self, filter: &Filter, mut left: usize) -> Result<()> {
         let mut cursor = Some(String::new());
         while let Some(at) = cursor.filter(|_| left > 0) {
@@ -219,10 +181,6 @@ impl Session {
             cursor = page["nextCursor"].as_str().map(str::to_owned);
         }
         Ok(())
-    }
-
-    fn show(&self, link: &Value, fields: &[&str]) -> String {
-        if self.json { format!("{link}\n") } else { line(link, fields) }
     }
 }
 
@@ -250,29 +208,4 @@ async fn for_each(
     }
     ensure!(failed == 0, "{failed} of {count} failed");
     Ok(())
-}
-
-/// The options that were typed, with an empty one as `null`.
-fn given(options: &impl Serialize) -> Map<String, Value> {
-    let Value::Object(options) = json!(options) else { return Map::new() };
-    let typed = options.into_iter().filter(|(_, value)| !value.is_null());
-    typed
-        .map(|(name, value)| {
-            (name, if value == "" || value == json!([""]) { Value::Null } else { value })
-        })
-        .collect()
-}
-
-fn line(object: &Value, fields: &[&str]) -> String {
-    let text = |field: &&str| match &object[field] {
-        Value::String(text) => text.replace(char::is_control, " "),
-        Value::Null => String::new(),
-        Value::Array(items) => items.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(","),
-        other => other.to_string(),
-    };
-    fields.iter().map(text).collect::<Vec<_>>().join("\t") + "\n"
-}
-
-fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
-    Ok(stdout().write_all(bytes.as_ref()).and_then(|()| stdout().flush())?)
 }

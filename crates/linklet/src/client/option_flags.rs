@@ -1,7 +1,7 @@
 //! A flag for each of a link's options.
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, Error, FromArgMatches, value_parser};
-use linklet_core::options::{Kind, LinkOption, OPTIONS};
+use linklet_core::links::options::{Kind, LinkOption, OPTIONS};
 use serde::Serialize;
 use serde_json::{Map, Value};
 

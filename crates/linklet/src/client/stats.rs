@@ -8,7 +8,7 @@ use reqwest::Method;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Session, line, print};
+use super::session::{Session, line, print};
 
 #[derive(Args)]
 pub(crate) struct Question {
@@ -144,7 +144,7 @@ fn warn_of_gaps(report: &Value) {
     }
     if let Some(count @ 1..) = report["clicksWithoutDetail"].as_u64() {
         eprintln!(
-            "{count} clicks are from an earlier release. They stand on their UTC dates, and are in no list."
+            "{count} clicks are known by their day alone. They stand on their UTC dates, and are in no list."
         );
     }
     for code in report["damaged"].as_array().into_iter().flatten() {

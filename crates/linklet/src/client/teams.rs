@@ -2,11 +2,14 @@
 
 use anyhow::Result;
 use clap::Subcommand;
-use linklet_core::Role;
+use linklet_core::access::Role;
 use reqwest::Method;
 use serde_json::json;
 
-use super::{Session, api::in_path, print};
+use super::{
+    api::in_path,
+    session::{Session, print},
+};
 
 #[derive(Subcommand)]
 pub(crate) enum TeamCommand {

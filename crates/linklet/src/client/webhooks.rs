@@ -5,7 +5,10 @@ use clap::Subcommand;
 use reqwest::Method;
 use serde_json::json;
 
-use super::{Session, api::in_path, given, print};
+use super::{
+    api::in_path,
+    session::{Session, given, print},
+};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {

@@ -1,29 +1,34 @@
 //! `linklet import`.
 
+mod reading;
 mod shlink;
 mod verify;
 
 use std::{
     fs::File,
-    io::{Read, Write, stderr, stdin, stdout},
+    io::{Read, Write, stdin, stdout},
     os::fd::AsFd,
     path::PathBuf,
     sync::Arc,
 };
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Context as _, Result, bail};
 use indicatif::{ProgressBar, ProgressStyle};
 use linklet_app::{
     Context,
     import::{self, Mode, Outcome},
 };
-use linklet_core::{PublicUrl, store::Store};
+use linklet_core::{domains::PublicUrl, store::Store};
 use linklet_setup::{Backends, Settings, logging};
 use linklet_store::{IfMissing, StoreUrl};
-use linklet_transfer::{Batch, Batches, Choices, Place, Rules, Totals, write_batch};
+use linklet_transfer::{Batches, Choices, Place, Rules, Totals, write_batch};
 use tempfile::TempDir;
 
-use self::{shlink::ShlinkPages, verify::verify};
+use self::{
+    reading::{Reading, all_or, complain},
+    shlink::ShlinkPages,
+    verify::verify,
+};
 use crate::client::api::Api;
 
 #[derive(clap::Args)]
@@ -46,13 +51,6 @@ pub(crate) struct Import {
     verify: Option<PublicUrl>,
     #[command(flatten)]
     choices: Choices,
-}
-
-/// A file that is being read, and the batch of it that comes next.
-struct Reading {
-    next: Option<Batch>,
-    rest: Batches,
-    progress: ProgressBar,
 }
 
 impl Import {
@@ -129,7 +127,7 @@ impl Import {
         if self.dry_run {
             eprintln!("Nothing was written.");
         } else if settings.admin_key.is_none()
-            && app.keys(&cx).await.is_ok_and(|keys| keys.is_empty())
+            && app.access.keys(&cx).await.is_ok_and(|keys| keys.is_empty())
         {
             eprintln!("This store has no key yet: linklet keys create --owner admin --admin");
         }
@@ -156,25 +154,6 @@ impl Import {
     }
 }
 
-impl Reading {
-    async fn finish(self) -> Result<()> {
-        let (notes, outcome) = self.rest.finish().await;
-        notes.iter().for_each(|note| eprintln!("{}", note.replace(char::is_control, " ")));
-        outcome
-    }
-
-    async fn batch(&mut self) -> Option<Batch> {
-        let batch = match self.next.take() {
-            None => self.rest.next().await,
-            first => first,
-        };
-        if batch.is_none() {
-            self.progress.finish_and_clear();
-        }
-        batch
-    }
-}
-
 /// A drawn code is a result, and a refusal is an error. A reader that has left stops nothing.
 fn print(place: Place, outcome: &Outcome, public_url: &PublicUrl) {
     match outcome {
@@ -185,13 +164,4 @@ fn print(place: Place, outcome: &Outcome, public_url: &PublicUrl) {
         Outcome::Refused(why) => complain(place, why),
         _ => {}
     }
-}
-
-fn complain(place: Place, why: &str) {
-    let _ = writeln!(stderr(), "{place}: {}", why.replace(char::is_control, " "));
-}
-
-fn all_or(failed: u64, message: &'static str) -> Result<()> {
-    ensure!(failed == 0, message);
-    Ok(())
 }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use linklet_core::PublicUrl;
+use linklet_core::domains::PublicUrl;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Method, header::LOCATION};
 use serde_json::Value;

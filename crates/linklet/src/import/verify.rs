@@ -10,7 +10,7 @@ use reqwest::{
     header::{HOST, LOCATION},
 };
 
-use super::{Reading, all_or, complain};
+use super::reading::{Reading, all_or, complain};
 use crate::client::api::Api;
 
 /// Asks a running instance for each short URL as its source published it, with `HEAD`, which is no
@@ -35,7 +35,7 @@ pub(super) async fn verify(instance: &Api, reading: &mut Reading) -> Result<Resu
             host.iter().fold(instance.to(Method::HEAD, &url), |it, host| it.header(HOST, host));
         let answer = instance.exchange(request).await?;
         let location = answer.headers().get(LOCATION).and_then(|to| to.to_str().ok());
-        let is_spent = link.policy.max_visits.is_some_and(|limit| spent >= limit);
+        let is_spent = link.policy.visits_left(spent) == Some(0);
         let verdict = judge(&link, is_spent, (answer.status().as_u16(), location), Time::now());
         Ok(Some((place, host.map_or(url, |host| format!("{host}/{path}")), verdict)))
     };

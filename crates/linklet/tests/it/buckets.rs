@@ -2,8 +2,9 @@
 
 use futures_util::future::join_all;
 use linklet_core::{
-    Day, Link, Round, Time,
-    stats::{Bucket, Entry, List, Mark, NewClicks},
+    Time,
+    links::Link,
+    stats::{Bucket, Day, Entry, List, Mark, NewClicks, Round, Totals},
 };
 use linklet_testkit::{ADMIN_KEY, App, Backend};
 use serde_json::json;
@@ -29,15 +30,8 @@ fn from(
         Day::of(Time::now()),
         Bucket { visitors: vec![Mark(visitor << 4 | 15)], ..bucket.clone() },
     );
-    let (id, code) = (link.id, link.code.clone());
-    vec![NewClicks {
-        id,
-        code,
-        link_version: link.version,
-        purge_at: None,
-        days: vec![day],
-        all_time: bucket,
-    }]
+    let totals = Totals { clicks: bucket.totals().0, bot_clicks: 0, lists: bucket };
+    vec![NewClicks::of(link, totals, [day].into())]
 }
 
 async fn fifty_writers_add_to_one_link_and_each_round_counts_once(backend: Backend) {
@@ -50,7 +44,7 @@ async fn fifty_writers_add_to_one_link_and_each_round_counts_once(backend: Backe
             let hosts = (0..50).map(|n| (format!("{writer}-{number}-{n}.example"), 1));
             let (clicks, round) = (from(&link, hosts, writer as u16), Round { writer, number });
             // As a redirector does.
-            let is_written = async || store.add_buckets(clicks.clone(), round, None).await.is_ok();
+            let is_written = async || store.add_clicks(clicks.clone(), round, None).await.is_ok();
             linklet_testkit::eventually("a write", is_written).await;
         }
     });
@@ -73,13 +67,13 @@ async fn a_newcomer_reaches_the_top(backend: Backend) {
     let link = store.link(&"k".parse().unwrap()).await.unwrap().unwrap();
     let established = (0..250).map(|n| (format!("old{n}.example"), 100));
     store
-        .add_buckets(from(&link, established, 0), Round { writer: 1, number: 0 }, None)
+        .add_clicks(from(&link, established, 0), Round { writer: 1, number: 0 }, None)
         .await
         .unwrap();
     for number in 1..=100 {
         let one_offs = (0..60).map(|n| (format!("{number}-{n}.example"), 1));
         let clicks = from(&link, one_offs.chain([("new.example".into(), 20)]), 0);
-        store.add_buckets(clicks, Round { writer: 1, number }, None).await.unwrap();
+        store.add_clicks(clicks, Round { writer: 1, number }, None).await.unwrap();
     }
     for path in ["/v1/stats?code=k", "/v1/urls/k/stats"] {
         let referrers = app.api().get(path).key(ADMIN_KEY).await.json["referrers"].take();

@@ -1,5 +1,9 @@
 use futures_util::future::join_all;
-use linklet_core::{Addition, Link, Tally, Time};
+use linklet_core::{
+    Time,
+    links::Link,
+    stats::{NewClicks, Round, Totals},
+};
 use linklet_testkit::{ADMIN_KEY, App, Backend, eventually};
 use serde_json::{Value, json};
 
@@ -114,7 +118,7 @@ async fn statistics_belong_to_one_link_and_go_with_it(backend: Backend) {
     eventually("the delete to spread", is_gone).await;
     let second = clicked(json!({ "longUrl": URL, "alias": "name", "expiresIn": "4s" })).await;
 
-    let kept = async || store.tallies(&[first.id, second.id, prolonged.id]).await.unwrap();
+    let kept = async || store.totals(&[first.id, second.id, prolonged.id]).await.unwrap();
     eventually("the purge", async || kept().await.len() <= 1).await;
     assert!(kept().await.contains_key(&prolonged.id));
 }
@@ -132,9 +136,13 @@ async fn statistics_of_a_replaced_link_wait_for_its_last_clicks() {
     app.delete("name").key(ADMIN_KEY).await.expect(204);
     let new = create().await;
 
-    let due = Addition { purge_at: Some(Time::now()), ..Addition::to(&new, Tally::default()) };
-    store.add_clicks(vec![due], None).await.unwrap();
-    let kept = async |link: &Link| !store.tallies(&[link.id]).await.unwrap().is_empty();
+    let due = NewClicks::of(
+        &Link { purge_at: Some(Time::now()), ..new.clone() },
+        Totals::default(),
+        [].into(),
+    );
+    store.add_clicks(vec![due], Round::IMPORT, None).await.unwrap();
+    let kept = async |link: &Link| !store.totals(&[link.id]).await.unwrap().is_empty();
     eventually("a purge", async || !kept(&new).await).await;
     assert!(kept(&old).await);
 }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use futures_util::future::join_all;
-use linklet_core::store::Scope;
+use linklet_core::links::Scope;
 use linklet_testkit::{ADMIN_KEY, App, Backend, eventually};
 use serde_json::{Value, json};
 use tokio::{io::AsyncWriteExt, net::TcpStream, time::sleep};

@@ -207,23 +207,21 @@ async fn old_events_are_forgotten_and_positions_go_on(backend: Backend) {
         make(&app, alias, json!({})).await;
     }
     let store = crate::store_of(&app).await;
-    eventually("the log", async || store.history().last_position().await == Ok(3)).await;
+    eventually("the log", async || store.last_position().await == Ok(3)).await;
     eventually("the end", async || history(&app, "third").await.items().is_empty()).await;
     app.api().process.restart();
     app.api().ready().await;
-    let everything = linklet_core::store::EventQuery {
+    let everything = linklet_core::history::EventQuery {
         owner: None,
         kinds: vec!["link.created".into()],
         positions: 0..9,
         newest_first: false,
         limit: 9,
     };
-    eventually("the purge", async || {
-        store.history().events(everything.clone()).await.unwrap().len() == 1
-    })
-    .await;
+    eventually("the purge", async || store.events(everything.clone()).await.unwrap().len() == 1)
+        .await;
     make(&app, "fourth", json!({})).await;
-    eventually("the next position", async || store.history().last_position().await == Ok(4)).await;
+    eventually("the next position", async || store.last_position().await == Ok(4)).await;
 }
 
 #[tokio::test]

@@ -1,6 +1,6 @@
 //! `GET /v1/stats`.
 
-use linklet_core::{Day, Time};
+use linklet_core::{Time, stats::Day};
 use linklet_testkit::{ADMIN_KEY, Answer, App, Backend, eventually};
 use serde_json::{Value, json};
 

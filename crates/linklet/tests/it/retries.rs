@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
 use futures_util::future::join_all;
-use linklet_core::{Link, Target};
+use linklet_core::{Target, links::Link};
 use linklet_testkit::{ADMIN_KEY, App, Backend};
 use mongodb::bson::doc;
 use serde_json::{Value, json};
@@ -94,7 +94,7 @@ async fn a_forced_collision_is_retried_and_overwrites_nothing(backend: Backend) 
     let store = store_of(&app).await;
     let (id, now) = ("1".parse().unwrap(), linklet_core::Time::now());
     let theirs = Link::new(drawn.parse().unwrap(), id, Target::from_stored(OTHER_URL), now);
-    assert_eq!(store.insert(vec![theirs.clone()]).await, [Ok(())]);
+    assert_eq!(store.insert(vec![(theirs.clone(), None)]).await, [Ok(())]);
 
     let code = send().await.expect(201).field("code");
     assert_ne!(code, drawn);

@@ -30,8 +30,7 @@ async fn a_session_works_on_every_shortener_until_it_is_ended(backend: Backend) 
     }
     let secret = cookie.split_once('=').unwrap().1;
     first.get("/v1/me").key(secret).await.expect(401);
-    let stored =
-        crate::store_of(&app).await.records().records_after("person", "", 9).await.unwrap();
+    let stored = crate::store_of(&app).await.records_after("person", "", 9).await.unwrap();
     assert!(!format!("{stored:?}").contains(&secret[24..]) && stored.len() == 1);
 
     let out = first.post("/-/sign-out", "").session(&cookie).await.expect(204);

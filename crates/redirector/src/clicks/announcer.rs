@@ -3,10 +3,11 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use linklet_core::{
-    Code, LinkId, Seed, Time,
+    Seed, Time,
     event::{ClickBatch, Counts, Event},
-    stats::NewClicks,
-    store::{ClickSink, StoreError},
+    links::{Code, LinkId},
+    stats::{ClickSink, NewClicks},
+    store::StoreError,
 };
 use tokio::time::{Instant, sleep};
 
@@ -34,11 +35,10 @@ impl Announcer {
 
     pub(super) async fn add(&mut self, written: &[NewClicks]) {
         for link in written.iter().filter(|_| self.is_wanted) {
-            let (people, bots) = link.all_time.totals();
             let (_, counts) =
                 self.gathered.entry(link.id).or_insert((link.code.clone(), Counts::default()));
-            counts.clicks += people;
-            counts.bot_clicks += bots;
+            counts.clicks += link.totals.clicks;
+            counts.bot_clicks += link.totals.bot_clicks;
         }
         if self.gathered.len() >= MAX_LINKS {
             self.hand_in().await;

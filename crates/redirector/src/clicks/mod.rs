@@ -8,8 +8,9 @@ use std::hash::{BuildHasher, RandomState};
 
 use foldhash::HashMap;
 use linklet_core::{
-    Code, Day, LinkId, Ranking, Route, Time,
-    stats::{Fingerprint, Mark, Quarter, VisitorKey},
+    Time,
+    links::{Code, LinkId, Route},
+    stats::{Day, Fingerprint, List, Mark, Quarter, VisitorKey},
 };
 use metrics::{Counter, counter};
 use parking_lot::{Mutex, RwLock};
@@ -117,7 +118,7 @@ impl Pending {
                 && let Visitor::Person { referrer, .. } = &mut click.visitor
                 && !referrer.is_empty()
             {
-                *referrer = Ranking::OTHER.into();
+                *referrer = List::OTHER.into();
                 self.dropped_referrers.increment(1);
             }
             if counts.len() >= PART_LIMIT && !counts.contains_key(&click) {
@@ -163,7 +164,7 @@ impl Pending {
 
 #[cfg(test)]
 mod tests {
-    use linklet_core::{Link, Target};
+    use linklet_core::{Target, links::Link};
     use metrics_exporter_prometheus::PrometheusBuilder;
 
     use super::*;

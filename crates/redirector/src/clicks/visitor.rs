@@ -2,9 +2,8 @@
 
 use compact_str::CompactString;
 use linklet_core::{
-    Ranking,
-    policy::{Choice, Country, System},
-    stats::{Bucket, Entry, List, Quarter},
+    links::{Choice, Country, System},
+    stats::{Bucket, Entry, List, Quarter, Totals},
 };
 
 use crate::{agents::Browser, visitors::Seen};
@@ -37,14 +36,15 @@ impl Visitor {
         }
     }
 
-    /// Counts its clicks in the bucket of their day, and in the link's lists for all time.
-    pub(super) fn count(&self, clicks: u64, at: Quarter, day: &mut Bucket, all_time: &mut Bucket) {
+    /// Counts its clicks in the bucket of their day, and in the link's totals.
+    pub(super) fn count(&self, clicks: u64, at: Quarter, day: &mut Bucket, totals: &mut Totals) {
         let Self::Person { referrer, browser, country, target } = self else {
             day.count(Entry::Bots(at.place()), clicks);
-            return all_time.count(Entry::Bots(0), clicks);
+            totals.bot_clicks += clicks;
+            return;
         };
         day.count(Entry::People(at.place()), clicks);
-        all_time.count(Entry::People(0), clicks);
+        totals.clicks += clicks;
         let country = country.map(|code| code.to_string());
         let target = target.map(|target| match target {
             Choice::Main => "default".to_owned(),
@@ -55,17 +55,14 @@ impl Visitor {
             (List::Referrers, Some(if referrer.is_empty() { "(direct)" } else { referrer })),
             (List::Devices, Some(browser.device.name())),
             (List::Countries, country.as_deref()),
-            (
-                List::Systems,
-                Some(browser.os.map_or(Ranking::OTHER, |os| System::NAMES[os as usize])),
-            ),
-            (List::Browsers, Some(browser.name().unwrap_or(Ranking::OTHER))),
+            (List::Systems, Some(browser.os.map_or(List::OTHER, |os| System::NAMES[os as usize]))),
+            (List::Browsers, Some(browser.name().unwrap_or(List::OTHER))),
             (List::Targets, target.as_deref()),
         ] {
             let Some(name) = name else { continue };
             day.count(Entry::Named(list, name), clicks);
             if matches!(list, List::Referrers | List::Devices | List::Countries) {
-                all_time.count(Entry::Named(list, name), clicks);
+                totals.lists.count(Entry::Named(list, name), clicks);
             }
         }
     }

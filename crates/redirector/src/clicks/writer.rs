@@ -2,15 +2,15 @@
 //! links are clicked, the longer a round takes, and the more clicks each write then carries.
 
 use std::{
+    collections::BTreeMap,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use foldhash::HashMap;
 use linklet_core::{
-    Day, Lifetime, Round, Seed, Time,
-    stats::{Bucket, Mark, NewClicks, VisitorKey},
-    store::ClickSink,
+    Lifetime, Seed, Time,
+    stats::{Bucket, ClickSink, Day, Mark, NewClicks, Round, Totals, VisitorKey},
 };
 use metrics::{counter, gauge};
 use tokio::{
@@ -122,14 +122,13 @@ impl Rounds {
             gauge!("linklet_clicks_pending").set(self.pending.len() as f64);
             let started = Instant::now();
             if batch.is_empty()
-                || self.sink.add_buckets(batch.clone(), round, self.keep).await.is_ok()
+                || self.sink.add_clicks(batch.clone(), round, self.keep).await.is_ok()
             {
                 break started.elapsed();
             }
             sleep(RETRY_PAUSE).await;
         };
-        let clicks =
-            batch.iter().map(|it| it.all_time.totals()).map(|(people, bots)| people + bots);
+        let clicks = batch.iter().map(|it| it.totals.clicks + it.totals.bot_clicks);
         counter!("linklet_clicks_written_total").increment(clicks.sum());
         self.announcer.add(&batch).await;
         // Clicks give way: the slower the store, the more of its time is left to other work.
@@ -153,10 +152,10 @@ fn additions(counts: Counts) -> impl Iterator<Item = NewClicks> {
     by_link.into_iter().filter_map(|(id, counts)| {
         let (_, newest) = counts.iter().max_by_key(|(_, count)| count.link_version)?;
         let as_alias = newest.code.lower_case().filter(|_| newest.is_alias);
-        let (mut days, mut all_time) = (HashMap::<_, Bucket>::default(), Bucket::default());
+        let (mut days, mut totals) = (BTreeMap::<_, Bucket>::new(), Totals::default());
         for (click, count) in &counts {
             let day = days.entry(click.quarter.day()).or_default();
-            click.visitor.count(count.clicks, click.quarter, day, &mut all_time);
+            click.visitor.count(count.clicks, click.quarter, day, &mut totals);
             day.visitors.extend(&count.visitors);
         }
         days.values_mut().for_each(|day| Mark::keep_highest(&mut day.visitors));
@@ -165,8 +164,8 @@ fn additions(counts: Counts) -> impl Iterator<Item = NewClicks> {
             code: as_alias.unwrap_or_else(|| newest.code.clone()),
             link_version: newest.link_version,
             purge_at: newest.purge_at,
-            days: days.into_iter().collect(),
-            all_time,
+            days,
+            totals,
         })
     })
 }
@@ -174,7 +173,7 @@ fn additions(counts: Counts) -> impl Iterator<Item = NewClicks> {
 #[cfg(test)]
 mod tests {
     use async_trait::async_trait;
-    use linklet_core::{Addition, store::Result};
+    use linklet_core::{Digest, event::ClickBatch, store::Result};
     use parking_lot::Mutex;
 
     use super::{
@@ -190,9 +189,26 @@ mod tests {
 
     #[async_trait]
     impl ClickSink for Sink {
-        async fn add_clicks(&self, additions: Vec<Addition>, _: Option<Round>) -> Result<()> {
-            self.0.lock().extend(additions.iter().map(|addition| addition.tally.bot_clicks));
+        async fn add_clicks(
+            &self,
+            clicks: Vec<NewClicks>,
+            _: Round,
+            _: Option<Lifetime>,
+        ) -> Result<()> {
+            self.0.lock().extend(clicks.iter().map(|it| it.totals.bot_clicks));
             Ok(())
+        }
+
+        async fn visitor_secret(&self, _: Day, proposal: Digest) -> Result<Digest> {
+            Ok(proposal)
+        }
+
+        async fn are_clicks_wanted(&self, _: Time) -> Result<bool> {
+            Ok(false)
+        }
+
+        async fn hand_in_clicks(&self, _: &ClickBatch) -> Result<()> {
+            panic!("no clicks are wanted")
         }
     }
 

@@ -1,7 +1,7 @@
 //! Refuses addresses for the home page and for dead ends that could send a visitor round in a circle.
 
 use anyhow::{Result, ensure};
-use linklet_core::{PublicUrl, Target};
+use linklet_core::{Target, domains::PublicUrl};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Leads {

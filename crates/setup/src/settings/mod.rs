@@ -16,9 +16,10 @@ use http::{HeaderName, HeaderValue};
 use ipnet::IpNet;
 use linklet_cache::CacheUrl;
 use linklet_core::{
-    Alphabet, Anonymous, Blocklist, CodeStyle, Invalid, Lifetime, Lifetimes, PublicUrl, Rate,
-    Schemes, Secret, Target, TargetRules,
-    domain::{Fallback, Fallbacks},
+    Anonymous, Invalid, Lifetime, Rate, Target,
+    access::Secret,
+    domains::{Blocklist, Fallback, Fallbacks, PublicUrl},
+    links::{Alphabet, CodeStyle, Lifetimes, Schemes, TargetRules},
 };
 use linklet_store::StoreUrl;
 use tracing_subscriber::filter::LevelFilter;
@@ -28,22 +29,15 @@ use self::source::{Source, list, number, switch};
 use crate::{ConfigFile, Program, Watched};
 
 pub struct Settings {
-    #[doc(hidden)]
     pub program: Program,
     pub listen: SocketAddr,
-    #[doc(hidden)]
     pub metrics_listen: Option<SocketAddr>,
-    #[doc(hidden)]
     pub max_connections: usize,
-    #[doc(hidden)]
     pub visit_loop: bool,
-    #[doc(hidden)]
     pub drain: Duration,
     pub(crate) log_level: LevelFilter,
     pub(crate) log_format: LogFormat,
-    #[doc(hidden)]
     pub log_visits: bool,
-    #[doc(hidden)]
     pub trusted_proxies: Vec<IpNet>,
     pub public_url: PublicUrl,
     public_url_is_default: bool,
@@ -56,10 +50,8 @@ pub struct Settings {
     /// How many links' clicks a redirector writes in a second. `None` when it counts none.
     pub click_writes: Option<u32>,
     /// How long clicks are kept in detail. `None` is for ever.
-    #[doc(hidden)]
     pub stats_retention: Option<Lifetime>,
     pub country_header: Option<HeaderName>,
-    #[doc(hidden)]
     pub geoip_file: Option<PathBuf>,
 
     pub store_url: StoreUrl,
@@ -72,7 +64,6 @@ pub struct Settings {
     pub memory_freshness: Duration,
 
     pub admin_key: Option<Secret>,
-    #[doc(hidden)]
     pub sign_in: Option<SignInSettings>,
     pub anonymous: Anonymous,
     pub anonymous_rate: Option<Rate>,
@@ -81,15 +72,11 @@ pub struct Settings {
     pub guess_rate: Option<Rate>,
     pub scan_rate: Option<Rate>,
 
-    #[doc(hidden)]
     pub keeps_history: bool,
     /// `None` is for ever.
-    #[doc(hidden)]
     pub history_retention: Option<Lifetime>,
     /// Those that webhooks may call although they are not public.
-    #[doc(hidden)]
     pub webhook_networks: Vec<IpNet>,
-    #[doc(hidden)]
     pub webhook_retry_time: Duration,
 
     pub search_time: Duration,
@@ -121,7 +108,6 @@ impl Settings {
     }
 
     /// [`Settings::target_rules`], following the blocklist's file.
-    #[doc(hidden)]
     pub fn watched_target_rules(&self) -> Result<Arc<Watched<TargetRules>>> {
         let rules = self.rules_with(Blocklist::default());
         let Some(path) = self.blocklist_file.clone() else { return Ok(Watched::fixed(rules)) };
@@ -133,7 +119,6 @@ impl Settings {
     }
 
     /// A redirector on its own starts without the file too.
-    #[doc(hidden)]
     pub fn watched_blocklist(&self) -> Result<Option<Arc<Watched<Blocklist>>>> {
         let go_on = |why| {
             if self.program != Program::Redirector {
@@ -158,7 +143,6 @@ impl Settings {
     }
 
     /// Those of the default domain.
-    #[doc(hidden)]
     pub fn fallbacks(&self) -> Fallbacks {
         Fallbacks {
             home_url: self.home_url.as_ref().map(Fallback::from),
@@ -168,7 +152,6 @@ impl Settings {
     }
 
     /// With port 0, the port is known only now.
-    #[doc(hidden)]
     pub fn bound_to(&mut self, address: SocketAddr) -> Result<()> {
         self.listen = address;
         if self.public_url_is_default {
@@ -177,7 +160,6 @@ impl Settings {
         self.refuse_loops()
     }
 
-    #[doc(hidden)]
     pub fn refuse_loops(&self) -> Result<()> {
         let dead_ends = [
             ("LINKLET_NOT_FOUND_URL", self.not_found_url.as_ref()),

@@ -3,13 +3,15 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use linklet_core::{Admission, Lifetime, Secret};
+use linklet_core::{
+    Lifetime,
+    access::{Admission, Secret},
+};
 use url::{Host, Url};
 
 use super::source::{Source, list};
 
 #[derive(Clone)]
-#[doc(hidden)]
 pub struct SignInSettings {
     /// Exactly as the provider writes it.
     pub issuer: String,

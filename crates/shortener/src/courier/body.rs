@@ -1,7 +1,7 @@
 //! What a receiver is sent.
 
 use linklet_core::{
-    PublicUrl,
+    domains::PublicUrl,
     event::{Counts, Event, LINK_CLICKED},
 };
 use serde::Serialize;

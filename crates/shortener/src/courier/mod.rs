@@ -16,8 +16,8 @@ use std::{
 
 use futures_util::{FutureExt, future::BoxFuture};
 use ipnet::IpNet;
-use linklet_app::{Courier, DELIVERY_TIME};
-use linklet_core::{PublicUrl, Time, event::Event, webhook::Webhook};
+use linklet_app::history::{Courier, DELIVERY_TIME};
+use linklet_core::{Time, domains::PublicUrl, event::Event, history::Webhook};
 use parking_lot::Mutex;
 use reqwest::{
     Client, Url,

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 /// Who did something.
 #[derive(Serialize, ToSchema)]
 #[schema(as = Actor)]
-pub(super) struct ShownActor {
+pub(crate) struct ShownActor {
     /// `person`, `key`, `token`, `anonymous`, `operator` or `system`.
     #[serde(rename = "type")]
     #[schema(value_type = String)]

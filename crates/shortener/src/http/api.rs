@@ -3,35 +3,37 @@
 use std::sync::Arc;
 
 use axum::{extract::State, http::HeaderValue};
-use linklet_app::{App, Courier};
-use linklet_core::{CodeStyle, Lifetimes, PublicUrl, TargetRules};
+use linklet_app::{App, history::Courier};
+use linklet_core::{
+    domains::PublicUrl,
+    links::{CodeStyle, Lifetimes, TargetRules},
+};
 use linklet_serve::{Proxies, RequestMeter};
 use linklet_setup::Watched;
 
-use super::{budget::BulkBudget, problem::Refusal};
+use super::budget::BulkBudget;
 use crate::provider::Provider;
 
-pub(super) struct Api {
-    pub(super) app: Arc<App>,
+pub(crate) struct Api {
+    pub(crate) app: App,
     /// `None` where sign-in is off.
-    pub(super) provider: Option<Arc<Provider>>,
-    pub(super) courier: Arc<dyn Courier>,
-    pub(super) target_rules: Arc<Watched<TargetRules>>,
-    pub(super) public_url: PublicUrl,
-    pub(super) lifetimes: Lifetimes,
-    pub(super) code_style: CodeStyle,
-    pub(super) proxies: Proxies,
-    pub(super) cors_origins: Vec<HeaderValue>,
-    pub(super) bulk_budget: BulkBudget,
-    pub(super) meter: RequestMeter,
+    pub(crate) provider: Option<Arc<Provider>>,
+    pub(crate) courier: Arc<dyn Courier>,
+    pub(crate) target_rules: Arc<Watched<TargetRules>>,
+    pub(crate) public_url: PublicUrl,
+    pub(crate) lifetimes: Lifetimes,
+    pub(crate) code_style: CodeStyle,
+    pub(crate) proxies: Proxies,
+    pub(crate) cors_origins: Vec<HeaderValue>,
+    pub(crate) bulk_budget: BulkBudget,
+    pub(crate) meter: RequestMeter,
 }
 
 impl Api {
     /// With the blocklist as it is now.
-    pub(super) fn targets(&self) -> Arc<TargetRules> {
+    pub(crate) fn targets(&self) -> Arc<TargetRules> {
         self.target_rules.read().clone()
     }
 }
 
-pub(super) type Shared = State<Arc<Api>>;
-pub(super) type Result<T, E = Refusal> = std::result::Result<T, E>;
+pub(crate) type Shared = State<Arc<Api>>;

@@ -15,16 +15,20 @@ use serde::{
 use serde_json::{Map, Value, error::Category, value::RawValue};
 use tokio::time::timeout;
 
-use super::{Api, Refusal, Result, params::misread};
+use super::{
+    api::Api,
+    params::misread,
+    problem::{Refusal, Result},
+};
 
-pub(super) struct JsonBody<T>(pub(super) T);
+pub(crate) struct JsonBody<T>(pub(crate) T);
 
 #[derive(utoipa::ToSchema)]
 #[schema(value_type = String, format = Binary)]
 #[expect(dead_code, reason = "it describes a body that is sent as bytes")]
-pub(super) struct File(Vec<u8>);
+pub(crate) struct File(Vec<u8>);
 
-pub(super) const MAX_BYTES: usize = 128 * 1024;
+pub(crate) const MAX_BYTES: usize = 128 * 1024;
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 
 impl<T: DeserializeOwned> FromRequest<Arc<Api>> for JsonBody<T> {
@@ -37,18 +41,18 @@ impl<T: DeserializeOwned> FromRequest<Arc<Api>> for JsonBody<T> {
 
 impl Api {
     /// Reads a body whose sender was identified before.
-    pub(super) async fn body_of(self: &Arc<Self>, request: Request, limit: usize) -> Result<Bytes> {
+    pub(crate) async fn body_of(self: &Arc<Self>, request: Request, limit: usize) -> Result<Bytes> {
         let (mut head, body) = request.into_parts();
         let bytes = read(body, limit).await?;
         self.check_caller_again(&mut head).await.map(|()| bytes)
     }
 }
 
-pub(super) fn check_announced_size(body: &Body, limit: usize) -> Result<()> {
+pub(crate) fn check_announced_size(body: &Body, limit: usize) -> Result<()> {
     if body.size_hint().lower() > limit as u64 { Err(too_large(limit)) } else { Ok(()) }
 }
 
-pub(super) async fn read(body: Body, limit: usize) -> Result<Bytes> {
+pub(crate) async fn read(body: Body, limit: usize) -> Result<Bytes> {
     check_announced_size(&body, limit)?;
     match timeout(TIME_LIMIT, Limited::new(body, limit).collect()).await {
         Ok(Ok(whole)) => Ok(whole.to_bytes()),
@@ -68,7 +72,7 @@ fn too_large(limit: usize) -> Refusal {
 }
 
 /// One item of a larger body, held to the size of a body of its own.
-pub(super) fn parse_item<T: DeserializeOwned>(item: &RawValue) -> Result<T> {
+pub(crate) fn parse_item<T: DeserializeOwned>(item: &RawValue) -> Result<T> {
     if item.get().len() > MAX_BYTES {
         Err(too_large(MAX_BYTES))
     } else {
@@ -77,11 +81,11 @@ pub(super) fn parse_item<T: DeserializeOwned>(item: &RawValue) -> Result<T> {
 }
 
 /// An object that was read as part of a larger body.
-pub(super) fn parse_value<T: DeserializeOwned>(fields: &Map<String, Value>) -> Result<T> {
+pub(crate) fn parse_value<T: DeserializeOwned>(fields: &Map<String, Value>) -> Result<T> {
     parse_item(&serde_json::value::to_raw_value(fields).unwrap_or_default())
 }
 
-pub(super) fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
+pub(crate) fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
     let not_an_object = |why: &dyn std::fmt::Display| {
         let detail = format!(
             r#"Expected a JSON object, such as {{"longUrl": "https://example.com/"}}{why}."#
@@ -104,14 +108,14 @@ pub(super) fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
 }
 
 /// With `#[serde(default)]`, tells a field that is `null` from one that is absent.
-pub(super) fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+pub(crate) fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
     field: D,
 ) -> Result<Option<T>, D::Error> {
     T::deserialize(field).map(Some)
 }
 
 /// Keeps the first `N` of an array, so that millions of tiny items cost no memory.
-pub(super) fn first<'de, const N: usize, T: Deserialize<'de>, D: Deserializer<'de>>(
+pub(crate) fn first<'de, const N: usize, T: Deserialize<'de>, D: Deserializer<'de>>(
     array: D,
 ) -> Result<Vec<T>, D::Error> {
     struct First<const N: usize, T>(Vec<T>);

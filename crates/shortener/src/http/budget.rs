@@ -11,16 +11,16 @@ use tokio::{
     time::timeout,
 };
 
-use super::{Refusal, Result};
+use super::problem::{Refusal, Result};
 
-pub(super) struct BulkBudget {
+pub(crate) struct BulkBudget {
     requests: Arc<Semaphore>,
     in_transit: Arc<Semaphore>,
     in_work: Arc<Semaphore>,
 }
 
 /// A thousand of the longest URLs that the default setting allows.
-pub(super) const MAX_BODY_BYTES: usize = 10 << 20;
+pub(crate) const MAX_BODY_BYTES: usize = 10 << 20;
 const MAX_REQUESTS: usize = 16;
 const TRANSIT_BYTES: usize = 4 * MAX_BODY_BYTES;
 /// Percent-encoding can make a target three times as long as it was sent.
@@ -28,20 +28,20 @@ const GROWTH: usize = 3;
 const MAX_WAIT: Duration = Duration::from_secs(20);
 
 impl BulkBudget {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let [requests, in_transit, in_work] = [MAX_REQUESTS, TRANSIT_BYTES, MAX_BODY_BYTES]
             .map(|size| Arc::new(Semaphore::new(size)));
         Self { requests, in_transit, in_work }
     }
 
     /// Waits for room to receive a body of `bytes`, and to send its answer.
-    pub(super) async fn admit(&self, bytes: usize) -> Result<[OwnedSemaphorePermit; 2]> {
+    pub(crate) async fn admit(&self, bytes: usize) -> Result<[OwnedSemaphorePermit; 2]> {
         let request = self.requests.clone().try_acquire_owned().map_err(|_| busy())?;
         Ok([request, reserve(&self.in_transit, bytes).await?])
     }
 
     /// Waits for room to work on a body of `bytes`.
-    pub(super) async fn start_work(&self, bytes: usize) -> Result<OwnedSemaphorePermit> {
+    pub(crate) async fn start_work(&self, bytes: usize) -> Result<OwnedSemaphorePermit> {
         reserve(&self.in_work, bytes).await
     }
 }

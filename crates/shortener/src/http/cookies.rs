@@ -8,12 +8,12 @@ use axum::http::{
 };
 use cookie::{Cookie, SameSite};
 
-use super::Api;
+use super::api::Api;
 
-pub(super) const SESSION: &str = "linklet-session";
+pub(crate) const SESSION: &str = "linklet-session";
 
 impl Api {
-    pub(super) fn cookie(&self, headers: &HeaderMap, name: &str) -> Option<String> {
+    pub(crate) fn cookie(&self, headers: &HeaderMap, name: &str) -> Option<String> {
         let (name, lines) = (self.cookie_name(name), headers.get_all(COOKIE).iter());
         let mut all = lines
             .flat_map(|line| Cookie::split_parse(String::from_utf8_lossy(line.as_bytes())))
@@ -22,7 +22,7 @@ impl Api {
     }
 
     /// A lifetime of zero deletes it.
-    pub(super) fn set_cookie(
+    pub(crate) fn set_cookie(
         &self,
         name: &str,
         value: &str,

@@ -1,43 +1,23 @@
 //! The API: each handler reads a request, calls one use case and shapes the answer.
 
+mod access;
+mod domains;
+mod history;
+mod links;
+mod stats;
+
 mod actor;
 mod api;
-mod blocks;
 mod body;
 mod budget;
-mod bulk;
-mod bulk_edit;
-mod client;
-mod compatible;
+mod caller;
 mod cookies;
-mod create;
-mod domains;
-mod events;
-mod export;
-mod handover;
 mod headers;
-mod import;
-mod keys;
-mod link;
-mod list;
-mod me;
 mod openapi;
-mod options;
 mod page;
 mod params;
-mod people;
 mod problem;
-mod qr;
-mod qr_archive;
-mod report;
-mod sign_in;
-mod stats;
-mod tags;
-mod teams;
 mod trace;
-mod trial;
-mod urls;
-mod webhooks;
 mod yourls;
 
 use std::sync::Arc;
@@ -51,27 +31,34 @@ use axum::{
     middleware,
     routing::{any, get},
 };
-use linklet_app::{App, Courier};
+use linklet_app::{App, history::Courier};
 use linklet_serve::{Kind, Problem, Proxies, RequestMeter};
 use linklet_setup::Settings;
 use tower_http::cors::{AllowOrigin, CorsLayer};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use self::{
-    api::{Api, Result, Shared},
-    budget::BulkBudget,
-    headers::IDEMPOTENCY_KEY,
-    problem::Refusal,
-    trace::REQUEST_ID,
-};
 pub(crate) use self::{
-    events::{LinkName, ShownEvent},
-    sign_in::CALLBACK,
+    access::sign_in::CALLBACK,
+    history::events::{LinkName, ShownEvent},
+};
+use self::{
+    access::{keys, me, people, sign_in, teams},
+    api::Api,
+    budget::BulkBudget,
+    domains::{blocks, manage as domain},
+    headers::IDEMPOTENCY_KEY,
+    history::{events, webhooks},
+    links::{
+        bulk, bulk_edit, compatible, create, export, handover, import, list, qr, qr_archive, tags,
+        trial, urls,
+    },
+    stats::{report, totals},
+    trace::REQUEST_ID,
 };
 use crate::provider::Provider;
 
 pub(crate) fn routes(
-    app: Arc<App>,
+    app: App,
     provider: Option<Arc<Provider>>,
     courier: Arc<dyn Courier>,
     settings: &Settings,
@@ -94,7 +81,7 @@ pub(crate) fn routes(
         .routes(routes!(urls::show, urls::edit, urls::delete))
         .routes(routes!(urls::restore))
         .routes(routes!(trial::test))
-        .routes(routes!(stats::stats))
+        .routes(routes!(totals::stats))
         .routes(routes!(report::report))
         .routes(routes!(qr::qr))
         .routes(routes!(qr_archive::archive))
@@ -102,8 +89,8 @@ pub(crate) fn routes(
         .routes(routes!(import::import))
         .routes(routes!(export::export))
         .routes(routes!(tags::tags))
-        .routes(routes!(domains::add, domains::list))
-        .routes(routes!(domains::edit, domains::remove))
+        .routes(routes!(domain::add, domain::list))
+        .routes(routes!(domain::edit, domain::remove))
         .routes(routes!(me::me))
         .routes(routes!(keys::issue, keys::list))
         .routes(routes!(keys::edit, keys::revoke))
@@ -134,7 +121,7 @@ pub(crate) fn routes(
         .merge(page::routes(settings.fallbacks()))
         .merge(openapi::routes(description, &settings.public_url))
         .route("/yourls-api.php", get(yourls::call).post(yourls::call))
-        .route("/-/domain-check", get(domains::check))
+        .route("/-/domain-check", get(domain::check))
         .route("/v1/", any(unknown))
         .route("/v1/{*rest}", any(unknown))
         .method_not_allowed_fallback(async || Problem::method_not_allowed());

@@ -9,7 +9,7 @@ use axum::{
     response::{IntoResponse, Redirect},
     routing::get,
 };
-use linklet_core::PublicUrl;
+use linklet_core::domains::PublicUrl;
 use linklet_serve::{Kind, Problem};
 use utoipa::{
     OpenApi as _,
@@ -21,8 +21,11 @@ use utoipa::{
 use utoipa_swagger_ui::Config;
 
 use super::{
-    Api, Result, Shared, options, page,
+    api::{Api, Shared},
+    links::options,
+    page,
     params::{NoQuery, TextInPath},
+    problem::Result,
 };
 
 #[derive(utoipa::OpenApi)]
@@ -37,14 +40,14 @@ struct Outline;
 const POLICY: &str = "default-src 'self'; img-src 'self' data: blob:; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'";
 
 /// What the handlers' own descriptions are added to.
-pub(super) fn outline() -> OpenApi {
+pub(crate) fn outline() -> OpenApi {
     let mut outline = Outline::openapi();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     outline.components.get_or_insert_default().add_security_scheme("key", bearer);
     outline
 }
 
-pub(super) fn routes(mut description: OpenApi, public_url: &PublicUrl) -> Router<Arc<Api>> {
+pub(crate) fn routes(mut description: OpenApi, public_url: &PublicUrl) -> Router<Arc<Api>> {
     description.servers = Some(vec![Server::new(match public_url.prefix() {
         "" => "/",
         prefix => prefix,

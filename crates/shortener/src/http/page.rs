@@ -16,21 +16,25 @@ use axum::{
     response::{Html, IntoResponse, Response},
     routing::get,
 };
-use linklet_core::{PublicUrl, domain::Fallbacks};
+use linklet_core::domains::{Fallbacks, PublicUrl};
 use linklet_serve::{Kind, Problem};
 use rust_embed::{Embed, EmbeddedFile};
 
-use super::{Api, Result, Shared, params::TextInPath};
+use super::{
+    api::{Api, Shared},
+    params::TextInPath,
+    problem::Result,
+};
 
 #[derive(Embed)]
 #[folder = "web"]
 struct Web;
 
-pub(super) const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; \
+pub(crate) const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; \
     connect-src 'self'; form-action 'none'; base-uri 'none'; frame-ancestors 'none'; \
     require-trusted-types-for 'script'";
 
-pub(super) fn routes(default: Fallbacks) -> Router<Arc<Api>> {
+pub(crate) fn routes(default: Fallbacks) -> Router<Arc<Api>> {
     let home = get(async move |State(api): Shared, request: Parts| -> Result<Response> {
         let own = api.visited(&request).await?.and_then(|domain| domain.fallbacks.home_url);
         Ok(match own.or(default.home_url) {
@@ -46,7 +50,7 @@ async fn index(State(api): Shared) -> Result<impl IntoResponse> {
     Ok(([(CONTENT_SECURITY_POLICY, POLICY), (REFERRER_POLICY, "no-referrer")], page))
 }
 
-pub(super) fn html(path: &str, public_url: &PublicUrl) -> Result<Html<String>> {
+pub(crate) fn html(path: &str, public_url: &PublicUrl) -> Result<Html<String>> {
     // A URL's path has its quotes and angle brackets escaped already.
     let prefix = public_url.prefix().replace('&', "&amp;");
     Ok(Html(String::from_utf8_lossy(&file(path)?.data).replace("%PREFIX%", &prefix)))

@@ -7,27 +7,30 @@ use axum::{
     http::request::Parts,
 };
 use linklet_app::{Failure, InField};
-use linklet_core::{Code, Invalid, KeyId, Owner, domain::Host};
+use linklet_core::{Host, Invalid, Owner, access::KeyId, links::Code};
 use linklet_serve::{Kind, Problem};
 use serde::de::DeserializeOwned;
 
-use super::{Refusal, Result, trace::Trace};
+use super::{
+    problem::{Refusal, Result},
+    trace::Trace,
+};
 
-pub(super) struct Query<T>(pub(super) T);
+pub(crate) struct Query<T>(pub(crate) T);
 
 /// Refuses every query parameter, since one that is ignored would mislead its sender.
-pub(super) struct NoQuery;
+pub(crate) struct NoQuery;
 
-pub(super) struct CodeInPath(pub(super) Code);
+pub(crate) struct CodeInPath(pub(crate) Code);
 
-pub(super) struct KeyInPath(pub(super) KeyId);
+pub(crate) struct KeyInPath(pub(crate) KeyId);
 
-pub(super) struct HostInPath(pub(super) Host);
+pub(crate) struct HostInPath(pub(crate) Host);
 
-pub(super) struct OwnerInPath(pub(super) Owner);
+pub(crate) struct OwnerInPath(pub(crate) Owner);
 
 /// The last part of the path that varies. Empty if there is none, or it is not text.
-pub(super) struct TextInPath(pub(super) String);
+pub(crate) struct TextInPath(pub(crate) String);
 
 impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
     type Rejection = Refusal;
@@ -112,7 +115,7 @@ fn pairs(request: &Parts) -> form_urlencoded::Parse<'_> {
 }
 
 /// Checks a field that may be absent.
-pub(super) fn optional<T: FromStr<Err = Invalid>>(
+pub(crate) fn optional<T: FromStr<Err = Invalid>>(
     text: Option<impl AsRef<str>>,
     field: &'static str,
 ) -> Result<Option<T>, Failure> {
@@ -120,7 +123,7 @@ pub(super) fn optional<T: FromStr<Err = Invalid>>(
 }
 
 /// Serde's own words, which name a missing or unknown field, with the path to a mistyped one.
-pub(super) fn misread<E: Display>(error: &serde_path_to_error::Error<E>) -> Refusal {
+pub(crate) fn misread<E: Display>(error: &serde_path_to_error::Error<E>) -> Refusal {
     let cause = error.inner().to_string();
     let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
     let field = match error.path().iter().next() {

@@ -6,7 +6,9 @@ use linklet_core::store::StoreError;
 use linklet_serve::{Kind, Problem};
 
 /// What a handler fails with, so that `?` takes both a problem and a use case's failure.
-pub(super) struct Refusal(pub(super) Problem);
+pub(crate) struct Refusal(pub(crate) Problem);
+
+pub(crate) type Result<T, E = Refusal> = std::result::Result<T, E>;
 
 impl From<Problem> for Refusal {
     fn from(problem: Problem) -> Self {
@@ -26,7 +28,7 @@ impl IntoResponse for Refusal {
     }
 }
 
-pub(super) fn problem(failure: Failure) -> Problem {
+pub(crate) fn problem(failure: Failure) -> Problem {
     match failure {
         Failure::Invalid { field, reason } => {
             Problem::new(Kind::InvalidInput, format!("{field} {reason}.")).at(field)

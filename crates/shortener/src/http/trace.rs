@@ -16,38 +16,38 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use linklet_app::Context;
-use linklet_core::Code;
+use linklet_core::links::Code;
 use linklet_serve::{Peer, Problem};
 use rand::distr::{Alphanumeric, SampleString};
 
-use super::Shared;
+use super::api::Shared;
 
 /// What is learnt of a request as it is read.
 #[derive(Default)]
-pub(super) struct Trace {
-    pub(super) id: Arc<str>,
+pub(crate) struct Trace {
+    pub(crate) id: Arc<str>,
     /// With the time at which they were identified.
-    pub(super) caller: OnceLock<(Context, Instant)>,
+    pub(crate) caller: OnceLock<(Context, Instant)>,
     link: OnceLock<Code>,
 }
 
-pub(super) const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
+pub(crate) const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 const MAX_ID_BYTES: usize = 128;
 
 impl Trace {
-    pub(super) fn of(extensions: &Extensions) -> Arc<Self> {
+    pub(crate) fn of(extensions: &Extensions) -> Arc<Self> {
         extensions.get().cloned().unwrap_or_default()
     }
 
     /// Names the link for the log, unless a key, a token or a URL was sent in its place by mistake.
-    pub(super) fn concerns(&self, code: &Code) {
+    pub(crate) fn concerns(&self, code: &Code) {
         if !["llk_", "llm_", "?", ":"].iter().any(|sign| code.as_str().contains(sign)) {
             let _ = self.link.set(code.clone());
         }
     }
 }
 
-pub(super) async fn trace(State(api): Shared, mut request: Request, next: Next) -> Response {
+pub(crate) async fn trace(State(api): Shared, mut request: Request, next: Next) -> Response {
     let started = Instant::now();
     let given = request.headers().get(REQUEST_ID).and_then(|id| id.to_str().ok()).filter(is_sane);
     let id =

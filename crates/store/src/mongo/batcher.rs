@@ -17,25 +17,25 @@ use crate::{
     report::counted,
 };
 
-pub(super) struct Batcher<Item, Answer> {
+pub(crate) struct Batcher<Item, Answer> {
     command: Arc<Command<Item, Answer>>,
     queue: mpsc::Sender<Call<Item, Answer>>,
     timing: Timing,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Timing {
+pub(crate) struct Timing {
     /// For the metrics.
-    pub(super) kind: &'static str,
+    pub(crate) kind: &'static str,
     /// How long calls wait for the batch before theirs to finish, at most.
-    pub(super) linger: Duration,
+    pub(crate) linger: Duration,
     /// Under concurrent load, how much longer a batch may wait to fill up.
-    pub(super) fill_time: Duration,
-    pub(super) deadline: Duration,
+    pub(crate) fill_time: Duration,
+    pub(crate) deadline: Duration,
 }
 
 /// One outcome for each item, in order, or one failure for them all.
-pub(super) type Outcomes<Answer> = Result<Vec<Result<Answer>>>;
+pub(crate) type Outcomes<Answer> = Result<Vec<Result<Answer>>>;
 type Command<Item, Answer> =
     dyn Fn(Vec<Item>) -> BoxFuture<'static, Outcomes<Answer>> + Send + Sync;
 type Call<Item, Answer> = (Item, oneshot::Sender<Result<Answer>>);
@@ -51,7 +51,7 @@ const MAX_RUNNING: usize = 32;
 const MAX_WAITING: usize = 4096;
 
 impl<Item: Send + 'static, Answer: Send + 'static> Batcher<Item, Answer> {
-    pub(super) fn start<F: Future<Output = Outcomes<Answer>> + Send + 'static>(
+    pub(crate) fn start<F: Future<Output = Outcomes<Answer>> + Send + 'static>(
         timing: Timing,
         tasks: &TaskTracker,
         command: impl Fn(Vec<Item>) -> F + Send + Sync + 'static,
@@ -65,7 +65,7 @@ impl<Item: Send + 'static, Answer: Send + 'static> Batcher<Item, Answer> {
 
     /// A batch waits for its slowest shard. So while a shard is out, each call goes alone through
     /// the bulkhead of its hash range.
-    pub(super) async fn run(
+    pub(crate) async fn run(
         &self,
         item: Item,
         shard_is_out: bool,
@@ -77,7 +77,7 @@ impl<Item: Send + 'static, Answer: Send + 'static> Batcher<Item, Answer> {
         self.run_in_batch(item).await
     }
 
-    pub(super) async fn run_in_batch(&self, item: Item) -> Result<Answer> {
+    pub(crate) async fn run_in_batch(&self, item: Item) -> Result<Answer> {
         let (reply, answer) = oneshot::channel();
         // A call that finds no room is dropped, and its reply with it.
         let _ = self.queue.try_send((item, reply));

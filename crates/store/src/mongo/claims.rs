@@ -3,22 +3,25 @@
 use async_trait::async_trait;
 use linklet_core::{
     Digest, Seed,
-    store::{Claim, Claims, Result, StoreError},
+    store::{Claim, ClaimStore, Result, StoreError},
 };
-use mongodb::bson::{DateTime, doc};
+use mongodb::bson::{DateTime, Document, doc};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Mongo,
-    document::{date, time},
-    failure::failure,
-    timeouts::{READ_DEADLINE, READ_MAX_TIME, WRITE_DEADLINE},
+    connection::Mongo,
+    driver::{
+        failure::failure,
+        query::Query,
+        timeouts::{READ_DEADLINE, WRITE_DEADLINE},
+        values::{date, decode, encode, time},
+    },
 };
-use crate::damaged;
+use crate::report::damaged;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct ClaimDocument {
+struct ClaimDocument {
     #[serde(rename = "_id")]
     name: String,
     request: String,
@@ -27,14 +30,14 @@ pub(super) struct ClaimDocument {
 }
 
 #[async_trait]
-impl Claims for Mongo {
+impl ClaimStore for Mongo {
     async fn claim(&self, claim: Claim) -> Result<Claim> {
         let range = self.writes.of_id(&claim.name.to_string());
         // The holder may be released between the insert and the read.
         for _ in 0..3 {
             match self
                 .new_claims
-                .run(ClaimDocument::of(&claim), self.shards.one_is_out(), range)
+                .run(encode(&ClaimDocument::of(&claim))?, self.shards.one_is_out(), range)
                 .await
             {
                 Err(StoreError::Conflict) => {}
@@ -52,7 +55,7 @@ impl Claims for Mongo {
     }
 
     async fn release(&self, claim: &Claim) -> Result<()> {
-        let (claims, name) = (self.claims.clone(), claim.name.to_string());
+        let (claims, name) = (self.db.collection::<Document>("claims"), claim.name.to_string());
         let filter = doc! { "_id": &name, "seed": claim.seed.0.to_string() };
         let delete = async move { claims.delete_one(filter).await.map(drop).map_err(failure) };
         self.writes.of_id(&name).run(WRITE_DEADLINE, delete).await
@@ -61,12 +64,10 @@ impl Claims for Mongo {
 
 impl Mongo {
     async fn holder(&self, name: Digest) -> Result<Option<Claim>> {
-        let (claims, id) = (self.claims.clone(), name.to_string());
-        let filter = doc! { "_id": &id };
-        let find =
-            async move { claims.find_one(filter).max_time(READ_MAX_TIME).await.map_err(failure) };
+        let id = name.to_string();
+        let find = Query::new(&self.db, "claims", doc! { "_id": &id }).first();
         let found = self.reads.of_id(&id).run(READ_DEADLINE, find).await?;
-        found.map(ClaimDocument::into_claim).transpose()
+        found.map(|raw| decode::<ClaimDocument>(&raw)?.into_claim()).transpose()
     }
 }
 

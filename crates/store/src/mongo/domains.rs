@@ -1,8 +1,9 @@
-//! Domains in MongoDB. They share the document that holds the format, so that one write changes both.
+//! Domains in MongoDB. They are all in one document, which also holds the store's format.
 
+use async_trait::async_trait;
 use linklet_core::{
-    Format,
-    domain::Domains,
+    Host, Time,
+    domains::{DomainList, DomainReader, DomainStore},
     event::Event,
     store::{Result, StoreError},
 };
@@ -10,13 +11,16 @@ use mongodb::bson::{Document, doc};
 use serde::Deserialize;
 
 use super::{
-    Mongo,
-    failure::failure,
-    migrations::any_member,
-    outbox::{self, Source},
-    timeouts::{READ_DEADLINE, READ_MAX_TIME, WRITE_DEADLINE},
+    connection::Mongo,
+    driver::{
+        failure::failure,
+        query::Query,
+        timeouts::{READ_DEADLINE, WRITE_DEADLINE},
+        values::{date, decode},
+    },
+    history::outbox::{self, Source},
 };
-use crate::damaged;
+use crate::report::damaged;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -25,37 +29,46 @@ struct Stored {
     domains: String,
 }
 
-impl Mongo {
-    pub(super) async fn read_domains(&self, known: i64) -> Result<Option<Domains>> {
-        let meta = self.db.collection::<Stored>("meta");
+#[async_trait]
+impl DomainReader for Mongo {
+    async fn domains_after(&self, known: i64) -> Result<Option<DomainList>> {
+        let filter = doc! { "_id": "format", "domainsVersion": { "$gt": known } };
+        let find = Query::new(&self.db, "meta", filter).on_any_member().first();
         let read = async move {
-            let find = meta.find_one(doc! { "_id": "format", "domainsVersion": { "$gt": known } });
-            let found = find.max_time(READ_MAX_TIME).selection_criteria(any_member()).await;
-            let parse = |it: Stored| Domains::from_json(it.domains_version, &it.domains);
-            found.map_err(failure)?.map(parse).transpose().map_err(damaged)
+            let Some(raw) = find.await? else { return Ok(None) };
+            let Stored { domains_version, domains } = decode(&raw)?;
+            DomainList::from_json(domains_version, &domains).map(Some).map_err(damaged)
         };
         self.feed.run(READ_DEADLINE, read).await
     }
+}
 
-    pub(super) async fn write_domains(
+#[async_trait]
+impl DomainStore for Mongo {
+    async fn replace_domains(
         &self,
-        domains: &Domains,
+        domains: &DomainList,
         expected: i64,
         event: Option<Event>,
     ) -> Result<()> {
-        let (meta, format) = (self.db.collection::<Document>("meta"), Format::WITH_DOMAINS);
+        let meta = self.db.collection::<Document>("meta");
         let filter = doc! { "_id": "format", "domainsVersion": (expected > 0).then_some(expected) };
         let filter = outbox::if_there_is_room(filter);
         let update = vec![doc! { "$set": {
             "domainsVersion": domains.version,
             "domains": { "$literal": domains.to_json() },
-            "format": { "$max": ["$format", format.format] },
-            "oldestReader": { "$max": ["$oldestReader", format.oldest_reader] },
             outbox::FIELD: outbox::with(event.as_ref()),
         } }];
         let write = async move { meta.update_one(filter, update).await.map_err(failure) };
         let written = self.bulk_writes.run(WRITE_DEADLINE, write).await?;
         self.outbox.written(Source::Meta, event.map(|_| "format"));
         (written.matched_count == 1).then_some(()).ok_or(StoreError::Conflict)
+    }
+
+    async fn has_links_on(&self, domain: &Host, now: Time) -> Result<bool> {
+        let not_purged = doc! { "$not": { "$lte": date(now) } };
+        let filter = doc! { "domain": domain.as_str(), "deletedAt": null, "purgeAt": not_purged };
+        let find = Query::new(&self.db, "links", filter).index("by_domain").first();
+        Ok(self.queries.run(READ_DEADLINE, find).await?.is_some())
     }
 }

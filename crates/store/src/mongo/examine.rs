@@ -1,9 +1,6 @@
 //! What `linklet doctor` asks of MongoDB. It needs no right beyond those of the services.
 
-use linklet_core::{
-    Finding,
-    store::{Result, StoreError},
-};
+use linklet_core::store::{Finding, Result, StoreError};
 use mongodb::{
     Database, IndexModel,
     bson::{Bson, Document, doc, serialize_to_bson},
@@ -11,8 +8,8 @@ use mongodb::{
 use serde::Deserialize;
 
 use super::{
-    commands::{Hello, run},
-    migrations::all_indexes,
+    driver::commands::{Hello, run},
+    migrations::indexes::all_indexes,
 };
 
 type Rights = &'static [(&'static str, &'static str)];
@@ -50,7 +47,7 @@ struct Privilege {
     actions: Vec<String>,
 }
 
-pub(super) async fn examine(db: Database) -> Result<Vec<Finding>> {
+pub(crate) async fn examine(db: Database) -> Result<Vec<Finding>> {
     let hello = Hello::of(db.clone()).await?;
     let (mut indexing, mut sharding) = (Vec::new(), Vec::new());
     for (collection, indexes) in all_indexes() {

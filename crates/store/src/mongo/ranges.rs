@@ -3,28 +3,28 @@
 //! MongoDB gives each shard ranges of the hash of `_id`. There is a bulkhead for each thirty-second
 //! of that hash, so calls to a dead shard fill only the bulkheads of the ranges that it holds.
 
-use linklet_core::Code;
+use linklet_core::links::Code;
 use md5::{Digest, Md5};
 use tokio_util::task::TaskTracker;
 
 use crate::bulkhead::Bulkhead;
 
-pub(super) struct RangeBulkheads(Vec<Bulkhead>);
+pub(crate) struct RangeBulkheads(Vec<Bulkhead>);
 
 const RANGE_BITS: u32 = 5;
 const RUNNING: usize = 8;
 const WAITING: usize = 128;
 
 impl RangeBulkheads {
-    pub(super) fn new(kind: &'static str, tasks: &TaskTracker) -> Self {
+    pub(crate) fn new(kind: &'static str, tasks: &TaskTracker) -> Self {
         Self((0..1 << RANGE_BITS).map(|_| Bulkhead::new(kind, RUNNING, WAITING, tasks)).collect())
     }
 
-    pub(super) fn of(&self, code: &Code) -> &Bulkhead {
+    pub(crate) fn of(&self, code: &Code) -> &Bulkhead {
         self.of_id(code.as_str())
     }
 
-    pub(super) fn of_id(&self, id: &str) -> &Bulkhead {
+    pub(crate) fn of_id(&self, id: &str) -> &Bulkhead {
         &self.0[(hashed_key(id).cast_unsigned() >> (u64::BITS - RANGE_BITS)) as usize]
     }
 }

@@ -1,25 +1,24 @@
 //! Records in MongoDB. They are few, so their collection is not sharded.
 
 use async_trait::async_trait;
-use futures_util::TryStreamExt;
 use linklet_core::{
     event::Event,
-    store::{Record, Records, Result, StoreError},
+    store::{Record, RecordStore, Result, StoreError},
 };
-use mongodb::{
-    Collection,
-    bson::{Document, RawDocumentBuf, doc},
-};
+use mongodb::bson::{Document, RawDocumentBuf, doc};
 
 use super::{
-    Mongo,
-    failure::failure,
-    outbox::{self, Source},
-    timeouts::{READ_DEADLINE, READ_MAX_TIME, WRITE_DEADLINE},
+    connection::Mongo,
+    driver::{
+        failure::failure,
+        query::Query,
+        timeouts::{READ_DEADLINE, WRITE_DEADLINE},
+    },
+    history::outbox::{self, Source},
 };
 
 #[async_trait]
-impl Records for Mongo {
+impl RecordStore for Mongo {
     async fn record(&self, kind: &'static str, id: &str) -> Result<Option<Record>> {
         Ok(self.find_records(kind, doc! { "_id": format!("{kind}/{id}") }, 1).await?.pop())
     }
@@ -70,15 +69,8 @@ impl Mongo {
         filter: Document,
         limit: usize,
     ) -> Result<Vec<Record>> {
-        let records: Collection<RawDocumentBuf> = self.db.collection("records");
-        let find = async move {
-            let find = records
-                .find(filter)
-                .sort(doc! { "_id": 1 })
-                .limit(limit as i64)
-                .max_time(READ_MAX_TIME);
-            find.await.map_err(failure)?.try_collect::<Vec<_>>().await.map_err(failure)
-        };
+        let find =
+            Query::new(&self.db, "records", filter).sort(doc! { "_id": 1 }).limit(limit).all();
         let read = |raw: RawDocumentBuf| Record {
             kind,
             id: raw.get_str("_id").unwrap_or_default()[kind.len() + 1..].into(),

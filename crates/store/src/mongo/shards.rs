@@ -15,33 +15,33 @@ use std::{
 use linklet_core::store::Result;
 
 #[derive(Default)]
-pub(super) struct Shards {
+pub(crate) struct Shards {
     one_is_out: AtomicBool,
     one_is_slow: AtomicBool,
     is_probing: AtomicBool,
 }
 
 const SHORT_WAIT: Duration = Duration::from_millis(400);
-pub(super) const LONG_WAIT: Duration = Duration::from_millis(1500);
+pub(crate) const LONG_WAIT: Duration = Duration::from_millis(1500);
 
 impl Shards {
-    pub(super) fn one_is_out(&self) -> bool {
+    pub(crate) fn one_is_out(&self) -> bool {
         self.one_is_out.load(Relaxed)
     }
 
     /// How long the next poll should wait for every shard.
-    pub(super) fn wait(&self) -> Duration {
+    pub(crate) fn wait(&self) -> Duration {
         if self.one_is_slow.load(Relaxed) { LONG_WAIT } else { SHORT_WAIT }
     }
 
-    pub(super) fn all_answered(&self, took: Duration) {
+    pub(crate) fn all_answered(&self, took: Duration) {
         self.one_is_out.store(false, Relaxed);
         self.one_is_slow.store(took > SHORT_WAIT, Relaxed);
     }
 
     /// Runs `probe` in the background, unless one is running. It says whether every shard
     /// answered within [`LONG_WAIT`].
-    pub(super) fn one_was_late(
+    pub(crate) fn one_was_late(
         self: Arc<Self>,
         probe: impl Future<Output = Result<bool>> + Send + 'static,
     ) {

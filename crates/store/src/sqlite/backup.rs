@@ -9,12 +9,11 @@ use std::{
 
 use linklet_core::{
     Time,
-    store::{Result, StoreError},
+    store::{Format, Result, StoreError},
 };
 use rusqlite::{ErrorCode, OpenFlags};
 
-use super::{connect, failure::failure, migrations};
-use crate::is_usable;
+use super::{connections::connect, failure::failure, migrations::schema};
 
 /// Copies the SQLite store at `from`. A file appears at `to` only once it is whole.
 pub fn backup(from: &Path, to: &Path) -> Result<()> {
@@ -59,7 +58,7 @@ fn check_copy(path: &Path) -> Result<()> {
     if verdict != "ok" {
         return Err(broken(&verdict));
     }
-    is_usable(migrations::format(&db)?)?.then_some(()).ok_or_else(|| broken(&"it is empty"))
+    Format::is_usable(schema::format(&db)?)?.then_some(()).ok_or_else(|| broken(&"it is empty"))
 }
 
 /// A process that has the store open holds a shared lock on it. A missing or corrupt store passes.

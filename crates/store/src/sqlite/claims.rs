@@ -3,17 +3,17 @@
 use async_trait::async_trait;
 use linklet_core::{
     Digest, Seed,
-    store::{Claim, Claims, Result},
+    store::{Claim, ClaimStore, Result},
 };
 use rusqlite::{Connection, params};
 
 use super::{
-    Sqlite,
-    row::{parsed, text, time},
+    columns::{parsed, text, time},
+    connections::Sqlite,
 };
 
 #[async_trait]
-impl Claims for Sqlite {
+impl ClaimStore for Sqlite {
     async fn claim(&self, claim: Claim) -> Result<Claim> {
         let stake = move |db: &Connection| {
             // The update changes nothing; it makes RETURNING give the row that was there.

@@ -1,44 +1,57 @@
 //! Domains in SQLite.
 
-use linklet_core::{Format, domain::Domains, event::Event, store::Result};
+use async_trait::async_trait;
+use linklet_core::{
+    Host, Time,
+    domains::{DomainList, DomainReader, DomainStore},
+    event::Event,
+    store::Result,
+};
 use rusqlite::{Connection, OptionalExtension, params};
 
-use super::{Sqlite, history::log_if, links::or_conflict, row::has_table};
-use crate::damaged;
+use super::{connections::Sqlite, failure::or_conflict, history::log_if};
+use crate::report::damaged;
 
-impl Sqlite {
-    pub(super) async fn read_domains(&self, known: i64) -> Result<Option<Domains>> {
+#[async_trait]
+impl DomainReader for Sqlite {
+    async fn domains_after(&self, known: i64) -> Result<Option<DomainList>> {
         let read = move |db: &Connection| -> rusqlite::Result<Option<(i64, String)>> {
-            // A redirector also runs on a store that is yet to be made, or migrated.
-            if !has_table(db, "domains")? {
-                return Ok(None);
-            }
             let mut query =
                 db.prepare_cached("SELECT version, list FROM domains WHERE version > ?")?;
             query.query_row([known], |row| row.try_into()).optional()
         };
         let found = self.read(&self.queries, read).await?;
-        found.map(|(version, json)| Domains::from_json(version, &json).map_err(damaged)).transpose()
+        found
+            .map(|(version, json)| DomainList::from_json(version, &json).map_err(damaged))
+            .transpose()
     }
+}
 
-    pub(super) async fn write_domains(
+#[async_trait]
+impl DomainStore for Sqlite {
+    async fn replace_domains(
         &self,
-        domains: &Domains,
+        domains: &DomainList,
         expected: i64,
         event: Option<Event>,
     ) -> Result<()> {
         let (version, json) = (domains.version, domains.to_json());
         let write = move |db: &Connection| {
             let update = "UPDATE domains SET version = ?, list = ? WHERE version = ?";
-            if db.execute(update, params![version, json, expected])? == 0 {
-                return Ok(false);
-            }
-            db.execute(
-                "UPDATE linklet_format SET format = max(format, ?), oldest_reader = max(oldest_reader, ?)",
-                [Format::WITH_DOMAINS.format, Format::WITH_DOMAINS.oldest_reader],
-            )?;
-            log_if(true, db, &event)
+            log_if(db.execute(update, params![version, json, expected])? > 0, db, &event)
         };
         or_conflict(self.writer.write(write).await?)
+    }
+
+    async fn has_links_on(&self, domain: &Host, now: Time) -> Result<bool> {
+        let domain = domain.to_string();
+        let find = move |db: &Connection| {
+            let mut query = db.prepare_cached(
+                "SELECT 1 FROM links_by_domain CROSS JOIN links USING (code)
+                 WHERE domain = ? AND deleted_at IS NULL AND (purge_at IS NULL OR purge_at > ?)",
+            )?;
+            query.exists(params![domain, now.millis()])
+        };
+        self.read(&self.queries, find).await
     }
 }

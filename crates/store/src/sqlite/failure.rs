@@ -1,9 +1,9 @@
 //! Sorts SQLite's errors by what a caller can do about them.
 
-use linklet_core::store::StoreError;
+use linklet_core::store::{Result, StoreError};
 use rusqlite::ErrorCode;
 
-pub(super) fn failure(error: rusqlite::Error) -> StoreError {
+pub(crate) fn failure(error: rusqlite::Error) -> StoreError {
     match error.sqlite_error_code() {
         Some(ErrorCode::DiskFull) => StoreError::Full,
         Some(ErrorCode::NotADatabase | ErrorCode::ReadOnly) => {
@@ -12,6 +12,14 @@ pub(super) fn failure(error: rusqlite::Error) -> StoreError {
         Some(ErrorCode::DatabaseBusy | ErrorCode::CannotOpen | ErrorCode::SystemIoFailure) => {
             StoreError::Unavailable(error.to_string())
         }
+        // A redirector may start before a shortener has made or migrated the store.
+        _ if error.to_string().starts_with("no such table") => {
+            StoreError::Unavailable(format!("{error}; it is yet to be migrated"))
+        }
         _ => StoreError::Internal(error.to_string()),
     }
+}
+
+pub(crate) fn or_conflict(written: bool) -> Result<()> {
+    written.then_some(()).ok_or(StoreError::Conflict)
 }

@@ -2,23 +2,25 @@
 
 use async_trait::async_trait;
 use linklet_core::{
-    Link, Owner, Time,
+    Owner, Time,
     event::{ClickBatch, Event},
-    store::{EventQuery, History, Logged, Result},
+    history::{EventQuery, HistoryStore, Logged},
+    links::Link,
+    store::Result,
 };
 use rusqlite::{Connection, named_params, params};
 use serde_json::json;
 
 use super::{
-    Sqlite,
-    row::{from_json, has_table, text, time},
+    columns::{from_json, text, time},
+    connections::Sqlite,
 };
-use crate::read_event;
+use crate::report::read_event;
 
 const FORGET_BATCH: usize = 1000;
 
 #[async_trait]
-impl History for Sqlite {
+impl HistoryStore for Sqlite {
     async fn events(&self, query: EventQuery) -> Result<Vec<Logged>> {
         let list = move |db: &Connection| {
             let EventQuery { owner, kinds, positions, newest_first, limit } = &query;
@@ -58,7 +60,7 @@ impl History for Sqlite {
     }
 
     async fn events_of(&self, link: &Link, before: &str, limit: usize) -> Result<Vec<Event>> {
-        let (prefix, before) = (Event::id_prefix(link), before.to_owned());
+        let (prefix, before) = (link.event_id_prefix(), before.to_owned());
         let list = move |db: &Connection| {
             db.prepare_cached(
                 "SELECT json FROM events WHERE id > ? AND id < ? ORDER BY id DESC LIMIT ?",
@@ -73,11 +75,7 @@ impl History for Sqlite {
     }
 
     async fn last_position(&self) -> Result<i64> {
-        self.read(
-            &self.queries,
-            |db| if has_table(db, "events")? { last_position(db) } else { Ok(0) },
-        )
-        .await
+        self.read(&self.queries, last_position).await
     }
 
     async fn append(&self, events: Vec<Event>) -> Result<usize> {
@@ -131,7 +129,7 @@ impl History for Sqlite {
 }
 
 /// Logs the event of a change, if that was `written`, and gives `written` back.
-pub(super) fn log_if(
+pub(crate) fn log_if(
     written: bool,
     db: &Connection,
     event: &Option<Event>,

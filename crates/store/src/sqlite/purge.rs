@@ -5,12 +5,12 @@ use std::time::Duration;
 use linklet_core::{Time, store::Claim};
 use rusqlite::Connection;
 
-pub(super) const PAUSE: Duration = Duration::from_secs(5);
+pub(crate) const PAUSE: Duration = Duration::from_secs(5);
 const SHORT_PAUSE: Duration = Duration::from_millis(20);
 const BATCH: u32 = 1000;
 
 /// Removes one batch, so that no write waits long, and says when to go on.
-pub(super) fn step(db: &Connection) -> Duration {
+pub(crate) fn step(db: &Connection) -> Duration {
     let now = Time::now();
     let remove = |table: &str, column: &str, until: Time| {
         let key = if table == "buckets" { "id, day" } else { "rowid" };

@@ -3,14 +3,14 @@
 use async_trait::async_trait;
 use linklet_core::{
     event::Event,
-    store::{Record, Records, Result},
+    store::{Record, RecordStore, Result},
 };
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
-use super::{Sqlite, history::log_if, links::or_conflict, row::has_table};
+use super::{connections::Sqlite, failure::or_conflict, history::log_if};
 
 #[async_trait]
-impl Records for Sqlite {
+impl RecordStore for Sqlite {
     async fn record(&self, kind: &'static str, id: &str) -> Result<Option<Record>> {
         let id = id.to_owned();
         self.read(&self.queries, move |db| find(db, kind, &id)).await
@@ -24,9 +24,6 @@ impl Records for Sqlite {
     ) -> Result<Vec<Record>> {
         let after = after.to_owned();
         let list = move |db: &Connection| {
-            if !has_table(db, "records")? {
-                return Ok(Vec::new());
-            }
             db.prepare_cached("SELECT id, version, json FROM records WHERE kind = ? AND id > ? ORDER BY id LIMIT ?")?
                 .query_map(params![kind, after, limit as i64], |row| read(kind, row))?
                 .collect()
@@ -58,9 +55,6 @@ impl Records for Sqlite {
 }
 
 fn find(db: &Connection, kind: &'static str, id: &str) -> rusqlite::Result<Option<Record>> {
-    if !has_table(db, "records")? {
-        return Ok(None);
-    }
     db.prepare_cached("SELECT id, version, json FROM records WHERE kind = ? AND id = ?")?
         .query_row([kind, id], |row| read(kind, row))
         .optional()

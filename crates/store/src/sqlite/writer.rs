@@ -19,7 +19,7 @@ use crate::{
     report::reported,
 };
 
-pub(super) struct Writer(RwLock<Option<SyncSender<Box<dyn Job>>>>);
+pub(crate) struct Writer(RwLock<Option<SyncSender<Box<dyn Job>>>>);
 
 const QUEUE: usize = 4096;
 const DEADLINE: Duration = Duration::from_secs(10);
@@ -27,7 +27,7 @@ const DEADLINE: Duration = Duration::from_secs(10);
 const BATCH_TIME: Duration = Duration::from_millis(20);
 
 impl Writer {
-    pub(super) fn start(db: Connection, tasks: &TaskTracker) -> Self {
+    pub(crate) fn start(db: Connection, tasks: &TaskTracker) -> Self {
         let (sender, jobs) = mpsc::sync_channel(QUEUE);
         let running = tasks.token();
         thread::spawn(move || {
@@ -38,7 +38,7 @@ impl Writer {
     }
 
     /// `work` is undone and run again if another job of its batch fails.
-    pub(super) async fn write<T: Send + 'static>(
+    pub(crate) async fn write<T: Send + 'static>(
         &self,
         work: impl Fn(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T> {
@@ -51,7 +51,7 @@ impl Writer {
     }
 
     /// The thread ends once it has written what is waiting.
-    pub(super) fn stop(&self) {
+    pub(crate) fn stop(&self) {
         self.0.write().take();
     }
 }

@@ -7,7 +7,11 @@ mod sqlite;
 
 use std::sync::Arc;
 
-use linklet_core::{Link, LinkId, Seed, Target, Time, store::Store};
+use linklet_core::{
+    Seed, Target, Time,
+    links::{Link, LinkId, Replacement},
+    store::{Result, Store},
+};
 use linklet_store::IfMissing;
 
 async fn prepared(url: &str) -> Arc<dyn Store> {
@@ -22,8 +26,26 @@ fn link(code: &str) -> Link {
 }
 
 async fn insert(store: &dyn Store, link: Link) -> Link {
-    assert_eq!(store.insert(vec![link.clone()]).await, [Ok(())]);
+    assert_eq!(insert_all(store, vec![link.clone()]).await, [Ok(())]);
     link
+}
+
+async fn insert_all(store: &dyn Store, links: Vec<Link>) -> Vec<Result<()>> {
+    store.insert(links.into_iter().map(|link| (link, None)).collect()).await
+}
+
+/// Writes `link` over the version `expected` of its code.
+async fn replace(store: &dyn Store, link: &Link, expected: i64) -> Result<()> {
+    let old = Link { version: expected, ..link.clone() };
+    store
+        .replace(vec![Replacement {
+            link: link.clone(),
+            old,
+            concerns_visitors: true,
+            event: None,
+        }])
+        .await
+        .remove(0)
 }
 
 fn next(link: &Link) -> Link {

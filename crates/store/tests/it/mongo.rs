@@ -1,10 +1,10 @@
 use futures_util::future::join_all;
-use linklet_core::{Link, Time, store::StoreError};
+use linklet_core::{Time, links::Link, store::StoreError};
 use linklet_store::IfMissing;
 use linklet_testkit::{Cluster, Sandbox, eventually, unique_name};
 use mongodb::bson::{Document, doc};
 
-use crate::{insert, link, next, prepared};
+use crate::{insert, insert_all, link, next, prepared, replace};
 
 #[tokio::test]
 #[ignore = "needs MongoDB: run `cargo xtask test`"]
@@ -12,7 +12,7 @@ async fn links_land_on_both_shards_and_a_lookup_visits_one() {
     let (cluster, name) = (Cluster::shared().await, unique_name());
     let url = cluster.url(&name);
     let stores = join_all((0..4).map(|_| prepared(&url))).await;
-    stores[0].insert((0..200).map(|n| link(&format!("c{n}"))).collect()).await;
+    insert_all(&*stores[0], (0..200).map(|n| link(&format!("c{n}"))).collect()).await;
 
     for shard in &cluster.shards {
         let links = shard.client().await.database(&name).collection::<Document>("links");
@@ -34,9 +34,9 @@ async fn an_edit_keeps_unknown_fields_and_a_new_link_does_not() {
     links.update_one(doc! { "_id": "a" }, doc! { "$set": { "future": 1 } }).await.unwrap();
     let with_future = async || links.count_documents(doc! { "future": 1 }).await.unwrap();
 
-    store.replace(&next(&old), old.version).await.unwrap();
+    replace(&*store, &next(&old), old.version).await.unwrap();
     assert_eq!(with_future().await, 1);
-    store.replace(&link("a"), old.version + 1).await.unwrap();
+    replace(&*store, &link("a"), old.version + 1).await.unwrap();
     assert_eq!(with_future().await, 0);
 }
 
@@ -60,7 +60,7 @@ async fn a_lone_server_and_a_replica_set_keep_edit_and_purge_links() {
         let old = insert(&*store, link("a")).await;
         assert_eq!(store.route(&old.code).await, Ok(Some(old.route())));
         let due = Link { purge_at: Some(Time::now()), ..next(&old) };
-        store.replace(&due, old.version).await.unwrap();
+        replace(&*store, &due, old.version).await.unwrap();
         eventually("the purge", async || store.route(&old.code).await == Ok(None)).await;
     }
 }
@@ -77,7 +77,7 @@ async fn a_purge_time_that_could_not_be_copied_is_copied_by_the_sweep() {
 
     validate(doc! { "impossible": true }).await.unwrap();
     let ending = Link { purge_at: "2131-01-01T00:00:00Z".parse().ok(), ..next(&old) };
-    store.replace(&ending, old.version).await.unwrap();
+    replace(&*store, &ending, old.version).await.unwrap();
     let noted = doc! { "purgeTimesDue.id": old.id.to_string() };
     assert_eq!((count("links", noted.clone()).await, count("stats", doc! {}).await), (1, 0));
 

@@ -1,12 +1,12 @@
 use std::path::Path;
 
 use futures_util::future::join_all;
-use linklet_core::{Link, Time, store::StoreError};
+use linklet_core::{Time, links::Link, store::StoreError};
 use linklet_store::IfMissing;
 use linklet_testkit::eventually;
 use rusqlite::Connection;
 
-use crate::{insert, link, next, prepared};
+use crate::{insert, link, next, prepared, replace};
 
 fn url(path: &Path) -> String {
     format!("sqlite:{}", path.display())
@@ -52,9 +52,9 @@ async fn an_edit_keeps_unknown_columns_and_a_new_link_does_not() {
     db.execute_batch("ALTER TABLE links ADD future TEXT; UPDATE links SET future = 'x'").unwrap();
     let future = || db.query_one("SELECT future FROM links", [], |row| row.get(0)).unwrap();
 
-    store.replace(&next(&old), old.version).await.unwrap();
+    replace(&*store, &next(&old), old.version).await.unwrap();
     assert_eq!(Some("x".to_owned()), future());
-    store.replace(&link("a"), old.version + 1).await.unwrap();
+    replace(&*store, &link("a"), old.version + 1).await.unwrap();
     assert_eq!(None, future());
 }
 

@@ -8,18 +8,30 @@ use axum::{
     http::{Method, StatusCode, request::Parts},
     response::{IntoResponse, Response},
 };
-use linklet_app::{Action, Context, End, Failure, InField, NewLink, View};
+use linklet_app::{
+    Context, Failure, InField,
+    access::Action,
+    links::{End, NewLink, View},
+};
 use linklet_core::{
-    Code, Link, State as LinkState, Title,
-    domain::Host,
+    Host, Title,
     event::Via,
-    options::{self, Options},
+    links::{
+        Code, Link, State as LinkState,
+        options::{self, Options},
+    },
 };
 use linklet_serve::{Kind, Problem};
 use serde_json::{Value, json};
 
 use self::wire::{Answer, FORMATS, Parameters};
-use super::{Api, Refusal, Result, Shared, body, client::Caller, params::optional};
+use super::{
+    api::{Api, Shared},
+    body,
+    caller::Caller,
+    params::optional,
+    problem::{Refusal, Result},
+};
 
 /// The release whose API this follows. Clients compare it with the oldest that they support.
 const VERSION: &str = "1.9.2";
@@ -57,7 +69,7 @@ async fn act(api: &Api, request: &Parts, parameters: &Parameters) -> Result<Answ
         || Problem::new(Kind::Forbidden, "Send a Linklet key as signature or as password.");
     let Caller(cx, trace) = api.caller(request, Some(key.ok_or_else(no_key)?.into())).await?;
     let cx = Context { via: Via::Yourls, ..cx };
-    api.app.authorize(&cx, Action::UseKey("use this API"))?;
+    api.app.access.authorize(&cx, Action::UseKey("use this API"))?;
     if parameters.get("format").is_some_and(|format| !FORMATS.contains(&format)) {
         return Err(Failure::invalid("format", "must be xml, json or simple").into());
     }
@@ -93,7 +105,7 @@ async fn act(api: &Api, request: &Parts, parameters: &Parameters) -> Result<Answ
         }
         Some("url-stats") => {
             let link = find(api, &cx, parameters, domain).await?.link().clone();
-            let clicks = api.app.tally(&cx, &link.code).await?.clicks;
+            let clicks = api.app.stats.totals(&cx, &link.code).await?.clicks;
             Ok(success(json!({ "link": described(api, &link, clicks) }), clicks.to_string()))
         }
         Some("db-stats") => Ok(success(stats::totals(api, &cx, domain).await?, NO_LINE.into())),
@@ -113,8 +125,8 @@ async fn act(api: &Api, request: &Parts, parameters: &Parameters) -> Result<Answ
 /// to the same URL is taken for a repeat.
 async fn create(api: &Api, cx: &Context, new: NewLink) -> Result<Link, Failure> {
     let target = new.target.clone();
-    match api.app.create(cx, new, None).await {
-        Err(Failure::AliasTaken(code)) => match api.app.look_up(cx, &code).await {
+    match api.app.links.create(cx, new, None).await {
+        Err(Failure::AliasTaken(code)) => match api.app.links.look_up(cx, &code).await {
             Ok(View::Whole(link))
                 if link.target == target && link.state(api.app.now()) == LinkState::Active =>
             {
@@ -152,11 +164,11 @@ async fn find(
 ) -> Result<View, Failure> {
     let given =
         parameters.get("shorturl").ok_or_else(|| Failure::invalid("shorturl", "is missing"))?;
-    let in_url = api.app.domains().await?.code_in(given, &api.public_url);
+    let in_url = api.app.domains.current().await?.code_in(given, &api.public_url);
     let code = in_url.or_else(|| Some(Code::from_visit(given)?.on(domain.as_ref())));
     let code = code.ok_or(Failure::NoSuchLink)?;
-    let found = match (api.app.look_up(cx, &code).await, code.lower_case()) {
-        (Err(Failure::NoSuchLink), Some(lower)) => match api.app.look_up(cx, &lower).await? {
+    let found = match (api.app.links.look_up(cx, &code).await, code.lower_case()) {
+        (Err(Failure::NoSuchLink), Some(lower)) => match api.app.links.look_up(cx, &lower).await? {
             View::Whole(link) | View::Public(link) if !link.is_alias => Err(Failure::NoSuchLink),
             alias => Ok(alias),
         },

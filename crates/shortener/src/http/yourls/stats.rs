@@ -2,12 +2,16 @@
 
 use std::{cmp::Reverse, time::Duration};
 
-use linklet_app::{Condition, Context, Failure, OnDomain, Search, Whose};
-use linklet_core::{Link, domain::Host};
+use linklet_app::{
+    Context, Failure,
+    links::{Condition, OnDomain, Search, Whose},
+};
+use linklet_core::{Host, links::Link};
 use serde_json::{Map, Value, json};
 use tokio::time::Instant;
 
-use super::{Api, described, wire::Parameters};
+use super::{described, wire::Parameters};
+use crate::http::api::Api;
 
 /// There is no running total, so the links are read, newest first, for this long at most.
 const TIME_LIMIT: Duration = Duration::from_secs(2);
@@ -80,9 +84,15 @@ async fn read(
     };
     let (started, mut links, mut clicks) = (Instant::now(), 0, 0u64);
     loop {
-        let page = api.app.find(cx, search.clone()).await?;
-        let totals: Vec<_> =
-            api.app.totals(&page).await.into_iter().map(Option::unwrap_or_default).collect();
+        let page = api.app.links.find(cx, search.clone()).await?;
+        let totals: Vec<_> = api
+            .app
+            .stats
+            .clicks_of(&page.links)
+            .await
+            .into_iter()
+            .map(Option::unwrap_or_default)
+            .collect();
         links += totals.len();
         clicks = totals.iter().fold(clicks, |sum, more| sum.saturating_add(*more));
         each(page.links.into_iter().zip(totals).collect());

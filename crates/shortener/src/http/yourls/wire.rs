@@ -12,7 +12,7 @@ use futures_util::stream;
 use linklet_serve::{Kind, Problem};
 use serde_json::Value;
 
-use super::super::Result;
+use crate::http::problem::Result;
 
 /// Those that are not empty.
 #[derive(Default)]

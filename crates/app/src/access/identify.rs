@@ -1,0 +1,69 @@
+//! From a secret to the principal that it stands for.
+
+use std::{sync::Arc, time::Duration};
+
+use linklet_core::{
+    ClientAddress, Digest,
+    access::{Key, KeyId, Secret},
+};
+use tokio::time::Instant;
+
+use super::{Access, credentials::KEY_FRESHNESS};
+use crate::{
+    context::Principal,
+    failure::{Failure, Result},
+};
+
+/// Each shortener writes down the use of a key once in this time, at most.
+const USE_PRECISION: Duration = Duration::from_secs(60);
+
+impl Access {
+    pub async fn identify(&self, secret: Option<Secret>, from: ClientAddress) -> Result<Principal> {
+        let Some(secret) = secret else { return Ok(Principal::Anonymous) };
+        // Hashes are compared, so the time that this takes tells nothing of a key.
+        let (hash, credentials) = (secret.hash(), &self.credentials);
+        if let Some(admin) = credentials.admin.as_ref().filter(|admin| admin.hash == hash) {
+            return Ok(Principal::Key(admin.clone(), secret));
+        }
+        if secret.is_token() {
+            return Ok(Principal::Token(hash));
+        }
+        let id = KeyId::of(hash);
+        let read = async {
+            let asked_at = Instant::now();
+            let key = self.key_in_use(&id, hash).await?.map(Arc::new);
+            match &key {
+                Some(key) => credentials.known_keys.insert(id.clone(), (key.clone(), asked_at)),
+                None => credentials.forget(&id),
+            }
+            Ok(key)
+        };
+        let key = match credentials.known_keys.get(&id).filter(|(key, _)| key.hash == hash) {
+            Some((key, asked_at)) if asked_at.elapsed() < KEY_FRESHNESS => Some(key),
+            Some(_) => read.await?,
+            None => credentials.check_secret(from, hash, read).await?,
+        };
+        match key.ok_or(Failure::InvalidKey)? {
+            key if key.rights.have_expired(self.shared.now()) => Err(Failure::KeyExpired),
+            key => Ok(Principal::Key(key, secret)),
+        }
+    }
+
+    /// Reads a key for its bearer, and now and then notes that it is in use.
+    async fn key_in_use(&self, id: &KeyId, hash: Digest) -> Result<Option<Key>> {
+        let Some(key) = self.store.key(id).await?.filter(|key| key.hash == hash) else {
+            return Ok(None);
+        };
+        if !self.is_present(&key.owner).await? {
+            return Ok(None);
+        }
+        let (now, noted) = (self.shared.now(), &self.credentials.noted);
+        let is_due = noted.get(id).is_none_or(|at| at.elapsed() >= USE_PRECISION);
+        if is_due && !key.rights.have_expired(now) {
+            noted.insert(id.clone(), Instant::now());
+            let (store, id) = (self.store.clone(), id.clone());
+            self.shared.tasks.in_background(async move { store.note_key_use(&id, now).await });
+        }
+        Ok(Some(key))
+    }
+}

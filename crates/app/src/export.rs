@@ -1,0 +1,42 @@
+//! Reads every link with its clicks, for an export.
+
+use linklet_core::{
+    links::{Link, Position, Scope},
+    stats::Totals,
+};
+
+use crate::{App, access::Action, context::Context, failure::Result};
+
+/// `None` stands for what the store cannot read.
+pub struct Exported {
+    /// It may be unreadable.
+    pub link: Link,
+    pub totals: Option<Totals>,
+    pub visits_spent: u32,
+}
+
+const PAGE: usize = 500;
+
+impl App {
+    /// The next links, dead ones too, newest first. It moves `position` past them, and gives `None` at the end.
+    pub async fn export(
+        &self,
+        cx: &Context,
+        position: &mut Option<Position>,
+    ) -> Result<Option<Vec<Exported>>> {
+        self.access.authorize(cx, Action::ExportAll)?;
+        let mut links = self.links.store.list(&Scope::All, position.as_ref(), PAGE).await?;
+        let Some(last) = links.last() else { return Ok(None) };
+        *position = Some(Position::of_creation(last));
+        links.retain(|link| !link.is_purged(self.now()));
+        let ids: Vec<_> = links.iter().map(|link| link.id).collect();
+        let (mut totals, spent) =
+            (self.stats.store.totals(&ids).await?, self.links.visits.spent_visits(&ids).await?);
+        let exported = |link: Link| Exported {
+            totals: totals.remove(&link.id).unwrap_or(Some(Totals::default())),
+            visits_spent: spent.get(&link.id).copied().unwrap_or(0),
+            link,
+        };
+        Ok(Some(links.into_iter().map(exported).collect()))
+    }
+}

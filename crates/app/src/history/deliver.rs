@@ -1,0 +1,231 @@
+//! Delivers events to webhooks. Every shortener does this, and they take each webhook in turns.
+//!
+//! A turn is taken, and its outcome saved, by compare-and-swap on the webhook's record. If a shortener
+//! dies in between, the turn runs out and another repeats it. Each webhook has a task of its own, so a
+//! slow receiver holds up no other.
+
+use std::{collections::HashMap, ops::Range, sync::Arc, time::Duration};
+
+use futures_util::{StreamExt, stream};
+use linklet_core::{
+    event::Event,
+    history::{Delivery, EventQuery, Logged, Waiting, Webhook},
+};
+use tokio::{
+    task::JoinHandle,
+    time::{Instant, sleep},
+};
+
+use super::{History, clicks::ClickEvents, courier::Courier};
+use crate::failure::{Failure, Result};
+
+pub(super) const NO_SUCH_WEBHOOK: Failure = Failure::NotFound("No webhook has this id.");
+
+/// A turn starts no delivery after this.
+const STARTING_TIME: Duration = Duration::from_secs(2);
+const TURN: Duration = Duration::from_secs(15);
+/// The least time from one turn of a webhook to its next, which with `PER_TURN` bounds its rate.
+const TURN_PAUSE: Duration = Duration::from_millis(900);
+const PER_TURN: usize = 100;
+const AT_ONCE: usize = 8;
+const POLL_PAUSE: Duration = Duration::from_secs(1);
+/// How many positions one read looks through, so that a search for rare events ends in time.
+const SPAN: i64 = 100_000;
+
+impl History {
+    /// Runs until the service stops.
+    pub(crate) async fn keep_delivering(self: Arc<Self>, courier: Arc<dyn Courier>) {
+        let mut clicks = ClickEvents::default();
+        // For each webhook, a task that gives the position up to which it found nothing to do.
+        let mut tasks = HashMap::<String, JoinHandle<i64>>::new();
+        while !self.shared.tasks.is_stopping() {
+            sleep(POLL_PAUSE).await;
+            let Ok(webhooks) = self.records.all(|it: &Webhook| it.disabled_reason.is_none()).await
+            else {
+                continue;
+            };
+            clicks.follow(&self, &webhooks).await;
+            tasks.retain(|id, _| webhooks.iter().any(|it| it.id == *id));
+            if webhooks.is_empty() {
+                continue;
+            }
+            let Ok(last) = self.store.last_position().await else { continue };
+            for webhook in webhooks {
+                let looked_through = match tasks.get_mut(&webhook.id) {
+                    Some(task) if !task.is_finished() => continue,
+                    Some(task) => task.await.unwrap_or(0),
+                    None => 0,
+                };
+                let (this, courier, id) = (self.clone(), courier.clone(), webhook.id.clone());
+                let work = async move {
+                    this.serve(&*courier, webhook, looked_through, last).await.unwrap_or(0)
+                };
+                tasks.insert(id, self.shared.tasks.in_background(work));
+            }
+        }
+    }
+
+    /// Takes a turn if there is work. A webhook that wants none of the new events costs no write.
+    async fn serve(
+        &self,
+        courier: &dyn Courier,
+        seen: Webhook,
+        looked_through: i64,
+        last: i64,
+    ) -> Result<i64> {
+        let (progress, now) = (&seen.progress, self.shared.now());
+        if progress.taken_until.is_some_and(|until| until > now) {
+            return Ok(0);
+        }
+        let (from, room) = (
+            progress.position.max(looked_through),
+            Webhook::MAX_WAITING.saturating_sub(progress.waiting.len()),
+        );
+        let (until, mut new) = (last.min(from + SPAN), Vec::new());
+        if room > 0 && from < until {
+            new = self.read_for(&seen, from + 1..until + 1, room).await?;
+        }
+        let reached = match new.len() == room {
+            true => new.last().map_or(from, |it| it.position),
+            false => until.max(from),
+        };
+        let has_work = !new.is_empty() || progress.waiting.iter().any(|it| it.due_at <= now);
+        if !has_work && reached < progress.position + SPAN {
+            return Ok(reached);
+        }
+        let started = Instant::now();
+        let taken = self.records.write(&seen.id, |stored: Option<Webhook>| {
+            let mut webhook = stored.filter(|it| *it == seen).ok_or(NO_SUCH_WEBHOOK)?;
+            webhook.progress.taken_until = Some(self.shared.now() + TURN);
+            self.queue(&mut webhook, &new, reached, new.len() == room);
+            Ok(Some(webhook))
+        });
+        let webhook = taken.await?.ok_or(NO_SUCH_WEBHOOK)?;
+        self.take_turn(courier, &webhook, new, started).await.map(|()| 0)
+    }
+
+    fn queue(&self, webhook: &mut Webhook, new: &[Logged], reached: i64, is_full: bool) {
+        let now = self.shared.now();
+        let is_wanted =
+            |it: &&Logged| it.event.as_ref().is_some_and(|event| webhook.wants(it.position, event));
+        let waiting = |it: &Logged| Waiting {
+            position: it.position,
+            queued_at: now,
+            attempts: 0,
+            due_at: now,
+        };
+        let new: Vec<_> = new.iter().filter(is_wanted).map(waiting).collect();
+        let progress = &mut webhook.progress;
+        progress.position = reached;
+        progress.waiting.extend(new);
+        progress.behind_since = progress.behind_since.or(Some(now)).filter(|_| is_full);
+        if let Some(since) =
+            progress.behind_since.filter(|&since| since + self.webhook_retry_time + TURN < now)
+        {
+            let last = progress.recent.first().and_then(|it| it.error.clone());
+            let why =
+                last.unwrap_or("The receiver takes events more slowly than they come.".into());
+            webhook.switch_off(format!("Its deliveries have been behind since {since}. {why}"));
+        }
+    }
+
+    async fn take_turn(
+        &self,
+        courier: &dyn Courier,
+        webhook: &Webhook,
+        known: Vec<Logged>,
+        started: Instant,
+    ) -> Result<()> {
+        let (progress, now) = (&webhook.progress, self.shared.now());
+        let mut due: Vec<_> =
+            progress.waiting.iter().filter(|it| it.due_at <= now).copied().collect();
+        due.sort_by_key(|it| (it.due_at, it.position));
+        due.truncate(PER_TURN);
+        let deliveries: Vec<_> =
+            due.into_iter().map(|it| self.deliver(courier, webhook, it, &known, started)).collect();
+        let outcomes: Vec<_> = stream::iter(deliveries).buffer_unordered(AT_ONCE).collect().await;
+
+        let saved = self.records.write(&webhook.id, |stored: Option<Webhook>| {
+            let mut stored = stored.ok_or(NO_SUCH_WEBHOOK)?;
+            if stored.progress.taken_until == progress.taken_until {
+                stored.progress.taken_until = Some(now + TURN_PAUSE);
+            }
+            for (position, attempt) in outcomes.iter().flatten().cloned() {
+                match attempt {
+                    // The old address has no say in what becomes of the new one.
+                    Some(attempt) if attempt.error.is_some() && stored.url != webhook.url => {}
+                    Some(attempt) => stored.note(Some(position), attempt, self.webhook_retry_time),
+                    None => stored.progress.waiting.retain(|it| it.position != position),
+                }
+            }
+            Ok(Some(stored))
+        });
+        if let Some(reason) = saved.await?.and_then(|it| it.disabled_reason) {
+            tracing::warn!(webhook = webhook.id, reason, "a webhook is switched off");
+        }
+        Ok(())
+    }
+
+    /// `None` leaves it for the next turn. It has no attempt if the event is forgotten by now, or is
+    /// no longer wanted.
+    async fn deliver(
+        &self,
+        courier: &dyn Courier,
+        webhook: &Webhook,
+        waiting: Waiting,
+        known: &[Logged],
+        started: Instant,
+    ) -> Option<(i64, Option<Delivery>)> {
+        let Waiting { position, attempts, .. } = waiting;
+        if started.elapsed() >= STARTING_TIME || self.shared.tasks.is_stopping() {
+            return None;
+        }
+        let logged = match known.iter().find(|it| it.position == position) {
+            Some(logged) => Some(logged.clone()),
+            None => self.read_for(webhook, position..position + 1, 1).await.ok()?.pop(),
+        };
+        let Some(event) = logged.and_then(|it| it.event) else { return Some((position, None)) };
+        Some((position, Some(self.attempt(courier, webhook, &event, attempts + 1).await)))
+    }
+
+    pub(super) async fn attempt(
+        &self,
+        courier: &dyn Courier,
+        webhook: &Webhook,
+        event: &Event,
+        number: u32,
+    ) -> Delivery {
+        let answer = courier.deliver(webhook, event).await;
+        let error = match &answer {
+            Ok(200..300) => None,
+            Ok(status @ 300..400) => {
+                Some(format!("The receiver answered {status}, and redirects are not followed."))
+            }
+            Ok(status) => Some(format!("The receiver answered {status}.")),
+            Err(why) => Some(why.clone()),
+        };
+        let (id, kind) = (event.id.clone(), event.kind.clone());
+        Delivery {
+            id,
+            kind,
+            at: self.shared.now(),
+            number,
+            status: answer.ok(),
+            error,
+            next_attempt_at: None,
+        }
+    }
+
+    async fn read_for(
+        &self,
+        webhook: &Webhook,
+        positions: Range<i64>,
+        limit: usize,
+    ) -> Result<Vec<Logged>> {
+        let (owner, kinds) = (webhook.owner.clone(), webhook.events.clone());
+        Ok(self
+            .store
+            .events(EventQuery { owner, kinds, positions, newest_first: false, limit })
+            .await?)
+    }
+}

@@ -1,0 +1,161 @@
+//! Reads the log of events, and forgets its oldest.
+
+use std::{ops::Range, sync::Arc, time::Duration};
+
+use linklet_core::{
+    Time,
+    event::{Event, KINDS},
+    history::{EventQuery, Logged},
+    links::Code,
+};
+use tokio::time::sleep;
+
+use super::History;
+use crate::{
+    access::Action,
+    context::Context,
+    failure::{Failure, Result},
+    links::Whose,
+};
+
+/// Where a list of events goes on.
+#[derive(Clone, Copy)]
+pub enum EventCursor {
+    /// Back in time from before this position.
+    Before(i64),
+    /// Forwards from after this position.
+    After(i64),
+    /// Forwards from the present.
+    Now,
+}
+
+pub struct EventPage<C> {
+    pub items: Vec<Event>,
+    pub next: Option<C>,
+}
+
+const FORGET_PAUSE: Duration = Duration::from_secs(60);
+/// For longer than a webhook may be behind.
+const CLICK_EVENTS_KEPT: Duration = Duration::from_hours(24);
+const EXPORT_PAGE: usize = 1000;
+
+impl History {
+    /// Newest first, and also for a deleted link. The cursor is the id of the last event that was seen.
+    pub async fn of_link(
+        &self,
+        cx: &Context,
+        code: &Code,
+        before: Option<&str>,
+        limit: usize,
+    ) -> Result<EventPage<String>> {
+        let link = self.links.readable_even_if_deleted(cx, code).await?;
+        let prefix = link.event_id_prefix();
+        if before.is_some_and(|id| !id.starts_with(&prefix)) {
+            return Err(Failure::invalid(
+                "cursor",
+                "must be the nextCursor of an earlier page for this link",
+            ));
+        }
+        let before = before.map_or(format!("{prefix}~"), String::from);
+        let mut items = self.store.events_of(&link, &before, limit + 1).await?;
+        items.retain(|event| self.is_kept(event));
+        let has_more = items.drain(limit.min(items.len())..).len() > 0;
+        Ok(EventPage { next: items.last().filter(|_| has_more).map(|it| it.id.clone()), items })
+    }
+
+    /// A team's viewers see the events of its links, and its managers also those of its members and keys.
+    /// Forwards, there is always a next cursor.
+    pub async fn events(
+        &self,
+        cx: &Context,
+        whose: &Whose,
+        from: EventCursor,
+        limit: usize,
+    ) -> Result<EventPage<EventCursor>> {
+        let is_everything = cx.is_admin() && matches!(whose, Whose::Own);
+        let owner =
+            self.links.owner_to_list(cx, if is_everything { &Whose::Everyone } else { whose })?;
+        let sees_all =
+            owner.as_ref().is_none_or(|owner| self.access.may(cx, Action::ManageTeam(owner)));
+        let kinds = KINDS
+            .iter()
+            .filter(|kind| sees_all || kind.starts_with("link."))
+            .map(|&kind| kind.into())
+            .collect();
+        let end = self.store.last_position().await? + 1;
+        let (positions, newest_first) = match from {
+            EventCursor::Before(position) => (1..position.min(end), true),
+            EventCursor::After(position) => (position.saturating_add(1).min(end)..end, false),
+            EventCursor::Now => (end..end, false),
+        };
+        let found =
+            self.store.events(EventQuery { owner, kinds, positions, newest_first, limit }).await?;
+        let stopped_at = found.last().filter(|_| found.len() == limit).map(|last| last.position);
+        let next = match newest_first {
+            true => stopped_at.map(EventCursor::Before),
+            false => Some(EventCursor::After(stopped_at.unwrap_or(end - 1))),
+        };
+        let on_own_domains = |event: &Event| {
+            !event.is_about_a_link()
+                || self.access.works_on(cx, Code::from_stored(&event.subject).domain().as_ref())
+        };
+        let items = found
+            .into_iter()
+            .filter_map(|it| it.event)
+            .filter(|it| self.is_kept(it) && on_own_domains(it));
+        Ok(EventPage { items: items.collect(), next })
+    }
+
+    /// The positions of all events, for [`History::export_events`].
+    pub async fn all_positions(&self, cx: &Context) -> Result<Range<i64>> {
+        self.access.authorize(cx, Action::ExportAll)?;
+        Ok(1..self.store.last_position().await? + 1)
+    }
+
+    /// The next events of an export, oldest first. It takes them off `positions`.
+    pub async fn export_events(
+        &self,
+        cx: &Context,
+        positions: &mut Range<i64>,
+    ) -> Result<Vec<Logged>> {
+        self.access.authorize(cx, Action::ExportAll)?;
+        let kinds = KINDS.map(String::from).into();
+        let query = EventQuery {
+            owner: None,
+            kinds,
+            positions: positions.clone(),
+            newest_first: false,
+            limit: EXPORT_PAGE,
+        };
+        let mut found = self.store.events(query).await?;
+        positions.start = found.last().map_or(positions.end, |last| last.position + 1);
+        found.retain(|it| it.event.as_ref().is_none_or(|event| self.is_kept(event)));
+        Ok(found)
+    }
+
+    pub(crate) async fn import_events(&self, events: &[Event]) -> Result<()> {
+        for some in events.chunks(EXPORT_PAGE).filter(|_| self.shared.keeps_history) {
+            self.store.append(some.to_vec()).await?;
+        }
+        Ok(())
+    }
+
+    /// Removes old events for as long as the service runs, but none that a webhook may still be trying.
+    pub(crate) async fn keep_forgetting(self: Arc<Self>) {
+        loop {
+            let now = self.shared.now();
+            let history = self
+                .history_retention
+                .map_or(Time::from_millis(0), |it| now - it.max(self.webhook_retry_time));
+            let clicks = now - CLICK_EVENTS_KEPT - self.webhook_retry_time;
+            let has_more = self.store.forget(history, clicks).await == Ok(true);
+            let pause = self.history_retention.map_or(FORGET_PAUSE, |it| it.min(FORGET_PAUSE));
+            sleep(if has_more { Duration::from_millis(50) } else { pause }).await;
+        }
+    }
+
+    /// An answer must not depend on how far the forgetting has come.
+    fn is_kept(&self, event: &Event) -> bool {
+        self.history_retention.is_none_or(|retention| event.at + retention > self.shared.now())
+    }
+}

@@ -1,0 +1,62 @@
+//! The log of events, and the webhooks that follow it.
+
+mod clicks;
+mod courier;
+mod deliver;
+mod log;
+mod webhooks;
+
+use std::{sync::Arc, time::Duration};
+
+use linklet_core::history::HistoryStore;
+
+pub use self::{
+    courier::{Courier, DELIVERY_TIME},
+    log::{EventCursor, EventPage},
+    webhooks::WebhookEdit,
+};
+use crate::{
+    access::Access,
+    config::{Config, Stores},
+    links::Links,
+    records::Records,
+    shared::Shared,
+};
+
+pub struct History {
+    shared: Shared,
+    access: Arc<Access>,
+    links: Arc<Links>,
+    store: Arc<dyn HistoryStore>,
+    records: Records,
+    history_retention: Option<Duration>,
+    webhook_retry_time: Duration,
+}
+
+impl History {
+    pub(crate) fn new(
+        config: &Config,
+        stores: &Stores,
+        shared: &Shared,
+        access: &Arc<Access>,
+        links: &Arc<Links>,
+    ) -> Self {
+        Self {
+            shared: shared.clone(),
+            access: access.clone(),
+            links: links.clone(),
+            store: stores.history.clone(),
+            records: Records::new(stores.records.clone(), shared.clock.clone()),
+            history_retention: config.history_retention,
+            webhook_retry_time: config.webhook_retry_time,
+        }
+    }
+
+    /// Starts the work that a service does unasked.
+    pub fn start_background_work(self: &Arc<Self>, courier: Arc<dyn Courier>) {
+        tokio::spawn(self.clone().keep_forgetting());
+        if self.shared.keeps_history {
+            tokio::spawn(self.clone().keep_delivering(courier));
+        }
+    }
+}

@@ -1,0 +1,283 @@
+//! One change for many links. Each link passes the rules of a single edit, and succeeds or fails alone.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use linklet_core::{
+    Tag, Target, Time, case,
+    event::Changes,
+    links::{Code, Link, Position, TargetRules, link_changes},
+};
+use tokio::time::Instant;
+
+use super::{
+    Links,
+    edit::{LinkEdit, Prepared, refuse_to_edit},
+    find::Search,
+    write::{BATCH, Effect, Written},
+};
+use crate::{
+    access::{Action, Meter},
+    context::Context,
+    failure::{Failure, InField, Result},
+};
+
+pub enum Selection {
+    /// With how many of them earlier requests have dealt with.
+    Codes(Vec<Code>, usize),
+    Matching(Box<Search>),
+}
+
+/// Where a request that ran out of time goes on.
+pub enum Resume {
+    AfterCodes(usize),
+    Before(Position),
+}
+
+#[derive(Default)]
+pub struct BulkChange {
+    pub fields: LinkEdit,
+    pub add_tags: Vec<Tag>,
+    /// In any case.
+    pub remove_tags: Vec<Tag>,
+    pub replace_in_url: Option<UrlReplacement>,
+    pub delete: bool,
+}
+
+/// Applies to each of a link's URLs, those of its rules too, wherever `from` occurs.
+pub struct UrlReplacement {
+    pub from: String,
+    pub to: String,
+    pub rules: Arc<TargetRules>,
+}
+
+#[derive(Default)]
+pub struct BulkOutcome {
+    pub matched: u64,
+    pub changed: u64,
+    pub failed: u64,
+    /// The first few of each.
+    pub examples: Vec<(Code, Changes)>,
+    pub failures: Vec<(Code, Failure)>,
+    pub next: Option<Resume>,
+}
+
+const TIME_LIMIT: Duration = Duration::from_secs(20);
+const MAX_EXAMPLES: usize = 20;
+const MAX_FAILURES: usize = 100;
+
+impl Links {
+    pub async fn edit_many(
+        self: &Arc<Self>,
+        cx: &Context,
+        mut selection: Selection,
+        mut change: BulkChange,
+        dry_run: bool,
+    ) -> Result<BulkOutcome> {
+        let owner = match &selection {
+            Selection::Codes(..) => None,
+            Selection::Matching(search) => self.owner_to_list(cx, &search.whose)?,
+        };
+        self.access.authorize(cx, Action::EditMany(owner.as_ref()))?;
+        self.access.limits.take(cx, Meter::Changes)?;
+        self.shared
+            .tasks
+            .run_to_end(self, cx, None, async move |this, cx| {
+                let (_turn, started) = (this.turn_for_many(&cx)?, Instant::now());
+                let edit = this.prepare(&cx, std::mem::take(&mut change.fields)).await?;
+                let mut outcome = BulkOutcome::default();
+                loop {
+                    let (links, next) =
+                        match this.next_batch(&cx, &mut selection, &mut outcome).await {
+                            Ok(found) => found,
+                            // The caller must still learn what has been done, and where to go on.
+                            Err(_) if outcome.next.is_some() => return Ok(outcome),
+                            Err(failure) => return Err(failure),
+                        };
+                    let is_store_failing =
+                        this.edit_batch(&cx, links, (&change, &edit), dry_run, &mut outcome).await;
+                    outcome.next = next;
+                    if outcome.next.is_none()
+                        || is_store_failing
+                        || started.elapsed() >= TIME_LIMIT
+                        || this.shared.tasks.is_stopping()
+                    {
+                        return Ok(outcome);
+                    }
+                }
+            })
+            .await
+    }
+
+    /// Also moves `selection` past them.
+    async fn next_batch(
+        &self,
+        cx: &Context,
+        selection: &mut Selection,
+        outcome: &mut BulkOutcome,
+    ) -> Result<(Vec<Link>, Option<Resume>)> {
+        match selection {
+            Selection::Codes(all, done) => {
+                let codes = &all[all.len().min(*done)..all.len().min(*done + BATCH)];
+                let found = self
+                    .store
+                    .links(codes)
+                    .await?
+                    .into_iter()
+                    .filter(|link| !link.is_purged(self.shared.now()));
+                let (mut found, mut links): (HashMap<_, _>, _) =
+                    (found.map(|link| (link.code.clone(), link)).collect(), Vec::new());
+                for code in codes {
+                    match found.remove(code) {
+                        Some(link) if link.is_unreadable() => {
+                            outcome.fail(code, Failure::Damaged("record"))
+                        }
+                        Some(link) => links.push(link),
+                        None => outcome.fail(code, Failure::NoSuchLink),
+                    }
+                }
+                *done += codes.len();
+                Ok((links, (*done < all.len()).then_some(Resume::AfterCodes(*done))))
+            }
+            Selection::Matching(search) => {
+                let mut page = self.find(cx, Search { limit: BATCH, ..(**search).clone() }).await?;
+                // A list goes on to look for a short URL's code as a word. A change must not.
+                if let Some(code) = &search.code {
+                    page.links.retain(|link| {
+                        link.code == *code
+                            || (link.is_alias && Some(&link.code) == code.lower_case().as_ref())
+                    });
+                    return Ok((page.links, None));
+                }
+                page.damaged.iter().for_each(|code| outcome.fail(code, Failure::Damaged("record")));
+                search.before = page.next.clone();
+                Ok((page.links, page.next.map(Resume::Before)))
+            }
+        }
+    }
+
+    /// Says whether the store failed for some of them.
+    async fn edit_batch(
+        &self,
+        cx: &Context,
+        links: Vec<Link>,
+        (change, edit): (&BulkChange, &Prepared),
+        dry_run: bool,
+        outcome: &mut BulkOutcome,
+    ) -> bool {
+        let mut below = HashMap::new();
+        for link in links
+            .iter()
+            .filter(|link| edit.forwards_paths && self.access.may(cx, Action::Manage(link)))
+        {
+            below.insert(link.id, self.names_in_the_way(edit, &link.code).await);
+        }
+        let changed = |old: &Link, now| {
+            let below = below.get(&old.id).cloned().transpose()?.unwrap_or_default();
+            self.changed_in_bulk(cx, old, (change, edit), &below, now)
+        };
+        let written = match dry_run {
+            true => links
+                .iter()
+                .map(|old| changed(old, self.shared.now()).map(|link| Written::over(old, link)))
+                .collect(),
+            false => self.write_links(cx, links.clone(), changed).await,
+        };
+        let mut is_store_failing = false;
+        outcome.matched += links.len() as u64;
+        for (old, written) in links.iter().zip(written) {
+            match written {
+                Ok(Written { effect: Effect::Unchanged, .. }) => {}
+                Ok(Written { mut link, .. }) => {
+                    if edit.forwards_paths && !dry_run {
+                        // The link is changed, and this only covers a race with another writer.
+                        let _ = self.settle_nesting(cx, &mut link).await;
+                    }
+                    outcome.changed += 1;
+                    if outcome.examples.len() < MAX_EXAMPLES {
+                        outcome.examples.push((old.code.clone(), link_changes(Some(old), &link)));
+                    }
+                }
+                Err(failure) => {
+                    is_store_failing |= matches!(failure, Failure::Store(_));
+                    outcome.fail(&old.code, failure);
+                }
+            }
+        }
+        is_store_failing
+    }
+
+    fn changed_in_bulk(
+        &self,
+        cx: &Context,
+        old: &Link,
+        (change, edit): (&BulkChange, &Prepared),
+        below: &[Link],
+        now: Time,
+    ) -> Result<Link> {
+        self.access.authorize(cx, Action::Manage(old))?;
+        if change.delete && !old.is_unreadable() {
+            return Ok(old.clone().deleted(now));
+        }
+        refuse_to_edit(cx, old, &edit.fields)?;
+        let mut link = old.clone();
+        if !change.add_tags.is_empty() || !change.remove_tags.is_empty() {
+            let is_among = |tag: &Tag, tags: &[Tag]| {
+                tags.iter().any(|it| case::fold(it.as_str()) == case::fold(tag.as_str()))
+            };
+            link.tags.retain(|tag| !is_among(tag, &change.remove_tags));
+            let added = change.add_tags.iter().filter(|tag| !is_among(tag, &link.tags));
+            link.tags =
+                Tag::list(link.tags.iter().chain(added).map(Tag::as_str)).in_field("tags")?;
+        }
+        if let Some(replacement) = &change.replace_in_url {
+            for url in link.policy.urls_mut().chain([&mut link.target]) {
+                if let Some(new) = replacement.applied_to(url)? {
+                    self.domains.refuse_short_url(&edit.domains, "longUrl", &new)?;
+                    *url = new;
+                }
+            }
+        }
+        self.edited(cx, old, link, edit, below, now)
+    }
+}
+
+impl UrlReplacement {
+    /// `None` if there is nothing to replace.
+    fn applied_to(&self, url: &Target) -> Result<Option<Target>> {
+        let Some(text) = self.replaced_in(url)? else { return Ok(None) };
+        let new = self.rules.check(&text).in_field("longUrl")?;
+        // The check respelt `to`, so a repeated request would not know it and would put it in again.
+        if !new.as_str().contains(&self.to) && self.replaced_in(&new)?.is_some() {
+            let why = format!("must be spelt as it would be stored, which is as in {new}");
+            return Err(Failure::invalid("replaceInUrl.to", why));
+        }
+        Ok(Some(new))
+    }
+
+    /// Where `to` contains `from`, text that reads as `to` already is left alone, so that doing it
+    /// twice is the same as doing it once.
+    fn replaced_in(&self, url: &Target) -> Result<Option<String>> {
+        let (Self { from, to, rules }, url) = (self, url.as_str());
+        let parts: Vec<_> = if to.contains(from) { url.split(to).collect() } else { vec![url] };
+        let count: usize = parts.iter().map(|part| part.matches(from).count()).sum();
+        // Before the text is made, since it could run to many megabytes.
+        if url.len() + count * to.len() - count * from.len() > rules.max_bytes {
+            return Err(Failure::invalid(
+                "longUrl",
+                format!("would have over {} bytes", rules.max_bytes),
+            ));
+        }
+        let replaced =
+            || parts.iter().map(|part| part.replace(from, to)).collect::<Vec<_>>().join(to);
+        Ok((count > 0).then(replaced))
+    }
+}
+
+impl BulkOutcome {
+    fn fail(&mut self, code: &Code, failure: Failure) {
+        self.failed += 1;
+        if self.failures.len() < MAX_FAILURES {
+            self.failures.push((code.clone(), failure));
+        }
+    }
+}

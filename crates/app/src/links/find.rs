@@ -1,0 +1,193 @@
+//! Listing and searching: walk the narrowest index, newest first, for a bounded time.
+
+use std::cmp::Reverse;
+
+use futures_util::future::try_join_all;
+use linklet_core::{
+    Host, Owner, Tag, Target, Time, Title, case,
+    links::{Code, Link, Position, Scope, State},
+};
+use tokio::time::Instant;
+
+use super::Links;
+use crate::{access::Action, context::Context, failure::Result};
+
+#[derive(Clone)]
+pub struct Search {
+    pub whose: Whose,
+    pub domain: OnDomain,
+    pub target: Option<Target>,
+    pub tag: Option<Tag>,
+    /// The id of a person or a key.
+    pub created_by: Option<String>,
+    pub condition: Condition,
+    /// Words that must each be in the code, the title, a tag or any target, in any case.
+    pub text: String,
+    /// Where the text was a short URL. If its link matches, no other is looked for.
+    pub code: Option<Code>,
+    pub before: Option<Position>,
+    pub limit: usize,
+}
+
+#[derive(Clone, Copy)]
+pub enum Condition {
+    NotDeleted,
+    In(State),
+    /// Deleted or not.
+    Blocked,
+}
+
+#[derive(Clone)]
+pub enum OnDomain {
+    /// By its own host. `None` is the default domain.
+    One(Option<Host>),
+    Any,
+}
+
+#[derive(Clone)]
+pub enum Whose {
+    Own,
+    Of(Owner),
+    Everyone,
+}
+
+pub struct Page {
+    pub links: Vec<Link>,
+    pub next: Option<Position>,
+    pub stopped_early: bool,
+    /// Links on this page that were left out because they cannot be read.
+    pub damaged: Vec<Code>,
+}
+
+pub(crate) const STRIDE: usize = 500;
+
+impl Links {
+    pub async fn find(&self, cx: &Context, search: Search) -> Result<Page> {
+        let owner = self.owner_to_list(cx, &search.whose)?;
+        let (started, matches) = (Instant::now(), self.matcher(cx, &search));
+        let as_alias = search.code.as_ref().and_then(Code::lower_case);
+        for code in search.code.clone().into_iter().chain(as_alias) {
+            let is_wanted = |link: &Link| matches(link) && (owner.is_none() || link.owner == owner);
+            if let Some(link) = self.stored(&code).await?.filter(is_wanted) {
+                return Ok(Page::of(vec![link], None, false));
+            }
+        }
+        let scopes = match (owner, search.target.clone(), &search.tag) {
+            (owner, Some(target), _) => vec![Scope::Target(owner, target)],
+            (Some(owner), None, Some(tag)) => {
+                let variants = self.tag_variants(&owner, tag).await?.into_iter();
+                variants.map(|tag| Scope::Tag(owner.clone(), tag)).collect()
+            }
+            (Some(owner), None, None) => vec![Scope::Owner(owner)],
+            (None, None, _) => vec![Scope::All],
+        };
+        let (mut links, mut before) = (Vec::new(), search.before.clone());
+        // One more than the page holds shows whether there is a next.
+        let mut stride = search.limit + 1;
+        loop {
+            let batch = self.list_all(&scopes, before.as_ref(), stride).await?;
+            before = batch.last().filter(|_| batch.len() == stride).map(Position::of_creation);
+            let is_damaged = |link: &Link| link.is_unreadable() && search.is_on_domain(link);
+            links.extend(batch.into_iter().filter(|link| is_damaged(link) || matches(link)));
+            if links.len() > search.limit {
+                links.truncate(search.limit);
+                let next = links.last().map(Position::of_creation);
+                return Ok(Page::of(links, next, false));
+            }
+            if before.is_none() || started.elapsed() >= self.search_time {
+                return Ok(Page::of(links, before.clone(), before.is_some()));
+            }
+            stride = STRIDE;
+        }
+    }
+
+    /// Whether a link fits the search, whoever owns it, and is on a domain where the caller works.
+    pub(crate) fn matcher<'a>(
+        &'a self,
+        cx: &'a Context,
+        search: &'a Search,
+    ) -> impl Fn(&Link) -> bool + 'a {
+        let matches = search.matcher(self.shared.now());
+        move |link| matches(link) && self.access.works_on(cx, link.code.domain().as_ref())
+    }
+
+    /// `None` for every owner's links.
+    pub(crate) fn owner_to_list(&self, cx: &Context, whose: &Whose) -> Result<Option<Owner>> {
+        let owner = match whose {
+            Whose::Own => cx.owner(),
+            Whose::Of(owner) => Some(owner),
+            Whose::Everyone => None,
+        };
+        self.access.authorize(cx, Action::List(owner)).map(|()| owner.cloned())
+    }
+
+    /// The newest links that are in any of `scopes`.
+    async fn list_all(
+        &self,
+        scopes: &[Scope],
+        before: Option<&Position>,
+        limit: usize,
+    ) -> Result<Vec<Link>> {
+        let each = try_join_all(scopes.iter().map(|scope| self.store.list(scope, before, limit)));
+        let mut links: Vec<_> = each.await?.into_iter().flatten().collect();
+        if scopes.len() > 1 {
+            links.sort_by_key(|link| Reverse(Position::of_creation(link)));
+            links.dedup_by(|a, b| a.code == b.code);
+            links.truncate(limit);
+        }
+        Ok(links)
+    }
+}
+
+impl Page {
+    fn of(mut links: Vec<Link>, next: Option<Position>, stopped_early: bool) -> Self {
+        let damaged =
+            links.extract_if(.., |link| link.is_unreadable()).map(|link| link.code).collect();
+        Self { links, next, stopped_early, damaged }
+    }
+}
+
+impl Search {
+    fn is_on_domain(&self, link: &Link) -> bool {
+        let domain = link.code.domain();
+        self.code.as_ref().is_none_or(|code| code.domain() == domain)
+            && match &self.domain {
+                OnDomain::One(wanted) => *wanted == domain,
+                OnDomain::Any => true,
+            }
+    }
+
+    fn matcher(&self, now: Time) -> impl Fn(&Link) -> bool {
+        let (text, tag) =
+            (case::fold(&self.text), self.tag.as_ref().map(|it| case::fold(it.as_str())));
+        let has_words = move |link: &Link| {
+            text.is_empty() || {
+                let all = case::fold(&searchable(link));
+                text.split_whitespace().all(|word| all.contains(word))
+            }
+        };
+        move |link| {
+            let is_in_condition = match self.condition {
+                Condition::NotDeleted => link.deleted_at.is_none(),
+                Condition::In(state) => link.state(now) == state,
+                Condition::Blocked => link.blocked,
+            };
+            let has = |tag: &String| link.tags.iter().any(|it| case::fold(it.as_str()) == *tag);
+            is_in_condition
+                && self.is_on_domain(link)
+                && !link.is_purged(now)
+                && self.target.as_ref().is_none_or(|target| *target == link.target)
+                && (self.created_by.is_none()
+                    || link.created_by.as_ref().is_some_and(|it| it.id == self.created_by))
+                && tag.as_ref().is_none_or(has)
+                && has_words(link)
+        }
+    }
+}
+
+fn searchable(link: &Link) -> String {
+    let urls =
+        link.urls().map(|url| format!("{url} {}", url.readable())).collect::<Vec<_>>().join(" ");
+    let parts = [link.code.name(), link.title.as_ref().map_or("", Title::as_str), &urls];
+    parts.into_iter().chain(link.tags.iter().map(Tag::as_str)).collect::<Vec<_>>().join(" ")
+}

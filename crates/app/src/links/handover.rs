@@ -1,0 +1,63 @@
+//! Giving links to another owner: all of one owner's, or one that has no owner yet.
+
+use std::sync::Arc;
+
+use linklet_core::{
+    Owner,
+    access::Secret,
+    links::{Code, Link},
+};
+
+use super::{Links, precondition::IfMatch, whole_owner::Swept};
+use crate::{
+    access::{Action, Meter, NOT_YOURS},
+    context::{Context, Principal},
+    failure::{Failure, Result},
+};
+
+impl Links {
+    /// Moves every link of `from`, deleted ones too. Statistics hang on a link's id, so they follow.
+    pub async fn transfer(self: &Arc<Self>, cx: &Context, from: Owner, to: Owner) -> Result<Swept> {
+        self.access.authorize(cx, Action::Move { from: Some(&from), to: &to })?;
+        if from == to {
+            return Err(Failure::invalid("to", "must be another owner"));
+        }
+        self.access.refuse_as_receiver(&to, "to").await?;
+        for domain in
+            self.domains.current().await?.iter().filter(|domain| domain.admits(Some(&from)))
+        {
+            self.access.authorize(cx, Action::MoveOn(domain, &to))?;
+        }
+        self.change_all_of(cx, from, move |link| link.given_to(&to)).await
+    }
+
+    /// Gives a link that was made without a key to the caller's owner. Its manage token ends.
+    pub async fn claim(self: &Arc<Self>, cx: &Context, code: Code, token: Secret) -> Result<Link> {
+        self.access.authorize(cx, Action::Claim)?;
+        let owner = cx.owner().ok_or(NOT_YOURS)?.clone();
+        self.access.limits.take(cx, Meter::Changes)?;
+        self.shared
+            .tasks
+            .run_to_end(self, cx, Some(code.clone()), async move |this, cx| {
+                let as_claimed = |link: &Link| {
+                    let claimed =
+                        Link { created_by: cx.creator(), ..link.clone().given_to(&owner) };
+                    this.access.authorize(&cx, Action::Manage(&claimed)).map(|()| claimed)
+                };
+                // The caller may be repeating a request whose answer was lost.
+                if let Some(link) =
+                    this.stored(&code).await?.filter(|link| link.owner.as_ref() == Some(&owner))
+                {
+                    return this.access.authorize(&cx, Action::Manage(&link)).map(|()| link);
+                }
+                let bearer = Context { principal: Principal::Token(token.hash()), ..cx.clone() };
+                this.check_token(&bearer, token.hash(), &code, &IfMatch::default()).await?;
+                let written = this.write_link(&cx, &code, |link, _| {
+                    let link = link.ok_or(Failure::NoSuchLink)?;
+                    this.access.authorize(&bearer, Action::Manage(link)).and(as_claimed(link))
+                });
+                Ok(written.await?.link)
+            })
+            .await
+    }
+}

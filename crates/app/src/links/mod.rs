@@ -1,0 +1,91 @@
+//! Making, finding and changing links.
+
+mod bulk_edit;
+mod create;
+mod edit;
+mod find;
+mod handover;
+mod nesting;
+mod policy;
+mod precondition;
+mod read;
+mod tags;
+mod whole_owner;
+mod write;
+
+use std::{sync::Arc, time::Duration};
+
+use linklet_cache::{HashingThread, Publisher};
+use linklet_core::{
+    links::{CodeStyle, Lifetimes, LinkStore, VisitCounts},
+    store::ClaimStore,
+};
+use tokio::sync::Semaphore;
+
+pub(crate) use self::write::Written;
+pub use self::{
+    bulk_edit::{BulkChange, BulkOutcome, Resume, Selection, UrlReplacement},
+    create::{Created, End, NewLink},
+    edit::LinkEdit,
+    find::{Condition, OnDomain, Page, Search, Whose},
+    precondition::{IfMatch, etag},
+    read::View,
+    tags::Tags,
+    whole_owner::Swept,
+    write::Effect,
+};
+use crate::{
+    access::Access,
+    config::{Config, Stores},
+    domains::Domains,
+    locks::Locks,
+    shared::Shared,
+};
+
+pub struct Links {
+    shared: Shared,
+    access: Arc<Access>,
+    domains: Arc<Domains>,
+    pub(crate) store: Arc<dyn LinkStore>,
+    pub(crate) visits: Arc<dyn VisitCounts>,
+    claims: Arc<dyn ClaimStore>,
+    publisher: Publisher,
+    hashing: HashingThread,
+    locks: Locks,
+    changes_to_many: [Semaphore; 2],
+    pub(crate) lifetimes: Lifetimes,
+    pub(crate) code_style: CodeStyle,
+    search_time: Duration,
+    knows_countries: bool,
+}
+
+/// How many requests may change many links at one time.
+const MANY_AT_ONCE: usize = 2;
+
+impl Links {
+    pub(crate) fn new(
+        config: &Config,
+        stores: &Stores,
+        shared: &Shared,
+        access: &Arc<Access>,
+        domains: &Arc<Domains>,
+        publisher: Publisher,
+    ) -> Self {
+        Self {
+            shared: shared.clone(),
+            access: access.clone(),
+            domains: domains.clone(),
+            store: stores.links.clone(),
+            visits: stores.visits.clone(),
+            claims: stores.claims.clone(),
+            publisher,
+            hashing: HashingThread::default(),
+            locks: Locks::default(),
+            changes_to_many: [MANY_AT_ONCE; 2].map(Semaphore::new),
+            lifetimes: config.lifetimes,
+            code_style: config.code_style,
+            search_time: config.search_time,
+            knows_countries: config.knows_countries,
+        }
+    }
+}

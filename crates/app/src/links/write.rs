@@ -1,0 +1,245 @@
+//! The only code that writes a link.
+//!
+//! What must follow every write hangs on `insert_links` and `replace_links`, so that no use case can
+//! forget it: the version, the purge time, the event, the caches and the line in the log.
+
+use std::time::Duration;
+
+use futures_util::{StreamExt, stream};
+use linklet_core::{
+    Time,
+    event::Event,
+    links::{Code, Link, Replacement, Route, link_changes},
+    store::StoreError,
+};
+use tokio::{
+    sync::SemaphorePermit,
+    time::{Instant, timeout_at},
+};
+
+use super::{Links, MANY_AT_ONCE};
+use crate::{
+    context::Context,
+    failure::{Failure, Result},
+};
+
+/// The link as the store now holds it.
+pub(crate) struct Written {
+    pub(crate) link: Link,
+    pub(crate) effect: Effect,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    Created,
+    Changed,
+    Unchanged,
+}
+
+/// How long a write goes on trying while others keep getting in first.
+const RETRY_TIME: Duration = Duration::from_secs(5);
+/// How many links to give [`Links::write_links`]. Other writes get their turn between batches.
+pub(crate) const BATCH: usize = 500;
+
+impl Links {
+    /// Writes new links in one batch, with one outcome for each. A taken code is a `Conflict`.
+    pub(crate) async fn insert_links(
+        &self,
+        cx: &Context,
+        links: &[&Link],
+    ) -> Vec<Result<(), StoreError>> {
+        if links.is_empty() {
+            return Vec::new();
+        }
+        let with_events = links.iter().map(|&link| (link.clone(), self.link_event(cx, None, link)));
+        let outcomes = self.store.insert(with_events.collect()).await;
+        let stored = links.iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_ok());
+        let stored: Vec<_> = stored.map(|(link, _)| *link).collect();
+        stored.iter().for_each(|link| cx.log(&link.code, "created"));
+        self.publisher.created(&stored).await;
+        outcomes
+    }
+
+    /// Reads the link under `code`, asks `change` what should be there, and writes that by
+    /// compare-and-swap. It starts over if someone else wrote in between.
+    ///
+    /// `change` gets `None` for a free code. If it returns the link as it is, nothing is written.
+    pub(crate) async fn write_link(
+        &self,
+        cx: &Context,
+        code: &Code,
+        change: impl Fn(Option<&Link>, Time) -> Result<Link>,
+    ) -> Result<Written> {
+        let deadline = Instant::now() + RETRY_TIME;
+        // One caller's writes to a link wait in line. However many it sends, others then race
+        // against only one of them.
+        let turn = self.locks.lock(format!("{cx} {code}"));
+        let _turn = timeout_at(deadline, turn).await.map_err(|_| Failure::contended())?;
+        while Instant::now() < deadline {
+            let (stored, now) = (self.store.link(code).await?, self.shared.now());
+            let old = stored.as_ref().filter(|link| !link.is_purged(now));
+            let new = change(old, now)?;
+            let effect = Effect::of(old, &new);
+            let new = match (effect, &stored) {
+                (Effect::Unchanged, _) => return Ok(Written { link: new, effect }),
+                (Effect::Changed, _) => self.lifetimes.stamp(new, now),
+                (Effect::Created, Some(other)) => Link { version: other.next_version(now), ..new },
+                (Effect::Created, None) => new,
+            };
+            let outcome = match &stored {
+                Some(stored) => self.replace_links(cx, &[(stored, &new)]).await.remove(0),
+                None => self.insert_links(cx, &[&new]).await.remove(0),
+            };
+            if outcome != Err(StoreError::Conflict) {
+                return Ok(outcome.map(|()| Written { link: new, effect })?);
+            }
+        }
+        Err(Failure::contended())
+    }
+
+    /// What [`Links::write_link`] would do.
+    pub(crate) async fn preview_link(
+        &self,
+        code: &Code,
+        change: impl Fn(Option<&Link>, Time) -> Result<Link>,
+    ) -> Result<Written> {
+        let old = self.stored(code).await?;
+        let link = change(old.as_ref(), self.shared.now())?;
+        Ok(Written { effect: Effect::of(old.as_ref(), &link), link })
+    }
+
+    /// Applies `change` to links that were just read, in one batch and with one outcome for each.
+    /// A link that someone else has written since is read again.
+    pub(crate) async fn write_links(
+        &self,
+        cx: &Context,
+        links: Vec<Link>,
+        change: impl Fn(&Link, Time) -> Result<Link>,
+    ) -> Vec<Result<Written>> {
+        let (now, change) = (self.shared.now(), &change);
+        let plan = |old: &Link| {
+            let new = if old.is_purged(now) { Err(Failure::NoSuchLink) } else { change(old, now) }?;
+            Ok(match Effect::of(Some(old), &new) {
+                Effect::Unchanged => Written { link: new, effect: Effect::Unchanged },
+                effect => Written { link: self.lifetimes.stamp(new, now), effect },
+            })
+        };
+        let planned: Vec<Result<Written>> = links.iter().map(plan).collect();
+        let is_due = |it: &&Written| it.effect != Effect::Unchanged;
+        let due = links
+            .iter()
+            .zip(&planned)
+            .filter_map(|(old, new)| Some((old, &new.as_ref().ok().filter(is_due)?.link)));
+        let mut outcomes = self.replace_links(cx, &due.collect::<Vec<_>>()).await.into_iter();
+        let finish = links.iter().zip(planned).map(|(old, planned)| {
+            let outcome = planned.as_ref().ok().filter(is_due).and_then(|_| outcomes.next());
+            async move {
+                match outcome {
+                    Some(Err(StoreError::Conflict)) => {
+                        let again = |link: Option<&Link>, now| {
+                            change(
+                                link.filter(|link| link.id == old.id).ok_or(Failure::NoSuchLink)?,
+                                now,
+                            )
+                        };
+                        self.write_link(cx, &old.code, again).await
+                    }
+                    Some(Err(error)) => Err(error.into()),
+                    _ => planned,
+                }
+            }
+        });
+        stream::iter(finish.collect::<Vec<_>>()).buffered(16).collect().await
+    }
+
+    /// To be held while a request changes many links. Admins have turns of their own, so that nobody
+    /// can hold up a takedown.
+    pub(crate) fn turn_for_many(&self, cx: &Context) -> Result<SemaphorePermit<'_>> {
+        self.changes_to_many[usize::from(cx.is_admin())].try_acquire().map_err(|_| {
+            Failure::RateLimited {
+                why: format!("{MANY_AT_ONCE} other requests are changing many links"),
+                wait: Duration::from_secs(2),
+            }
+        })
+    }
+
+    /// `old` is whatever stood under the link's code.
+    fn link_event(&self, cx: &Context, old: Option<&Link>, new: &Link) -> Option<Event> {
+        if !self.shared.keeps_history {
+            return None;
+        }
+        let old = old.filter(|old| old.id == new.id);
+        let kind = match old.map(|old| (old.deleted_at, new.deleted_at)) {
+            None => "link.created",
+            Some((None, Some(_))) => "link.deleted",
+            Some((Some(_), None)) => "link.restored",
+            Some(_) => "link.updated",
+        };
+        let event = self.shared.event(
+            cx,
+            kind.into(),
+            new.owner.as_ref(),
+            new.code.as_str(),
+            link_changes(old, new),
+        )?;
+        let former_owner =
+            old.and_then(|old| old.owner.clone()).filter(|it| Some(it) != new.owner.as_ref());
+        Some(Event { id: new.event_id(old.is_none()), former_owner, ..event })
+    }
+
+    /// Writes each pair's second link over its first.
+    async fn replace_links(
+        &self,
+        cx: &Context,
+        pairs: &[(&Link, &Link)],
+    ) -> Vec<Result<(), StoreError>> {
+        if pairs.is_empty() {
+            return Vec::new();
+        }
+        let replacements = pairs.iter().map(|&(old, new)| Replacement {
+            link: new.clone(),
+            old: old.clone(),
+            concerns_visitors: concerns_visitors(old, new),
+            event: self.link_event(cx, Some(old), new),
+        });
+        let outcomes = self.store.replace(replacements.collect()).await;
+        let written = pairs.iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_ok());
+        let written: Vec<_> = written.map(|(pair, _)| *pair).collect();
+        written.iter().for_each(|(old, new)| cx.log(&new.code, describe(old, new)));
+        let noticeable = written.iter().filter(|(old, new)| concerns_visitors(old, new));
+        self.publisher.changed(&noticeable.map(|pair| pair.1).collect::<Vec<_>>()).await;
+        outcomes
+    }
+}
+
+fn concerns_visitors(old: &Link, new: &Link) -> bool {
+    Route { version: new.version, ..old.route() } != new.route()
+}
+
+impl Written {
+    /// What writing `link` over `old` would come to.
+    pub(crate) fn over(old: &Link, link: Link) -> Self {
+        Self { effect: Effect::of(Some(old), &link), link }
+    }
+}
+
+impl Effect {
+    fn of(old: Option<&Link>, new: &Link) -> Self {
+        match old {
+            Some(old) if old == new => Self::Unchanged,
+            Some(old) if old.id == new.id => Self::Changed,
+            _ => Self::Created,
+        }
+    }
+}
+
+fn describe(old: &Link, new: &Link) -> &'static str {
+    match ((old.deleted_at, new.deleted_at), (old.blocked, new.blocked)) {
+        _ if old.id != new.id => "created",
+        ((None, Some(_)), _) => "deleted",
+        ((Some(_), None), _) => "restored",
+        (_, (false, true)) => "blocked",
+        (_, (true, false)) => "unblocked",
+        _ => "edited",
+    }
+}

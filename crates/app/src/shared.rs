@@ -1,0 +1,50 @@
+//! What every feature has.
+
+use linklet_core::{
+    Owner, Time,
+    event::{Changes, Event},
+};
+
+use crate::{config::Clock, context::Context, tasks::Tasks};
+
+#[derive(Clone)]
+pub(crate) struct Shared {
+    pub(crate) clock: Clock,
+    pub(crate) tasks: Tasks,
+    pub(crate) keeps_history: bool,
+}
+
+impl Shared {
+    pub(crate) fn now(&self) -> Time {
+        (self.clock)()
+    }
+
+    /// `None` where no history is kept, or nothing has changed that it would show.
+    pub(crate) fn event(
+        &self,
+        cx: &Context,
+        kind: String,
+        owner: Option<&Owner>,
+        subject: &str,
+        changes: Changes,
+    ) -> Option<Event> {
+        let event = || Event { owner: owner.cloned(), ..self.bare_event(cx, kind, subject) };
+        (self.keeps_history && !changes.is_empty()).then(|| Event { changes, ..event() })
+    }
+
+    pub(crate) fn bare_event(&self, cx: &Context, kind: String, subject: &str) -> Event {
+        Event {
+            id: format!("event-{:032x}", rand::random::<u128>()),
+            kind,
+            at: self.now(),
+            actor: cx.actor(),
+            via: cx.via,
+            request_id: (*cx.request_id).into(),
+            owner: None,
+            former_owner: None,
+            subject: subject.into(),
+            changes: Changes::new(),
+            clicks: Default::default(),
+        }
+    }
+}

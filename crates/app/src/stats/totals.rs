@@ -1,0 +1,94 @@
+//! Links' clicks for all time, and their days one by one.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    ops::RangeInclusive,
+};
+
+use linklet_core::{
+    links::{Code, Link, LinkId},
+    stats::{Bucket, Day, NewClicks, Round, StoredBucket, Totals},
+};
+
+use super::Stats;
+use crate::{
+    access::Action,
+    context::Context,
+    failure::{Failure, Result},
+};
+
+impl Stats {
+    pub async fn totals(&self, cx: &Context, code: &Code) -> Result<Totals> {
+        self.totals_of(self.links.readable(cx, code).await?.id).await
+    }
+
+    /// With the clicks and the bot clicks of those of `days` that had any.
+    pub async fn totals_with_days(
+        &self,
+        cx: &Context,
+        code: &Code,
+        days: RangeInclusive<Day>,
+    ) -> Result<(Totals, HashMap<Day, (u64, u64)>)> {
+        let id = self.links.readable(cx, code).await?.id;
+        let totals = self.totals_of(id).await?;
+        let day = |(_, day, bucket): StoredBucket| Ok((day, bucket.ok_or(DAMAGED)?.totals()));
+        Ok((
+            totals,
+            self.store.buckets(&[id], days).await?.into_iter().map(day).collect::<Result<_>>()?,
+        ))
+    }
+
+    /// The clicks of each link, or `None` if the store cannot say. That is no reason to withhold the links.
+    pub async fn clicks_of(&self, links: &[Link]) -> Vec<Option<u64>> {
+        let ids: Vec<_> = links.iter().map(|link| link.id).collect();
+        let all = self.store.totals(&ids).await.ok();
+        let clicks =
+            |id| all.as_ref()?.get(id).map_or(Some(0), |totals| Some(totals.as_ref()?.clicks));
+        ids.iter().map(clicks).collect()
+    }
+
+    /// For an export: all of each link's. One that cannot be read is `None`.
+    pub async fn all_buckets(
+        &self,
+        cx: &Context,
+        ids: &[LinkId],
+    ) -> Result<HashMap<LinkId, Vec<(Day, Option<Bucket>)>>> {
+        self.access.authorize(cx, Action::ExportAll)?;
+        let found = self
+            .store
+            .buckets(ids, Day::from_number(i32::MIN)..=Day::from_number(i32::MAX))
+            .await?;
+        let mut by_link = HashMap::<_, Vec<_>>::new();
+        found
+            .into_iter()
+            .for_each(|(id, day, bucket)| by_link.entry(id).or_default().push((day, bucket)));
+        Ok(by_link)
+    }
+
+    /// A link takes the clicks of an import only once.
+    pub(crate) async fn import_clicks(&self, clicks: Vec<NewClicks>) -> Result<()> {
+        Ok(self.store.add_clicks(clicks, Round::IMPORT, self.stats_retention).await?)
+    }
+
+    /// Drops the detail that is too old to keep, and says whether there was any.
+    pub(crate) fn drop_old_detail(&self, days: &mut BTreeMap<Day, Bucket>) -> bool {
+        let mut had_some = false;
+        for (_, bucket) in days.iter_mut().filter(|(day, _)| !self.keeps_detail_of(**day)) {
+            let kept = Bucket::of_clicks_without_detail(bucket.without_detail());
+            had_some |= std::mem::replace(bucket, kept) != *bucket;
+        }
+        days.retain(|_, bucket| !bucket.counts.is_empty());
+        had_some
+    }
+
+    async fn totals_of(&self, id: LinkId) -> Result<Totals> {
+        self.store
+            .totals(&[id])
+            .await?
+            .remove(&id)
+            .unwrap_or(Some(Totals::default()))
+            .ok_or(DAMAGED)
+    }
+}
+
+const DAMAGED: Failure = Failure::Damaged("statistics");

@@ -1,0 +1,71 @@
+//! The store's links behind a network that can lose an insert, or its reply.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use linklet_core::{
+    Host, Owner, Tag,
+    event::Event,
+    links::{Code, Link, LinkStore, Position, Replacement, Scope},
+    store::{Result, StoreError},
+};
+use parking_lot::Mutex;
+
+pub(crate) struct Lossy {
+    pub(crate) store: Arc<dyn LinkStore>,
+    pub(crate) inserts: Mutex<Inserts>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Inserts {
+    Work,
+    Fail,
+    LoseTheirReply,
+}
+
+#[async_trait]
+impl LinkStore for Lossy {
+    async fn insert(&self, links: Vec<(Link, Option<Event>)>) -> Vec<Result<()>> {
+        let (inserts, no_reply) = (
+            *self.inserts.lock(),
+            vec![Err(StoreError::Unavailable("no reply".into())); links.len()],
+        );
+        let outcomes =
+            if inserts == Inserts::Fail { Vec::new() } else { self.store.insert(links).await };
+        if inserts == Inserts::Work { outcomes } else { no_reply }
+    }
+
+    async fn link(&self, code: &Code) -> Result<Option<Link>> {
+        self.store.link(code).await
+    }
+
+    async fn links(&self, codes: &[Code]) -> Result<Vec<Link>> {
+        self.store.links(codes).await
+    }
+
+    async fn replace(&self, replacements: Vec<Replacement>) -> Vec<Result<()>> {
+        self.store.replace(replacements).await
+    }
+
+    async fn list(
+        &self,
+        scope: &Scope,
+        before: Option<&Position>,
+        limit: usize,
+    ) -> Result<Vec<Link>> {
+        self.store.list(scope, before, limit).await
+    }
+
+    async fn links_starting_with(
+        &self,
+        prefixes: &[String],
+        domain: Option<&Host>,
+        limit: usize,
+    ) -> Result<Vec<Link>> {
+        self.store.links_starting_with(prefixes, domain, limit).await
+    }
+
+    async fn tag_starting_with(&self, owner: &Owner, prefixes: &[String]) -> Result<Option<Tag>> {
+        self.store.tag_starting_with(owner, prefixes).await
+    }
+}

@@ -1,0 +1,124 @@
+//! The one function that decides a visit. Its caller does the I/O, and asks again with what it learnt.
+
+use std::sync::LazyLock;
+
+use arcstr::ArcStr;
+
+use super::{PasswordHash, Policy, Route, Share, Visitor};
+use crate::{
+    Target, Time,
+    forward::{self, with_query},
+};
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Visit<'a> {
+    pub visitor: Visitor<'a>,
+    pub intent: Intent,
+    /// What follows the link's name and a slash, as it was sent.
+    pub path: &'a str,
+    pub query: Option<&'a str>,
+    pub gave_the_password: bool,
+    /// The link's limit is known to be used up.
+    pub is_spent: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Intent {
+    /// `HEAD`, a prefetch or a bot.
+    #[default]
+    Look,
+    Click,
+    /// The `POST` of the link's form.
+    Submit,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Decision<'a> {
+    /// If the link has a limit, a visit must be spent first.
+    Redirect(ArcStr, Choice),
+    Fallback(ArcStr),
+    Ask(Prompt),
+    CheckPassword(&'a PasswordHash),
+    NotFound,
+    Gone,
+    /// See [`Verdict::Unsupported`](super::Verdict::Unsupported).
+    Unsupported,
+}
+
+/// Which of the link's targets it is. Places count from 0.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Choice {
+    Main,
+    Rule(u8),
+    Share(u8),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Prompt {
+    Password,
+    Confirmation,
+}
+
+/// For a plain link this agrees with [`Route::verdict`], which is quicker.
+pub fn decide<'a>(route: &'a Route, visit: &Visit, now: Time) -> Decision<'a> {
+    static NONE: LazyLock<Policy> = LazyLock::new(Policy::default);
+    let policy = route.policy.as_deref().unwrap_or(&NONE);
+    let fallback_or = |end| match &policy.fallback {
+        Some(url) if policy.forward_path && forward::has_placeholder(url.as_str()) => {
+            let filled = forward::pass_on(url.as_str(), visit.path);
+            filled.map_or(Decision::NotFound, |url| Decision::Fallback(url.into()))
+        }
+        Some(url) => Decision::Fallback(url.clone().into_shared()),
+        None => end,
+    };
+    if route.withdrawn {
+        return Decision::Gone;
+    }
+    if route.unsupported {
+        return if route.is_expired(now) { Decision::Gone } else { Decision::Unsupported };
+    }
+    if route.is_expired(now) || (visit.is_spent && policy.has_started(now)) {
+        return fallback_or(Decision::Gone);
+    }
+    if !policy.has_started(now) {
+        return fallback_or(Decision::NotFound);
+    }
+    let is_submitted = visit.intent == Intent::Submit;
+    match &policy.password {
+        Some(_) if visit.gave_the_password => {}
+        Some(hash) if is_submitted => return Decision::CheckPassword(hash),
+        Some(_) => return Decision::Ask(Prompt::Password),
+        None => {}
+    }
+    let must_not_spend = policy.max_visits.is_some() && visit.intent == Intent::Look;
+    if !is_submitted && (policy.confirms() || must_not_spend) {
+        return Decision::Ask(Prompt::Confirmation);
+    }
+    let (target, choice) = choose(route, policy, visit, now);
+    let mut location = target.clone().into_shared();
+    if policy.forward_path {
+        let Some(with_path) = forward::pass_on(&location, visit.path) else {
+            return Decision::NotFound;
+        };
+        location = with_path.into();
+    }
+    if let Some(query) = visit.query.filter(|query| route.forward_query && !query.is_empty()) {
+        location = with_query(&location, query).into();
+    }
+    Decision::Redirect(location, choice)
+}
+
+fn choose<'a>(
+    route: &'a Route,
+    Policy { rules, split, .. }: &'a Policy,
+    Visit { visitor, query, .. }: &Visit,
+    now: Time,
+) -> (&'a Target, Choice) {
+    if let Some(place) = rules.iter().position(|rule| rule.when.holds(visitor, *query, now)) {
+        return (&rules[place].long_url, Choice::Rule(place as u8));
+    }
+    match Share::pick(split, route.id, visitor) {
+        Some(place) => (&split[place].long_url, Choice::Share(place as u8)),
+        None => (&route.target, Choice::Main),
+    }
+}

@@ -1,0 +1,196 @@
+//! A link as the store keeps it.
+
+use std::sync::Arc;
+
+use super::{Code, LinkId, Policy, RedirectStatus, Route, code::MAX_FORWARDING_PARTS, reserved};
+use crate::{Actor, Digest, Invalid, Owner, Tag, Target, Time, Title, forward, refuse};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Link {
+    pub code: Code,
+    pub id: LinkId,
+    /// Rises with every change under this code. It starts from the clock, so it also rises across
+    /// a purge and a new link of the same name.
+    pub version: i64,
+    /// Only an alias is reached in any case.
+    pub is_alias: bool,
+    pub target: Target,
+    pub status: RedirectStatus,
+    pub forward_query: bool,
+    pub title: Option<Title>,
+    pub tags: Vec<Tag>,
+    /// `None` for an anonymous link, which has a `token` instead.
+    pub owner: Option<Owner>,
+    pub token: Option<Digest>,
+    pub created_at: Time,
+    pub expires_at: Option<Time>,
+    pub deleted_at: Option<Time>,
+    pub purge_at: Option<Time>,
+    /// Switched off by its owner.
+    pub disabled: bool,
+    /// Switched off by an admin.
+    pub blocked: bool,
+    /// Features that this release does not know, and without which the link must not be served.
+    pub requires: Vec<String>,
+    pub policy: Policy,
+    /// The person or key that made it.
+    pub created_by: Option<Actor>,
+}
+
+/// No release has this feature, so none serves a link that requires it.
+const UNREADABLE: &str = "unreadable";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum State {
+    Active,
+    Expired,
+    Disabled,
+    Deleted,
+}
+
+impl Link {
+    /// A plain link with no owner, which never ends.
+    pub fn new(code: Code, id: LinkId, target: Target, now: Time) -> Self {
+        Self {
+            code,
+            id,
+            version: now.millis(),
+            is_alias: false,
+            target,
+            status: RedirectStatus::default(),
+            forward_query: false,
+            title: None,
+            tags: Vec::new(),
+            owner: None,
+            token: None,
+            created_at: now,
+            expires_at: None,
+            deleted_at: None,
+            purge_at: None,
+            disabled: false,
+            blocked: false,
+            requires: Vec::new(),
+            policy: Policy::default(),
+            created_by: None,
+        }
+    }
+
+    /// Stands in for a record that cannot be read. A store adds whichever fields it can make out,
+    /// so that the link can still be paged past and deleted.
+    pub fn unreadable(code: Code) -> Self {
+        let link = Self::new(
+            code,
+            LinkId::NONE,
+            Target::from_stored("about:invalid"),
+            Time::from_millis(0),
+        );
+        Self { requires: vec![UNREADABLE.into()], ..link }
+    }
+
+    pub fn is_unreadable(&self) -> bool {
+        self.requires == [UNREADABLE]
+    }
+
+    pub fn state(&self, now: Time) -> State {
+        if self.deleted_at.is_some() {
+            State::Deleted
+        } else if self.disabled || self.blocked {
+            State::Disabled
+        } else if self.is_expired(now) {
+            State::Expired
+        } else {
+            State::Active
+        }
+    }
+
+    pub fn is_expired(&self, now: Time) -> bool {
+        self.expires_at.is_some_and(|end| end <= now)
+    }
+
+    /// A store removes purged links in its own time. Until then they count as absent.
+    pub fn is_purged(&self, now: Time) -> bool {
+        self.purge_at.is_some_and(|purge| purge <= now)
+    }
+
+    /// The version of whatever is next written under this code.
+    pub fn next_version(&self, now: Time) -> i64 {
+        now.millis().max(self.version + 1)
+    }
+
+    /// When it was last written. A version is that time, in every release.
+    pub fn updated_at(&self) -> Time {
+        Time::from_millis(self.version)
+    }
+
+    /// Its manage token ends.
+    pub fn given_to(self, owner: &Owner) -> Self {
+        Self { owner: Some(owner.clone()), token: None, ..self }
+    }
+
+    /// The tombstone. It stays disabled or blocked, and so comes back that way if it is restored.
+    pub fn deleted(self, now: Time) -> Self {
+        Self { deleted_at: self.deleted_at.or(Some(now)), ..self }
+    }
+
+    /// Everywhere that it can lead.
+    pub fn urls(&self) -> impl Iterator<Item = &Target> {
+        self.policy.urls().map(|(_, url)| url).chain([&self.target])
+    }
+
+    /// What must hold between its fields. The error names the option at fault.
+    pub fn check_policy(&self) -> Result<(), (&'static str, Invalid)> {
+        let policy = &self.policy;
+        if let Some((start, end)) = policy.starts_at.zip(self.expires_at)
+            && start >= end
+        {
+            return Err((
+                "startsAt",
+                Invalid(format!("must be before the expiry, which is {end}")),
+            ));
+        }
+        if policy.forward_path { self.check_forwarding() } else { Ok(()) }
+            .map_err(|why| ("forwardPath", why))
+    }
+
+    fn check_forwarding(&self) -> Result<(), Invalid> {
+        if self.code.name().split('/').count() > MAX_FORWARDING_PARTS {
+            refuse!("needs a name of at most {MAX_FORWARDING_PARTS} parts between slashes");
+        }
+        if reserved::contains(&format!("{}/", self.code.name())) {
+            refuse!("cannot be on, since the paths below this name are Linklet's own routes");
+        }
+        if self.urls().any(|url| forward::has_placeholder_in_host(url.as_str())) {
+            refuse!("needs {{path}} to come after the host and a slash");
+        }
+        Ok(())
+    }
+
+    /// Its `requires`, and the features of its policy.
+    pub fn all_requirements(&self) -> Vec<String> {
+        self.requires.iter().cloned().chain(self.policy.requires().map(str::to_owned)).collect()
+    }
+
+    /// The reverse of [`Link::all_requirements`]. A feature that is named, but is missing from the
+    /// policy, stays required: whatever wrote the link has lost it.
+    pub fn requiring(self, mut requires: Vec<String>) -> Self {
+        requires.retain(|name| self.policy.requires().all(|held| held != name));
+        Self { requires, ..self }
+    }
+
+    pub fn route(&self) -> Route {
+        Route {
+            id: self.id,
+            version: self.version,
+            is_alias: self.is_alias,
+            target: self.target.clone(),
+            status: self.status,
+            forward_query: self.forward_query,
+            withdrawn: self.deleted_at.is_some() || self.disabled || self.blocked,
+            expires_at: self.expires_at,
+            purge_at: self.purge_at,
+            unsupported: !self.requires.is_empty(),
+            is_unreadable: self.is_unreadable(),
+            policy: (!self.policy.is_empty()).then(|| Arc::new(self.policy.clone())),
+        }
+    }
+}

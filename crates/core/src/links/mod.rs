@@ -1,0 +1,43 @@
+//! A link, its names and its options, and what a visitor to it is owed.
+
+mod alias;
+mod changes;
+mod code;
+mod decide;
+mod id;
+mod lifetimes;
+mod link;
+pub mod options;
+mod password;
+mod policy;
+pub mod reserved;
+mod route;
+mod rules;
+mod short_url;
+mod status;
+mod store;
+mod stored_policy;
+mod target_rules;
+mod visitor;
+
+pub use self::{
+    alias::Alias,
+    changes::link_changes,
+    code::{Alphabet, Code, CodeStyle},
+    decide::{Choice, Decision, Intent, Prompt, Visit, decide},
+    id::LinkId,
+    lifetimes::{Expiry, Lifetimes},
+    link::{Link, State},
+    password::{Password, PasswordHash},
+    policy::{MAX_NAMES_BELOW, Policy},
+    route::{Route, Verdict},
+    rules::{MAX_RULES, MAX_SHARES, Rule, Share, When},
+    status::RedirectStatus,
+    store::{
+        ChangedRoutes, LinkStore, Position, Replacement, Routes, Scope, VisitCounts,
+        WAIT_FOR_CLICKS,
+    },
+    stored_policy::StoredPolicy,
+    target_rules::{Schemes, TargetRules},
+    visitor::{Country, Device, Language, System, Visitor},
+};

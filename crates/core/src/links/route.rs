@@ -1,0 +1,83 @@
+//! The part of a link that a redirect needs, and so the part that is cached.
+
+use std::{borrow::Cow, sync::Arc};
+
+use arcstr::ArcStr;
+
+use super::{LinkId, Policy, RedirectStatus};
+use crate::{Target, Time, forward::with_query};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Route {
+    pub id: LinkId,
+    pub version: i64,
+    pub is_alias: bool,
+    pub target: Target,
+    pub status: RedirectStatus,
+    pub forward_query: bool,
+    /// Deleted or disabled.
+    pub withdrawn: bool,
+    pub expires_at: Option<Time>,
+    pub purge_at: Option<Time>,
+    /// The link requires a feature that this release does not know.
+    pub unsupported: bool,
+    /// See [`Link::unreadable`](super::Link::unreadable).
+    pub is_unreadable: bool,
+    /// `None` for a plain link, which so pays nothing for what it does not have.
+    pub policy: Option<Arc<Policy>>,
+}
+
+// Every cached link has one, so what is added here shows in a redirector's memory.
+const _: () = assert!(size_of::<Route>() <= 64);
+
+/// What a visitor is owed at one moment.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    Redirect,
+    Gone,
+    /// The link has a feature that would be ignored.
+    Unsupported,
+}
+
+impl Route {
+    /// For a plain link. One with rules, a password or the like is `Unsupported` here, since what
+    /// its visitor is owed depends on more than the time.
+    pub fn verdict(&self, now: Time) -> Verdict {
+        if self.withdrawn || self.is_expired(now) {
+            Verdict::Gone
+        } else if self.unsupported || self.policy.is_some() {
+            Verdict::Unsupported
+        } else {
+            Verdict::Redirect
+        }
+    }
+
+    pub(crate) fn is_expired(&self, now: Time) -> bool {
+        self.expires_at.is_some_and(|end| end <= now)
+    }
+
+    pub fn forwards_paths(&self) -> bool {
+        self.policy.as_ref().is_some_and(|policy| policy.forward_path)
+    }
+
+    pub fn is_purged(&self, now: Time) -> bool {
+        self.purge_at.is_some_and(|purge| purge <= now)
+    }
+
+    /// [`Route::location`], without a copy where it is just the target.
+    pub fn into_location(self, query: Option<&str>) -> ArcStr {
+        match self.location(query) {
+            Cow::Borrowed(_) => self.target.into_shared(),
+            Cow::Owned(location) => location.into(),
+        }
+    }
+
+    /// The target, with the visit's query spliced in before the fragment if the link forwards it.
+    pub fn location(&self, query: Option<&str>) -> Cow<'_, str> {
+        let target = self.target.as_str();
+        let Some(query) = query.filter(|query| self.forward_query && !query.is_empty()) else {
+            return target.into();
+        };
+        with_query(target, query).into()
+    }
+}

@@ -1,0 +1,124 @@
+//! Links in a store: what a shortener writes and lists, what a redirector reads, and the count of
+//! limited visits.
+
+use std::{collections::HashMap, time::Duration};
+
+use async_trait::async_trait;
+
+use super::{Code, Link, LinkId, Route};
+use crate::{Host, Owner, Tag, Target, Time, event::Event, store::Result};
+
+#[async_trait]
+pub trait LinkStore: Send + Sync {
+    /// The last durable version.
+    async fn link(&self, code: &Code) -> Result<Option<Link>>;
+
+    /// [`LinkStore::link`] for many codes at once. The links come in any order.
+    async fn links(&self, codes: &[Code]) -> Result<Vec<Link>>;
+
+    /// One outcome for each link, in order. A taken code is a `Conflict` and is left untouched.
+    async fn insert(&self, links: Vec<(Link, Option<Event>)>) -> Vec<Result<()>>;
+
+    /// Writes each link over its old version, or else is a `Conflict` for it. Fields from a newer
+    /// release stay, unless the id shows that this is another link. Such a one must come alone.
+    ///
+    /// The same write settles when the statistics are purged: with the link, or after
+    /// [`WAIT_FOR_CLICKS`] if another link replaces one that had no purge time.
+    async fn replace(&self, replacements: Vec<Replacement>) -> Vec<Result<()>>;
+
+    /// The links in `scope` that were created before `before`, newest first, dead ones too.
+    async fn list(
+        &self,
+        scope: &Scope,
+        before: Option<&Position>,
+        limit: usize,
+    ) -> Result<Vec<Link>>;
+
+    /// Up to `limit` links on that domain, dead ones too, whose names start with one of `prefixes`.
+    async fn links_starting_with(
+        &self,
+        prefixes: &[String],
+        domain: Option<&Host>,
+        limit: usize,
+    ) -> Result<Vec<Link>>;
+
+    /// Any one tag of `owner`'s links, dead ones too, that starts with one of `prefixes`.
+    async fn tag_starting_with(&self, owner: &Owner, prefixes: &[String]) -> Result<Option<Tag>>;
+}
+
+/// The redirector's read-only view.
+#[async_trait]
+pub trait Routes: Send + Sync {
+    /// May be a moment old. `None` is certain: where the store cannot tell, it says so.
+    async fn route(&self, code: &Code) -> Result<Option<Route>>;
+
+    /// Replaced links in order of change, starting after `after`. New links are not changes.
+    async fn changes(&self, after: &Position, limit: usize) -> Result<ChangedRoutes>;
+
+    /// The clock that stamps changes.
+    async fn clock(&self) -> Result<Time>;
+
+    /// A time by that clock before which every write has become visible or been given up. It
+    /// fails while a write still waits for its majority.
+    async fn committed_until(&self) -> Result<Time>;
+}
+
+#[async_trait]
+pub trait VisitCounts: Send + Sync {
+    /// Atomically raises a link's count of spent visits by `wanted`, but not above `limit`, and
+    /// gives the count as it was before. After an error they may or may not be spent.
+    async fn spend_visits(&self, link: &Route, wanted: u32, limit: u32) -> Result<u32>;
+
+    /// Links that have spent none may be left out.
+    async fn spent_visits(&self, ids: &[LinkId]) -> Result<HashMap<LinkId, u32>>;
+}
+
+#[derive(Debug, Clone)]
+pub struct Replacement {
+    pub link: Link,
+    /// As it was read.
+    pub old: Link,
+    /// A change that no visitor can notice, such as a new tag or owner, stays out of
+    /// [`Routes::changes`], so that a great many of them hold up no other.
+    pub concerns_visitors: bool,
+    pub event: Option<Event>,
+}
+
+/// Which links to list. Each scope has an index.
+#[derive(Debug, Clone)]
+pub enum Scope {
+    All,
+    Owner(Owner),
+    Tag(Owner, Tag),
+    /// Found by [`Target::hash`], so the caller must compare the targets.
+    Target(Option<Owner>, Target),
+}
+
+/// A place in an order by time. The code tells apart the many links of one millisecond.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position {
+    pub time: Time,
+    pub code: Code,
+}
+
+#[derive(Debug, Default)]
+pub struct ChangedRoutes {
+    pub items: Vec<(Position, Route)>,
+    /// Part of the store did not answer, so changes may be missing between these.
+    pub partial: bool,
+}
+
+/// How long a replaced link's statistics are kept for the clicks that redirectors still hold.
+/// Clicks that were written after the purge would start a record that is never purged.
+pub const WAIT_FOR_CLICKS: Duration = Duration::from_hours(24);
+
+impl Position {
+    /// Before every link of that millisecond.
+    pub fn start_of(time: Time) -> Self {
+        Self { time, code: Code::from_stored("") }
+    }
+
+    pub fn of_creation(link: &Link) -> Self {
+        Self { time: link.created_at, code: link.code.clone() }
+    }
+}

@@ -1,0 +1,81 @@
+//! A link's clicks for all time.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Bucket, Day, Entry, List,
+    bucket::{is_plain, sum},
+};
+
+/// Kept for as long as the link.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Totals {
+    /// May exceed the sum of the days, by what was imported as a bare total.
+    pub clicks: u64,
+    pub bot_clicks: u64,
+    /// Referrers, devices and countries.
+    pub lists: Bucket,
+}
+
+/// [`Totals`] and the days without detail, as an export spells them and as a store of format 1 did.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Summary {
+    clicks: u64,
+    bot_clicks: u64,
+    /// The day, its clicks and its bot clicks.
+    days: Vec<(Day, u64, u64)>,
+    referrers: Vec<(String, u64)>,
+    devices: Vec<(String, u64)>,
+    countries: Vec<(String, u64)>,
+}
+
+impl Totals {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl Summary {
+    /// Takes the clicks without detail out of `days`.
+    pub fn of(
+        Totals { clicks, bot_clicks, lists }: Totals,
+        days: &mut BTreeMap<Day, Bucket>,
+    ) -> Self {
+        let [referrers, devices, countries] =
+            [List::Referrers, List::Devices, List::Countries].map(|list| lists.top(list));
+        let mut summary =
+            Self { clicks, bot_clicks, days: Vec::new(), referrers, devices, countries };
+        days.retain(|&day, bucket| {
+            let (people, bots) = bucket.without_detail();
+            summary.days.extend((people > 0 || bots > 0).then_some((day, people, bots)));
+            let taken = Bucket::of_clicks_without_detail((people, bots));
+            bucket.counts.retain(|key, _| !taken.counts.contains_key(key));
+            !bucket.counts.is_empty()
+        });
+        summary
+    }
+
+    /// The reverse of [`Summary::of`].
+    pub fn into_totals(self, days: &mut BTreeMap<Day, Bucket>) -> Totals {
+        for (day, people, bots) in self.days {
+            days.entry(day).or_default().add(&Bucket::of_clicks_without_detail((people, bots)));
+        }
+        let mut lists = Bucket::default();
+        for (list, names) in [
+            (List::Referrers, self.referrers),
+            (List::Devices, self.devices),
+            (List::Countries, self.countries),
+        ] {
+            for (name, clicks) in List::top(names) {
+                lists.count(
+                    Entry::Named(list, if is_plain(&name) { &name } else { List::OTHER }),
+                    clicks,
+                );
+            }
+        }
+        Totals { clicks: sum(0, self.clicks), bot_clicks: sum(0, self.bot_clicks), lists }
+    }
+}

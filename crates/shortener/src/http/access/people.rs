@@ -1,0 +1,106 @@
+//! `/v1/people`, for admins.
+
+use axum::{Json, extract::State};
+use linklet_app::InField;
+use linklet_core::access::Person;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::http::{
+    api::{Api, Shared},
+    caller::Caller,
+    params::{NoQuery, Query, TextInPath},
+    problem::Result,
+};
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct PeopleQuery {
+    /// Text to find in the name, the email address or the id, in any case.
+    q: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub(crate) struct PersonList {
+    /// The first 1,000, by name.
+    items: Vec<ShownPerson>,
+    /// How many there are.
+    total: usize,
+}
+
+/// Someone who has signed in, as the provider last described them.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Person)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct ShownPerson {
+    id: String,
+    name: String,
+    #[schema(required)]
+    email: Option<String>,
+    groups: Vec<String>,
+    admin: bool,
+    /// The owner of their own links and keys.
+    own_space: String,
+    #[schema(format = DateTime)]
+    signed_in_at: String,
+    #[schema(format = DateTime, required)]
+    removed_at: Option<String>,
+}
+
+const MAX_LISTED: usize = 1000;
+
+/// List the people who have signed in
+#[utoipa::path(get, path = "/v1/people", operation_id = "listPeople", tag = "teams", params(PeopleQuery),
+    responses((status = 200, description = "Those who were removed too", body = PersonList)))]
+pub(crate) async fn list(
+    State(api): Shared,
+    Caller(cx, _): Caller,
+    Query(query): Query<PeopleQuery>,
+) -> Result<Json<PersonList>> {
+    let all = api.app.access.people(&cx, &query.q.unwrap_or_default()).await?;
+    let items = all.iter().take(MAX_LISTED).map(|person| api.person(person)).collect();
+    Ok(Json(PersonList { items, total: all.len() }))
+}
+
+/// Remove a person
+///
+/// Their sessions and their own keys end, they leave every team, and they cannot sign in. Their
+/// links stay, and can be handed over from `ownSpace`.
+#[utoipa::path(delete, path = "/v1/people/{id}", operation_id = "removePerson", tag = "teams",
+    params(("id" = String, Path)), responses((status = 200, description = "The person", body = ShownPerson)))]
+pub(crate) async fn remove(
+    State(api): Shared,
+    Caller(cx, _): Caller,
+    TextInPath(id): TextInPath,
+    _: NoQuery,
+) -> Result<Json<ShownPerson>> {
+    Ok(Json(api.person(&api.app.remove_person(&cx, id.parse().in_field("id")?).await?)))
+}
+
+/// Let a removed person sign in again
+#[utoipa::path(post, path = "/v1/people/{id}/restore", operation_id = "restorePerson", tag = "teams",
+    params(("id" = String, Path)), responses((status = 200, description = "The person", body = ShownPerson)))]
+pub(crate) async fn restore(
+    State(api): Shared,
+    Caller(cx, _): Caller,
+    TextInPath(id): TextInPath,
+    _: NoQuery,
+) -> Result<Json<ShownPerson>> {
+    Ok(Json(api.person(&api.app.restore_person(&cx, id.parse().in_field("id")?).await?)))
+}
+
+impl Api {
+    fn person(&self, person: &Person) -> ShownPerson {
+        ShownPerson {
+            id: person.id().to_string(),
+            name: person.profile.label().into(),
+            email: person.profile.email.clone(),
+            groups: person.profile.groups.clone(),
+            admin: self.app.access.is_admin(&person.profile),
+            own_space: person.id().own_space().to_string(),
+            signed_in_at: person.signed_in_at.to_string(),
+            removed_at: person.removed_at.map(|time| time.to_string()),
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! The three steps of a browser: to the provider, back from it, and out again.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    Router,
+    extract::State,
+    http::{HeaderMap, StatusCode, header::CONTENT_SECURITY_POLICY, request::Parts},
+    response::{AppendHeaders, Html, IntoResponse, Redirect, Response},
+    routing::{get, post},
+};
+use linklet_app::{Context, Failure};
+use linklet_core::Seed;
+use linklet_serve::{Kind, Problem};
+
+use crate::{
+    http::{
+        api::{Api, Shared},
+        caller::Caller,
+        cookies::SESSION,
+        page,
+        problem::{Refusal, Result},
+    },
+    provider::{NotSignedIn, Provider, SignIn},
+};
+
+pub(crate) const CALLBACK: &str = "/-/sign-in/callback";
+/// How long someone may take at the provider.
+const ATTEMPT_LIFETIME: Duration = Duration::from_mins(15);
+const MAX_PLACE_BYTES: usize = 500;
+
+/// A page that says what went wrong. Its text is never the provider's or the visitor's.
+struct Stop(StatusCode, &'static str);
+
+const STALE: Stop = Stop(
+    StatusCode::BAD_REQUEST,
+    "This sign-in took too long, was used already, or began in another browser.",
+);
+
+pub(crate) fn routes() -> Router<Arc<Api>> {
+    Router::new()
+        .route(
+            "/-/sign-in",
+            get(async |State(api): Shared, it: Parts| api.or_page(start(&api, &it).await)),
+        )
+        .route(
+            CALLBACK,
+            get(async |State(api): Shared, it: Parts| api.or_page(finish(&api, &it).await)),
+        )
+        .route("/-/sign-out", post(sign_out))
+}
+
+async fn start(api: &Api, request: &Parts) -> Result<Response, Stop> {
+    let (provider, cx) = api.admit(request).await?;
+    let attempt = SignIn(Seed::new(&mut rand::rng()));
+    let url = provider.sign_in_url(attempt).await.map_err(|why| stop(&cx, why))?;
+    let place = parameter(request, "returnTo").unwrap_or_default();
+    let kept = format!("{}.{}", attempt.0.0, hex::encode(place_on_page(&place)));
+    let cookie = api.set_cookie(&attempt_cookie(&attempt.state()), &kept, ATTEMPT_LIFETIME);
+    Ok(([cookie], Redirect::to(&url)).into_response())
+}
+
+async fn finish(api: &Api, request: &Parts) -> Result<Response, Stop> {
+    let (provider, cx) = api.admit(request).await?;
+    let state = parameter(request, "state").ok_or(STALE)?;
+    let kept = api.cookie(&request.headers, &attempt_cookie(&state)).ok_or(STALE)?;
+    let (seed, place) = kept.split_once('.').ok_or(STALE)?;
+    let attempt =
+        seed.parse().map(Seed).map(SignIn).ok().filter(|it| it.state() == state).ok_or(STALE)?;
+    let Some(code) = parameter(request, "code") else {
+        let error = parameter(request, "error").map(|it| format!("{it:.64}"));
+        tracing::info!(request = &*cx.request_id, error, "the provider did not sign someone in");
+        return Err(Stop(StatusCode::FORBIDDEN, "The provider did not sign you in."));
+    };
+    let profile = provider.finish(attempt, code).await.map_err(|why| stop(&cx, why))?;
+    let (session, ends_at) = api.app.access.sign_in(&cx, profile).await?;
+    let cookies = [
+        api.set_cookie(SESSION, session.reveal(), ends_at.since(api.app.now())),
+        api.set_cookie(&attempt_cookie(&state), "", Duration::ZERO),
+    ];
+    let place = String::from_utf8(hex::decode(place).unwrap_or_default()).unwrap_or_default();
+    let page = format!("{}/-/{}", api.public_url, place_on_page(&place));
+    Ok((AppendHeaders(cookies), Redirect::to(&page)).into_response())
+}
+
+/// A session that has ended already is no error, and its cookie goes too.
+async fn sign_out(
+    State(api): Shared,
+    headers: HeaderMap,
+    caller: Result<Caller>,
+) -> Result<impl IntoResponse> {
+    if !api.takes_session_from(&headers) {
+        return Err(Failure::Forbidden("A page of another site may not sign you out.").into());
+    }
+    match caller {
+        Ok(Caller(cx, _)) => api.app.access.sign_out(&cx).await?,
+        Err(Refusal(problem)) if problem.status() == StatusCode::UNAUTHORIZED => {}
+        Err(refusal) => return Err(refusal),
+    }
+    Ok((StatusCode::NO_CONTENT, [api.set_cookie(SESSION, "", Duration::ZERO)]))
+}
+
+impl Api {
+    async fn admit(&self, request: &Parts) -> Result<(&Provider, Context), Stop> {
+        let off =
+            Stop(StatusCode::NOT_FOUND, "This service has no sign-in. Ask its operator for a key.");
+        let (provider, Caller(cx, _)) =
+            (self.provider.as_deref().ok_or(off)?, self.caller(request, None).await?);
+        self.app.access.admit_sign_in(&cx)?;
+        Ok((provider, cx))
+    }
+
+    fn or_page(&self, outcome: Result<Response, Stop>) -> Result<Response> {
+        outcome.or_else(|Stop(status, why)| {
+            let Html(page) = page::html("not-signed-in.html", &self.public_url)?;
+            let page = Html(page.replace("%WHY%", why));
+            // For the log.
+            let problem = axum::Extension(Problem::new(Kind::Forbidden, why));
+            Ok((status, [(CONTENT_SECURITY_POLICY, page::POLICY)], problem, page).into_response())
+        })
+    }
+}
+
+/// Only the fragment is kept, so the place is always on the page. A path on this host would not
+/// do: it could be a short link to anywhere.
+fn place_on_page(wanted: &str) -> &str {
+    let fragment = wanted.find('#').map_or("", |start| &wanted[start..]);
+    let is_sane =
+        fragment.len() <= MAX_PLACE_BYTES && fragment.bytes().all(|it| it.is_ascii_graphic());
+    if is_sane { fragment } else { "" }
+}
+
+/// Each attempt has its own, so that two tabs can sign in at once.
+fn attempt_cookie(state: &str) -> String {
+    format!("linklet-sign-in-{state:.8}")
+}
+
+/// Providers add parameters of their own, so unknown ones pass here.
+fn parameter(request: &Parts, name: &str) -> Option<String> {
+    let mut pairs = form_urlencoded::parse(request.uri.query()?.as_bytes());
+    pairs.find(|pair| pair.0 == name).map(|pair| pair.1.into())
+}
+
+fn stop(cx: &Context, why: NotSignedIn) -> Stop {
+    let log = |cause| {
+        tracing::warn!(request = &*cx.request_id, cause = format!("{cause:#}"), "a sign-in failed")
+    };
+    match why {
+        NotSignedIn::ProviderFailed(cause) => {
+            log(cause);
+            Stop(
+                StatusCode::BAD_GATEWAY,
+                "The sign-in provider is not answering as it should. The operator will find the cause in the log.",
+            )
+        }
+        NotSignedIn::Invalid(cause) => {
+            log(cause);
+            Stop(
+                StatusCode::BAD_REQUEST,
+                "The provider's answer could not be verified. The operator will find the cause in the log.",
+            )
+        }
+        NotSignedIn::NotAllowed => {
+            Stop(StatusCode::FORBIDDEN, "Your account may not use this service. Ask its operator.")
+        }
+    }
+}
+
+impl From<Failure> for Stop {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Forbidden(why) => Self(StatusCode::FORBIDDEN, why),
+            Failure::RateLimited { .. } => Self(
+                StatusCode::TOO_MANY_REQUESTS,
+                "There were too many tries from your address. Wait a minute.",
+            ),
+            _ => Self(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "The service's database is out of reach just now.",
+            ),
+        }
+    }
+}

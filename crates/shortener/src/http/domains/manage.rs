@@ -1,0 +1,230 @@
+//! `/v1/domains` and `/-/domain-check`.
+
+use axum::{
+    Json,
+    extract::State,
+    http::{StatusCode, request::Parts},
+};
+use linklet_app::{Failure, InField, access::Action, domains::DomainEdit};
+use linklet_core::{
+    Host, Invalid, Owner,
+    domains::{Domain, Fallback},
+    links::Code,
+};
+use linklet_serve::{Head, Peer};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::http::{
+    api::{Api, Shared},
+    body::{JsonBody, present},
+    caller::Caller,
+    params::{HostInPath, NoQuery, Query, optional},
+    problem::Result,
+};
+
+#[derive(Deserialize, ToSchema)]
+#[schema(as = NewDomain, example = json!({"host": "go.example.de", "otherHosts": ["www.go.example.de"]}))]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct AddBody {
+    host: String,
+    /// Where `/` leads.
+    home_url: Option<String>,
+    /// Where an unknown code leads. `{path}` stands for what was asked for.
+    not_found_url: Option<String>,
+    /// Where a dead link leads.
+    gone_url: Option<String>,
+    /// Who may make links here, beside admins. Null is whoever may make links at all.
+    owners: Option<Vec<String>>,
+    /// They lead to the same links.
+    other_hosts: Option<Vec<String>>,
+}
+
+/// A field that is absent stays as it is, and `null` clears it.
+#[derive(Deserialize, ToSchema)]
+#[schema(as = DomainEdit, example = json!({"notFoundUrl": "https://old.example.de/{path}"}))]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct EditBody {
+    #[serde(default, deserialize_with = "present")]
+    home_url: Option<Option<String>>,
+    #[serde(default, deserialize_with = "present")]
+    not_found_url: Option<Option<String>>,
+    #[serde(default, deserialize_with = "present")]
+    gone_url: Option<Option<String>>,
+    #[serde(default, deserialize_with = "present")]
+    owners: Option<Option<Vec<String>>>,
+    #[serde(default, deserialize_with = "present")]
+    other_hosts: Option<Option<Vec<String>>>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = Domain)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct ShownDomain {
+    /// In lower case and ASCII.
+    host: String,
+    #[schema(required)]
+    home_url: Option<String>,
+    #[schema(required)]
+    not_found_url: Option<String>,
+    #[schema(required)]
+    gone_url: Option<String>,
+    #[schema(required)]
+    owners: Option<Vec<String>>,
+    other_hosts: Vec<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub(crate) struct DomainList {
+    items: Vec<ShownDomain>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct DomainQuery {
+    /// The link's domain, unless it is the default one.
+    pub(crate) domain: Option<String>,
+}
+
+/// Add a domain
+#[utoipa::path(post, path = "/v1/domains", operation_id = "createDomain", tag = "domains",
+    request_body = AddBody,
+    responses((status = 201, description = "Every process serves it within 2 s", body = ShownDomain)))]
+pub(crate) async fn add(
+    State(api): Shared,
+    Caller(cx, _): Caller,
+    _: NoQuery,
+    JsonBody(body): JsonBody<AddBody>,
+) -> Result<(StatusCode, Json<ShownDomain>)> {
+    api.app.access.authorize(&cx, Action::ManageDomains)?;
+    let host = body.host.parse().in_field("host")?;
+    let edit = EditBody {
+        home_url: Some(body.home_url),
+        not_found_url: Some(body.not_found_url),
+        gone_url: Some(body.gone_url),
+        owners: Some(body.owners),
+        other_hosts: Some(body.other_hosts),
+    };
+    Ok((
+        StatusCode::CREATED,
+        Json(shown(&api.app.domains.add_domain(&cx, host, edit.check()?).await?)),
+    ))
+}
+
+/// List the domains
+#[utoipa::path(get, path = "/v1/domains", operation_id = "listDomains", tag = "domains",
+    responses((status = 200, description = "All but the default one", body = DomainList)))]
+pub(crate) async fn list(
+    State(api): Shared,
+    Caller(cx, _): Caller,
+    _: NoQuery,
+) -> Result<Json<DomainList>> {
+    api.app.access.authorize(&cx, Action::ManageDomains)?;
+    Ok(Json(DomainList { items: api.app.domains.latest().await?.iter().map(shown).collect() }))
+}
+
+/// Change a domain
+#[utoipa::path(patch, path = "/v1/domains/{host}", operation_id = "editDomain", tag = "domains",
+    params(("host" = String, Path)), request_body = EditBody,
+    responses((status = 200, description = "The domain as it is now", body = ShownDomain)))]
+pub(crate) async fn edit(
+    State(api): Shared,
+    Caller(cx, _): Caller,
+    HostInPath(host): HostInPath,
+    _: NoQuery,
+    JsonBody(body): JsonBody<EditBody>,
+) -> Result<Json<ShownDomain>> {
+    api.app.access.authorize(&cx, Action::ManageDomains)?;
+    Ok(Json(shown(&api.app.domains.edit_domain(&cx, host, body.check()?).await?)))
+}
+
+/// Remove a domain that has no links
+#[utoipa::path(delete, path = "/v1/domains/{host}", operation_id = "deleteDomain", tag = "domains",
+    params(("host" = String, Path)),
+    responses((status = 204, description = "Its hosts now lead to the default domain")))]
+pub(crate) async fn remove(
+    State(api): Shared,
+    Caller(cx, _): Caller,
+    HostInPath(host): HostInPath,
+    _: NoQuery,
+) -> Result<StatusCode> {
+    api.app.domains.remove_domain(&cx, host).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Tells a proxy whether it should get a certificate for a host.
+pub(crate) async fn check(
+    State(api): Shared,
+    Query(query): Query<DomainQuery>,
+) -> Result<&'static str> {
+    let text = query.domain.ok_or_else(|| Failure::invalid("domain", "is missing"))?;
+    api.app.domains.named(&Host::of_reference(&text).in_field("domain")?).await?;
+    Ok("ok\n")
+}
+
+impl Api {
+    /// The own host of the domain that a parameter names. `None` is the default domain.
+    pub(crate) async fn domain(&self, named: Option<&str>) -> Result<Option<Host>, Failure> {
+        let Some(host) = reference(named)? else { return Ok(None) };
+        Ok(self.app.domains.named(&host).await?.map(|domain| domain.host.clone()))
+    }
+
+    pub(crate) async fn on_domain(
+        &self,
+        code: Code,
+        named: Option<String>,
+    ) -> Result<Code, Failure> {
+        Ok(code.on(self.domain(named.as_deref()).await?.as_ref()))
+    }
+
+    /// The domain that a request was sent to, as for a visit.
+    pub(crate) async fn visited(&self, request: &Parts) -> Result<Option<Domain>, Failure> {
+        self.app.domains.current().await?;
+        let headers = Head::headers_of(request);
+        let head = Head::of(request, &headers);
+        let hosts = self.proxies.hosts(Peer::of(&request.extensions), &head);
+        let domain = self.app.domains.known.of_request(hosts, &self.public_url.host());
+        Ok(domain.ok().flatten().as_deref().cloned())
+    }
+}
+
+/// A form sends the fields that were left empty too.
+pub(crate) fn reference(named: Option<&str>) -> Result<Option<Host>, Failure> {
+    named.filter(|text| !text.is_empty()).map(Host::of_reference).transpose().in_field("domain")
+}
+
+impl EditBody {
+    fn check(self) -> Result<DomainEdit, Failure> {
+        let url =
+            |url: Option<Option<String>>, field| url.map(|it| optional(it, field)).transpose();
+        let owners = |names: Option<Vec<String>>| {
+            let owners = names.map(|names| each::<Owner>(&names)).transpose()?;
+            Ok(owners.map(|owners| owners.iter().map(Owner::to_string).collect()))
+        };
+        let hosts = |names: Option<Vec<String>>| each(&names.unwrap_or_default());
+        Ok(DomainEdit {
+            home_url: url(self.home_url, "homeUrl")?,
+            not_found_url: url(self.not_found_url, "notFoundUrl")?,
+            gone_url: url(self.gone_url, "goneUrl")?,
+            owners: self.owners.map(owners).transpose().in_field("owners")?,
+            other_hosts: self.other_hosts.map(hosts).transpose().in_field("otherHosts")?,
+        })
+    }
+}
+
+fn each<T: std::str::FromStr<Err = Invalid>>(texts: &[String]) -> Result<Vec<T>, Invalid> {
+    texts.iter().map(|text| text.parse().map_err(|why| Invalid(format!("each {why}")))).collect()
+}
+
+fn shown(domain: &Domain) -> ShownDomain {
+    let text = |url: &Option<Fallback>| url.as_ref().map(|url| url.as_str().to_owned());
+    ShownDomain {
+        host: domain.host.to_string(),
+        home_url: text(&domain.fallbacks.home_url),
+        not_found_url: text(&domain.fallbacks.not_found_url),
+        gone_url: text(&domain.fallbacks.gone_url),
+        owners: domain.owners.clone(),
+        other_hosts: domain.other_hosts.iter().map(Host::to_string).collect(),
+    }
+}

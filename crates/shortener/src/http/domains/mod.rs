@@ -1,0 +1,4 @@
+//! Domains and blocks.
+
+pub(crate) mod blocks;
+pub(crate) mod manage;

@@ -1,0 +1,4 @@
+//! Events and webhooks.
+
+pub(crate) mod events;
+pub(crate) mod webhooks;

@@ -1,0 +1,216 @@
+//! `GET /v1/urls`.
+
+use axum::{Json, extract::State};
+use linklet_app::{
+    Failure, InField,
+    links::{Condition, OnDomain, Search, Whose},
+};
+use linklet_core::{
+    Owner, Time,
+    links::{Code, Position, State as LinkState},
+};
+use serde::{Deserialize, Serialize};
+use utoipa::{
+    IntoParams, ToSchema,
+    openapi::{ObjectBuilder, Type},
+};
+
+use super::link::WholeLink;
+use crate::http::{
+    api::{Api, Shared},
+    caller::Caller,
+    params::{Query, optional},
+    problem::Result,
+};
+
+#[derive(Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct ListQuery {
+    /// Links on this domain, or `*` for all. Without it, those on the default domain.
+    domain: Option<String>,
+    /// Only links to this target.
+    long_url: Option<String>,
+    /// Only links with this tag, in any case.
+    tag: Option<String>,
+    /// Only links in this state. `blocked` are those that an admin disabled, deleted ones too.
+    #[param(schema_with = states)]
+    state: Option<String>,
+    /// A short URL, or words to find in the code, the title, the tags or any target, in any case.
+    #[param(max_length = 200)]
+    q: Option<String>,
+    /// Another of your teams. For admins, any owner, or `*` for all links.
+    owner: Option<String>,
+    /// Only links that this person or key made, by its id.
+    created_by: Option<String>,
+    #[param(minimum = 1, maximum = 1000, default = 50)]
+    limit: Option<usize>,
+    /// The `nextCursor` of the page before.
+    cursor: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct LinkPage {
+    items: Vec<ListedLink>,
+    /// Null on the last page.
+    #[schema(required)]
+    next_cursor: Option<String>,
+    /// The search ran out of time before it had filled the page. `nextCursor` goes on from there.
+    stopped_early: bool,
+    /// The codes of links that were left out of this page because the store cannot read them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    damaged: Vec<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct ListedLink {
+    #[serde(flatten)]
+    link: WholeLink,
+    /// Null if the statistics are out of reach.
+    #[schema(required)]
+    clicks: Option<u64>,
+}
+
+const STATES: [(&str, Condition); 5] = [
+    ("active", Condition::In(LinkState::Active)),
+    ("expired", Condition::In(LinkState::Expired)),
+    ("disabled", Condition::In(LinkState::Disabled)),
+    ("deleted", Condition::In(LinkState::Deleted)),
+    ("blocked", Condition::Blocked),
+];
+
+/// List and search your links
+#[utoipa::path(get, path = "/v1/urls", operation_id = "listLinks", tag = "links", params(ListQuery),
+    responses((status = 200, description = "Newest first. Deleted links come only by `state`", body = LinkPage)))]
+pub(crate) async fn list(
+    State(api): Shared,
+    Caller(cx, _): Caller,
+    Query(query): Query<ListQuery>,
+) -> Result<Json<LinkPage>> {
+    let search = api.search(query).await?;
+    let page = api.app.links.find(&cx, search).await?;
+    let left = api.app.links.visits_left(&page.links).await.unwrap_or_default();
+    let links = page.links.iter().zip(api.app.stats.clicks_of(&page.links).await);
+    Ok(Json(LinkPage {
+        items: links
+            .map(|(link, clicks)| ListedLink { link: api.whole(link, &left), clicks })
+            .collect(),
+        next_cursor: page.next.as_ref().map(cursor_of),
+        stopped_early: page.stopped_early,
+        damaged: page.damaged.iter().map(Code::to_string).collect(),
+    }))
+}
+
+impl Api {
+    /// For the routes that cover many links. Without a domain they cover all.
+    pub(crate) async fn search_all(
+        &self,
+        domain: Option<String>,
+        tag: Option<String>,
+        owner: Option<String>,
+    ) -> Result<Search, Failure> {
+        let domain = given(domain).or(Some("*".into()));
+        self.search(ListQuery { domain, tag, owner, ..ListQuery::default() }).await
+    }
+
+    pub(crate) async fn search(&self, query: ListQuery) -> Result<Search, Failure> {
+        let target = given(query.long_url).map(|url| self.targets().normalize(&url));
+        let text = query.q.unwrap_or_default();
+        if text.chars().count() > 200 {
+            return Err(Failure::invalid("q", "must be at most 200 characters long"));
+        }
+        let code = self.app.domains.current().await?.code_in(text.trim(), &self.public_url);
+        Ok(Search {
+            whose: whose(query.owner)?,
+            domain: match query.domain.as_deref() {
+                Some("*") => OnDomain::Any,
+                named => OnDomain::One(self.domain(named).await.map_err(Failure::in_domain_field)?),
+            },
+            target: target.transpose().in_field("longUrl")?,
+            tag: optional(given(query.tag), "tag")?,
+            created_by: given(query.created_by),
+            condition: given(query.state)
+                .as_deref()
+                .map_or(Ok(Condition::NotDeleted), condition)?,
+            text: code.as_ref().map_or(text, |code| code.name().into()),
+            code,
+            before: given(query.cursor).map(|cursor| read_cursor(&cursor)).transpose()?,
+            limit: limit(query.limit)?,
+        })
+    }
+}
+
+/// A form sends the fields that were left empty too.
+pub(crate) fn given(text: Option<String>) -> Option<String> {
+    text.filter(|text| !text.is_empty())
+}
+
+pub(crate) fn whose(owner: Option<String>) -> Result<Whose, Failure> {
+    Ok(match given(owner) {
+        Some(owner) if owner == Owner::EVERYONE => Whose::Everyone,
+        owner => optional(owner, "owner")?.map_or(Whose::Own, Whose::Of),
+    })
+}
+
+fn condition(state: &str) -> Result<Condition, Failure> {
+    let known = STATES.into_iter().find(|known| known.0 == state).map(|known| known.1);
+    known.ok_or_else(|| {
+        Failure::invalid("state", format!("must be one of {}", STATES.map(|it| it.0).join(", ")))
+    })
+}
+
+fn states() -> ObjectBuilder {
+    ObjectBuilder::new().schema_type(Type::String).enum_values(Some(STATES.map(|state| state.0)))
+}
+
+pub(crate) fn cursor_of(at: &Position) -> String {
+    hex::encode(format!("{} {}", at.time.millis(), at.code))
+}
+
+pub(crate) fn limit(limit: Option<usize>) -> Result<usize, Failure> {
+    match limit.unwrap_or(50) {
+        limit @ 1..=1000 => Ok(limit),
+        _ => Err(Failure::invalid("limit", "must be from 1 to 1000")),
+    }
+}
+
+impl ListQuery {
+    /// As the filter of a change to many links, which must not be all of them by oversight.
+    pub(crate) fn into_filter(self, cursor: Option<String>) -> Result<Self, Failure> {
+        if self.limit.is_some() || self.cursor.is_some() {
+            return Err(Failure::invalid("filter", "takes no limit and no cursor"));
+        }
+        let narrowing = [&self.long_url, &self.tag, &self.state, &self.q, &self.created_by];
+        let scope = [&self.owner, &self.domain];
+        // As from a script's variable that is not set.
+        if narrowing.into_iter().chain(scope).flatten().any(|value| value.trim().is_empty()) {
+            return Err(Failure::invalid(
+                "filter",
+                "has an empty value; leave out what should not narrow it",
+            ));
+        }
+        match narrowing.into_iter().any(Option::is_some)
+            || scope.into_iter().flatten().any(|it| it != "*")
+        {
+            true => Ok(Self { cursor, ..self }),
+            false => Err(Failure::invalid(
+                "filter",
+                "is empty; for all of an owner's links, give owner, and * as domain",
+            )),
+        }
+    }
+}
+
+fn read_cursor(cursor: &str) -> Result<Position, Failure> {
+    let read = || {
+        let text = String::from_utf8(hex::decode(cursor).ok()?).ok()?;
+        let (time, code) = text.split_once(' ')?;
+        Some(Position {
+            time: Time::from_millis(time.parse().ok()?),
+            code: Code::from_stored(code),
+        })
+    };
+    read().ok_or_else(|| Failure::invalid("cursor", "must be the nextCursor of an earlier page"))
+}

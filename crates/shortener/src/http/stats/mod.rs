@@ -1,0 +1,4 @@
+//! Statistics.
+
+pub(crate) mod report;
+pub(crate) mod totals;

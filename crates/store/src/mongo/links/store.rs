@@ -1,0 +1,221 @@
+//! What a shortener reads and writes of links in MongoDB.
+
+use async_trait::async_trait;
+use linklet_core::{
+    Host, Owner, Tag,
+    event::Event,
+    links::{Code, Link, LinkStore, Position, Replacement, Scope},
+    store::Result,
+};
+use mongodb::bson::{Document, doc};
+
+use super::document::{LinkDocument, read};
+use crate::mongo::{
+    connection::Mongo,
+    driver::{
+        inserts::insert_each,
+        query::Query,
+        timeouts::{READ_DEADLINE, WRITE_DEADLINE, WRITE_MAX_TIME, time_for},
+        values::{date, encode},
+    },
+    history::outbox::Source,
+};
+
+#[async_trait]
+impl LinkStore for Mongo {
+    async fn link(&self, code: &Code) -> Result<Option<Link>> {
+        let find = Query::new(&self.db, "links", doc! { "_id": code.as_str() }).first();
+        Ok(self.reads.of(code).run(READ_DEADLINE, find).await?.as_deref().map(read))
+    }
+
+    async fn links(&self, codes: &[Code]) -> Result<Vec<Link>> {
+        self.find_links(Query::by_ids(&self.db, "links", codes)).await
+    }
+
+    async fn insert(&self, links: Vec<(Link, Option<Event>)>) -> Vec<Result<()>> {
+        let insert = async {
+            let mut documents: Vec<_> = links
+                .iter()
+                .map(|it| encode(&LinkDocument::with_event(it)))
+                .collect::<Result<_>>()?;
+            match &links[..] {
+                [] => Ok(Vec::new()),
+                [(link, _)] => {
+                    let (document, range) = (documents.remove(0), self.writes.of(&link.code));
+                    Ok(vec![self.new_links.run(document, self.shards.one_is_out(), range).await])
+                }
+                _ => {
+                    let extra_time = time_for(links.len());
+                    let insert = insert_each(
+                        self.db.collection("links"),
+                        documents,
+                        WRITE_MAX_TIME + extra_time,
+                    );
+                    self.bulk_writes.run(WRITE_DEADLINE + extra_time, insert).await
+                }
+            }
+        };
+        let outcomes = insert.await.unwrap_or_else(|error| vec![Err(error); links.len()]);
+        self.announce(links.iter().map(|(link, event)| (link, event)), &outcomes);
+        outcomes
+    }
+
+    async fn replace(&self, replacements: Vec<Replacement>) -> Vec<Result<()>> {
+        let outcomes = match &replacements[..] {
+            [one] => vec![self.replace_one(one).await],
+            many => {
+                self.replace_many(many).await.unwrap_or_else(|error| vec![Err(error); many.len()])
+            }
+        };
+        self.announce(replacements.iter().map(|it| (&it.link, &it.event)), &outcomes);
+        outcomes
+    }
+
+    async fn list(
+        &self,
+        scope: &Scope,
+        before: Option<&Position>,
+        limit: usize,
+    ) -> Result<Vec<Link>> {
+        let (filter, index) = listing(scope, before);
+        self.find_links(
+            Query::new(&self.db, "links", filter).index(index).sort(newest_first()).limit(limit),
+        )
+        .await
+    }
+
+    async fn links_starting_with(
+        &self,
+        prefixes: &[String],
+        domain: Option<&Host>,
+        limit: usize,
+    ) -> Result<Vec<Link>> {
+        let range =
+            |prefix| doc! { "_id": starting_with(prefix), "domain": domain.map(Host::as_str) };
+        let filter = doc! { "$or": prefixes.iter().map(range).collect::<Vec<_>>() };
+        self.find_links(Query::new(&self.db, "links", filter).index("_id_").limit(limit)).await
+    }
+
+    async fn tag_starting_with(&self, owner: &Owner, prefixes: &[String]) -> Result<Option<Tag>> {
+        let query = Query::new(&self.db, "links", tagged(owner, prefixes)).index("by_tag").limit(1);
+        let link = self.find_links(query).await?.pop();
+        let fits = |tag: &Tag| prefixes.iter().any(|prefix| tag.as_str().starts_with(prefix));
+        Ok(link.and_then(|link| link.tags.into_iter().find(fits)))
+    }
+}
+
+impl Mongo {
+    /// Tells the outbox of the events that were written.
+    fn announce<'a>(
+        &self,
+        links: impl Iterator<Item = (&'a Link, &'a Option<Event>)>,
+        outcomes: &[Result<()>],
+    ) {
+        let written =
+            links.zip(outcomes).filter(|((_, event), outcome)| event.is_some() && outcome.is_ok());
+        self.outbox.written(Source::Links, written.map(|((link, _), _)| &link.code));
+    }
+
+    /// Each is decoded apart, so that a damaged one spoils no other.
+    async fn find_links(&self, query: Query) -> Result<Vec<Link>> {
+        Ok(self.queries.run(READ_DEADLINE, query.all()).await?.iter().map(|it| read(it)).collect())
+    }
+}
+
+fn newest_first() -> Document {
+    doc! { "createdAt": -1, "_id": -1 }
+}
+
+fn starting_with(prefix: &String) -> Document {
+    doc! { "$gte": prefix, "$lt": format!("{prefix}{}", char::MAX) }
+}
+
+/// One exact range of the index for each prefix.
+fn tagged(owner: &Owner, prefixes: &[String]) -> Document {
+    let range =
+        |prefix| doc! { "owner": owner.as_str(), "tags": { "$elemMatch": starting_with(prefix) } };
+    doc! { "$or": prefixes.iter().map(range).collect::<Vec<_>>() }
+}
+
+/// The filter, and the index that serves it.
+fn listing(scope: &Scope, before: Option<&Position>) -> (Document, &'static str) {
+    let (in_scope, index) = match scope {
+        Scope::All => (doc! {}, "by_age"),
+        Scope::Owner(owner) => (doc! { "owner": owner.as_str() }, "by_owner"),
+        Scope::Tag(owner, tag) => {
+            (doc! { "owner": owner.as_str(), "tags": tag.as_str() }, "by_tag")
+        }
+        Scope::Target(None, target) => (doc! { "targetHash": target.hash() }, "by_target"),
+        Scope::Target(Some(owner), target) => {
+            (doc! { "targetHash": target.hash(), "owner": owner.as_str() }, "by_target")
+        }
+    };
+    let Some(before) = before else { return (in_scope, index) };
+    // Two exact ranges of the index, so that a million links of one moment page like any others.
+    let mut ranges = [
+        doc! { "createdAt": { "$lt": date(before.time) } },
+        doc! { "createdAt": date(before.time), "_id": { "$lt": before.code.as_str() } },
+    ];
+    ranges.iter_mut().for_each(|range| range.extend(in_scope.clone()));
+    (doc! { "$or": ranges.as_slice() }, index)
+}
+
+#[cfg(test)]
+mod tests {
+    use linklet_core::{Target, store::Store};
+    use linklet_testkit::{Cluster, Sandbox};
+
+    use super::*;
+    use linklet_core::Time;
+
+    #[tokio::test]
+    #[ignore = "needs MongoDB: run `cargo xtask test`"]
+    async fn a_deep_page_reads_no_more_than_it_returns() {
+        let cluster = Cluster::sharded(&Sandbox::new()).await;
+        let store = Mongo::open(&cluster.url("plans")).await.unwrap();
+        store.prepare().await.unwrap();
+        let (owner, tag) = (Owner::admin(), Tag::from_stored("t"));
+        let (target, now) = (Target::from_stored("https://example.com/"), Time::now());
+        let link = |n: u32| Link {
+            owner: Some(owner.clone()),
+            tags: vec![tag.clone()],
+            ..Link::new(
+                Code::from_stored(&format!("{n:04}")),
+                "1".parse().unwrap(),
+                target.clone(),
+                now,
+            )
+        };
+        assert!(
+            store
+                .insert((0..2000).map(|n| (link(n), None)).collect())
+                .await
+                .iter()
+                .all(Result::is_ok)
+        );
+
+        for scope in [
+            Scope::All,
+            Scope::Owner(owner.clone()),
+            Scope::Tag(owner.clone(), tag.clone()),
+            Scope::Target(Some(owner.clone()), target.clone()),
+        ] {
+            for before in [None, Some(&Position::of_creation(&link(1000)))] {
+                let (filter, hint) = listing(&scope, before);
+                let find = doc! {
+                    "find": "links", "filter": filter, "hint": hint, "sort": newest_first(), "limit": 10,
+                };
+                let plan = store.db.run_command(doc! { "explain": find }).await.unwrap();
+                let stats = plan.get_document("executionStats").unwrap();
+                let keys = stats.get("totalKeysExamined").unwrap().to_string();
+                assert!((10..=30).contains(&keys.parse().unwrap()), "{scope:?}: {plan}");
+            }
+        }
+
+        let filter = tagged(&owner, &["T".into(), "u".into()]);
+        let find = doc! { "find": "links", "filter": filter, "hint": "by_tag", "limit": 1 };
+        let plan = store.db.run_command(doc! { "explain": find }).await.unwrap();
+        let keys = plan.get_document("executionStats").unwrap().get("totalKeysExamined").unwrap();
+        assert!(keys.to_string().parse::<u32>().unwrap() <= 4, "{plan}");
+    }
+}

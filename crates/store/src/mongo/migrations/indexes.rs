@@ -1,0 +1,77 @@
+//! The indexes that each step gives the collections.
+
+use std::time::Duration;
+
+use linklet_core::store::Claim;
+use mongodb::{
+    IndexModel,
+    bson::{Document, doc},
+    options::IndexOptions,
+};
+
+use crate::mongo::{history::outbox, links::purge_times};
+
+/// Every collection that has indexes, with all that the steps give it.
+pub(crate) fn all_indexes() -> [(&'static str, Vec<IndexModel>); 4] {
+    let [mut links, mut stats, claims] = collections();
+    links.1.extend(second_indexes().into_iter().chain([pending_events_index()]));
+    stats.1.extend(third_indexes());
+    [links, stats, claims, ("events", event_indexes())]
+}
+
+pub(crate) fn pending_events_index() -> IndexModel {
+    let at = format!("{}.at", outbox::FIELD);
+    index(outbox::INDEX, doc! { &at: 1 }, Some(&at))
+}
+
+pub(crate) fn event_indexes() -> Vec<IndexModel> {
+    let unique = IndexOptions::builder().name("by_id".to_owned()).unique(true).build();
+    vec![
+        IndexModel::builder().keys(doc! { "id": 1 }).options(unique).build(),
+        index("by_owner", doc! { "owners": 1, "_id": 1 }, None),
+    ]
+}
+
+pub(crate) fn third_indexes() -> Vec<IndexModel> {
+    vec![
+        index("by_link_and_day", doc! { "link": 1, "day": 1 }, Some("link")),
+        index("by_last_day", doc! { "lastDay": 1 }, Some("lastDay")),
+        index("with_undetailed_days", doc! { "linkVersion": 1 }, Some("tally.days.0")),
+    ]
+}
+
+pub(crate) fn second_indexes() -> Vec<IndexModel> {
+    let due = "purgeTimesDue.linkVersion";
+    vec![
+        index(purge_times::INDEX, doc! { due: 1 }, Some(due)),
+        index("by_domain", doc! { "domain": 1, "deletedAt": 1 }, Some("domain")),
+    ]
+}
+
+pub(crate) fn collections() -> [(&'static str, Vec<IndexModel>); 3] {
+    let links = vec![
+        index("by_age", doc! { "createdAt": 1, "_id": 1 }, None),
+        index("by_owner", doc! { "owner": 1, "createdAt": 1, "_id": 1 }, Some("owner")),
+        index("by_tag", doc! { "owner": 1, "tags": 1, "createdAt": 1, "_id": 1 }, Some("tags")),
+        index("by_target", doc! { "targetHash": 1, "owner": 1, "createdAt": 1, "_id": 1 }, None),
+        index("by_change", doc! { "changedAt": 1, "_id": 1 }, Some("changedAt")),
+        expiry("purgeAt", Duration::ZERO),
+    ];
+    [
+        ("links", links),
+        ("stats", vec![expiry("purgeAt", Duration::ZERO)]),
+        ("claims", vec![expiry("madeAt", Claim::LIFETIME)]),
+    ]
+}
+
+fn index(name: &str, keys: Document, only_with: Option<&str>) -> IndexModel {
+    let filter = only_with.map(|field| doc! { field: { "$exists": true } });
+    let options = IndexOptions::builder().name(name.to_owned()).partial_filter_expression(filter);
+    IndexModel::builder().keys(keys).options(options.build()).build()
+}
+
+fn expiry(field: &str, after: Duration) -> IndexModel {
+    let options =
+        IndexOptions::builder().name("expiry".to_owned()).sparse(true).expire_after(after);
+    IndexModel::builder().keys(doc! { field: 1 }).options(options.build()).build()
+}

@@ -1,0 +1,6 @@
+//! Brings a database up to today's format. No other code knows an earlier one.
+
+pub(crate) mod indexes;
+pub(crate) mod keys;
+mod statistics;
+pub(crate) mod steps;

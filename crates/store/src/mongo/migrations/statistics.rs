@@ -1,0 +1,105 @@
+//! Moves the days and lists that format 1 and imports kept inside a link's totals into buckets.
+//!
+//! A link's days are set first, which may be repeated. One write then moves its lists and removes the
+//! old fields, and matches only while they are there. So nothing counts twice, however many processes
+//! run this or are killed, and redirectors can add clicks meanwhile.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    time::Duration,
+};
+
+use linklet_core::{
+    stats::{Round, Summary},
+    store::Result,
+};
+use mongodb::{
+    Database,
+    bson::{Document, doc},
+};
+use serde::Deserialize;
+
+use crate::{
+    mongo::{
+        driver::{query::Query, values::decode},
+        stats::{
+            document::increments,
+            writes::{bucket_id, update_each, writer},
+        },
+    },
+    report::damaged,
+};
+
+const LINKS_PER_QUERY: usize = 1000;
+const UPDATES_PER_COMMAND: usize = 200;
+const OLD_LISTS: [&str; 4] = ["tally.days", "tally.referrers", "tally.devices", "tally.countries"];
+const SCAN_TIME: Duration = Duration::from_hours(1);
+
+/// It goes by the links, since old statistics do not hold their link's code.
+pub(crate) async fn convert(db: &Database) -> Result<()> {
+    if Query::new(db, "stats", is_old()).only("_id").max_time(SCAN_TIME).first().await?.is_none() {
+        return Ok(());
+    }
+    let mut after = String::new();
+    loop {
+        let links =
+            Query::new(db, "links", doc! { "_id": { "$gt": &after } }).sort(doc! { "_id": 1 });
+        let links = links.only("id").limit(LINKS_PER_QUERY).max_time(SCAN_TIME).all().await?;
+        let Some(last) = links.last() else { return Ok(()) };
+        after = last.get_str("_id").map_err(damaged)?.into();
+        let codes =
+            links.iter().filter_map(|it| Some((it.get_str("id").ok()?, it.get_str("_id").ok()?)));
+        convert_some(db, codes.collect()).await?;
+    }
+}
+
+/// `codes` holds each link's code under its id.
+async fn convert_some(db: &Database, codes: HashMap<&str, &str>) -> Result<()> {
+    let mut filter = is_old();
+    filter.insert("_id", doc! { "$in": codes.keys().collect::<Vec<_>>() });
+    let (mut buckets, mut totals) = (Vec::new(), Vec::new());
+    for raw in Query::new(db, "stats", filter).max_time(SCAN_TIME).all().await? {
+        // What is damaged stays as it is, and is reported when it is read.
+        let (Ok(id), Ok(Old { tally, rounds })) = (raw.get_str("_id"), decode(&raw)) else {
+            continue;
+        };
+        let mut days = BTreeMap::new();
+        let lists = tally.into_totals(&mut days).lists;
+        // So that the same import, run again, still adds nothing.
+        let was_imported = rounds.iter().any(|it| it.writer == Round::IMPORT.writer);
+        let mark = Document::from_iter(was_imported.then(|| (writer(Round::IMPORT), 0i64.into())));
+        for (day, bucket) in &days {
+            let mut fields = doc! { "link": id, "day": day.number(), "purgeAt": null };
+            fields.extend(increments(bucket));
+            let (id, update) = (bucket_id(id, *day), doc! { "$set": fields, "$max": &mark });
+            buckets.push((id.clone(), doc! { "q": { "_id": id }, "u": update, "upsert": true }));
+        }
+        let mut highest = doc! { "lastDay": days.keys().next_back().map_or(0, |day| day.number()) };
+        highest.extend(mark);
+        let update = doc! {
+            "$inc": increments(&lists),
+            "$max": highest,
+            "$set": { "code": codes.get(id), "rounds": [] },
+            "$unset": Document::from_iter(OLD_LISTS.map(|list| (list.into(), 1.into()))),
+        };
+        let mut filter = is_old();
+        filter.insert("_id", id);
+        totals.push((id.to_owned(), doc! { "q": filter, "u": update }));
+    }
+    for updates in buckets.chunks(UPDATES_PER_COMMAND).chain(totals.chunks(UPDATES_PER_COMMAND)) {
+        // An upsert that met another one matches when it is sent again.
+        while !update_each(db, updates.to_vec()).await?.is_empty() {}
+    }
+    Ok(())
+}
+
+#[derive(Deserialize)]
+struct Old {
+    tally: Summary,
+    rounds: Vec<Round>,
+}
+
+fn is_old() -> Document {
+    let has_items = |list: &&str| doc! { format!("{list}.0"): { "$exists": true } };
+    doc! { "$or": OLD_LISTS.iter().chain(&["rounds"]).map(has_items).collect::<Vec<_>>() }
+}

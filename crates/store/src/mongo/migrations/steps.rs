@@ -1,0 +1,148 @@
+//! The numbered steps from an empty database to today's store.
+//!
+//! Every step may be repeated, and is recorded in `meta` once it is done. So processes may race,
+//! and the next start finishes what a killed one began. A released step never changes.
+
+use linklet_core::store::{Format, Migration, Result, StoreError};
+use mongodb::{
+    Database, IndexModel,
+    bson::{DateTime, Document, doc},
+};
+use serde::Deserialize;
+
+use super::{
+    indexes::{collections, event_indexes, pending_events_index, second_indexes, third_indexes},
+    keys::convert_keys,
+    statistics,
+};
+use crate::mongo::driver::{
+    commands::Hello,
+    failure::failure,
+    inserts::insert_one,
+    query::Query,
+    values::{decode, encode},
+};
+
+/// Each with the rights that it needs, which a refusal names.
+const STEPS: [(Migration, &str); 5] = [
+    (
+        Migration { number: 1, summary: "shard and index the collections" },
+        "createIndex and enableSharding on links, stats and claims",
+    ),
+    (
+        Migration {
+            number: 2,
+            summary: "index links by domain, and those whose statistics await a purge time; this reads every link once",
+        },
+        "createIndex on links",
+    ),
+    (
+        Migration {
+            number: 3,
+            summary: "index statistics by link and by day; this reads all statistics once",
+        },
+        "createIndex on stats",
+    ),
+    (
+        Migration {
+            number: 4,
+            summary: "index the history, and the links whose events are on their way to it; this reads every link once",
+        },
+        "createIndex on events and links",
+    ),
+    (
+        Migration {
+            number: 5,
+            summary: "convert the statistics and the keys that earlier formats kept otherwise; this reads all statistics, and with such ones every link, once",
+        },
+        "update on meta and keys, and insert and update on stats",
+    ),
+];
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct FormatDocument {
+    format: i64,
+    oldest_reader: i64,
+}
+
+pub(crate) async fn format(db: Database) -> Result<Option<Format>> {
+    let query = Query::new(&db, "meta", doc! { "_id": "format" }).on_any_member();
+    let found =
+        query.with(|options| options.projection = Some(doc! { "domains": 0 })).first().await?;
+    let found = found.as_deref().map(decode).transpose()?;
+    Ok(found.map(|FormatDocument { format, oldest_reader }| Format { format, oldest_reader }))
+}
+
+pub(crate) async fn pending(db: Database) -> Result<Vec<Migration>> {
+    let records = Query::new(&db, "meta", doc! {}).only("_id").on_any_member().all().await?;
+    let is_done =
+        |step| records.iter().any(|it| it.get_str("_id").ok() == record(step).get_str("_id").ok());
+    Ok(STEPS.iter().map(|step| step.0).filter(|&step| !is_done(step)).collect())
+}
+
+pub(crate) async fn apply(db: Database, migration: Migration) -> Result<()> {
+    let applied = async {
+        match migration.number {
+            1 => make_collections(&db).await?,
+            2 => add_indexes(&db, "links", second_indexes()).await?,
+            3 => add_indexes(&db, "stats", third_indexes()).await?,
+            4 => {
+                add_indexes(&db, "events", event_indexes()).await?;
+                add_indexes(&db, "links", vec![pending_events_index()]).await?;
+            }
+            _ => {
+                // First, since a release of format 1 would take a converted key for one with all rights.
+                raise_format(&db).await?;
+                convert_keys(&db).await?;
+                statistics::convert(&db).await?;
+            }
+        }
+        insert_one(db.clone(), "meta", encode(&record(migration))?).await
+    };
+    match applied.await {
+        Ok(()) | Err(StoreError::Conflict) => Ok(()),
+        Err(StoreError::Refused(why)) => {
+            let (number, rights) = (migration.number, STEPS[migration.number as usize - 1].1);
+            Err(StoreError::Refused(format!(
+                "migration {number} needs the rights {rights}, and insert on meta ({why})"
+            )))
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// The document in `meta` which says that a step is done.
+fn record(migration: Migration) -> Document {
+    match migration.number {
+        1 => doc! { "_id": "format", "format": 1i64, "oldestReader": 1i64 },
+        number => doc! { "_id": format!("migration-{number}"), "appliedAt": DateTime::now() },
+    }
+}
+
+async fn raise_format(db: &Database) -> Result<()> {
+    let (meta, update) = (
+        db.collection::<Document>("meta"),
+        doc! { "$max": { "format": 3i64, "oldestReader": 2i64 } },
+    );
+    meta.update_one(doc! { "_id": "format" }, update).await.map(drop).map_err(failure)
+}
+
+async fn make_collections(db: &Database) -> Result<()> {
+    let admin = db.client().database("admin");
+    let behind_mongos = Hello::of(admin.clone()).await?.is_from_mongos();
+    for (collection, indexes) in collections() {
+        if behind_mongos {
+            let name = format!("{}.{collection}", db.name());
+            let shard = doc! { "shardCollection": name, "key": { "_id": "hashed" } };
+            admin.run_command(shard).await.map_err(failure)?;
+        }
+        db.collection::<Document>(collection).create_indexes(indexes).await.map_err(failure)?;
+    }
+    Ok(())
+}
+
+/// MongoDB builds them in one pass while it serves, and goes on building if this process dies.
+async fn add_indexes(db: &Database, collection: &str, indexes: Vec<IndexModel>) -> Result<()> {
+    db.collection::<Document>(collection).create_indexes(indexes).await.map(drop).map_err(failure)
+}

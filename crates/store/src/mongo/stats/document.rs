@@ -1,0 +1,106 @@
+//! A bucket as fields of a document, which an update adds to without reading them.
+//!
+//! A day's bucket is a document of its own in `stats`. The lists for all time are the same fields in
+//! the document of the link's totals.
+
+use compact_str::CompactString;
+use linklet_core::{
+    Time,
+    stats::{Bucket, Mark, Totals},
+};
+use mongodb::bson::{Bson, Document, RawBsonRef, RawDocument, doc};
+
+use crate::mongo::driver::values::date;
+
+/// The counts as `counts.KEY`, for `$inc`.
+pub(crate) fn increments(bucket: &Bucket) -> Document {
+    let each = bucket
+        .counts
+        .iter()
+        .map(|(key, &clicks)| (format!("counts.{}", field(key)), number(clicks)));
+    each.chain((bucket.floor > 0).then(|| ("floor".into(), number(bucket.floor)))).collect()
+}
+
+/// The visitors for `$bit`. Each mark is a bit, in one of 1,024 numbers.
+pub(crate) fn visitor_bits(bucket: &Bucket) -> Document {
+    let words = bucket.visitors.chunk_by(|a, b| a.0 / 64 == b.0 / 64).map(|marks| {
+        let bits = marks.iter().fold(0i64, |bits, mark| bits | 1 << (mark.0 % 64));
+        (
+            format!("visitors.{}", marks[0].0 / 64),
+            Bson::from(Document::from_iter([("or".into(), bits.into())])),
+        )
+    });
+    words.collect()
+}
+
+pub(crate) fn by_field<'a>(
+    counts: impl IntoIterator<Item = (&'a CompactString, &'a u64)>,
+) -> Document {
+    counts.into_iter().map(|(key, &clicks)| (field(key), number(clicks))).collect()
+}
+
+/// `None` if a field has the wrong type.
+pub(crate) fn read_bucket(raw: &RawDocument) -> Option<Bucket> {
+    let mut bucket = Bucket::default();
+    for element in raw {
+        let (name, value) = element.ok()?;
+        match name.as_str() {
+            "counts" | "missed" => {
+                let map =
+                    if name.as_str() == "counts" { &mut bucket.counts } else { &mut bucket.missed };
+                for count in value.as_document()? {
+                    let (name, clicks) = count.ok()?;
+                    map.insert(key(name.as_str()), count_in(clicks)?);
+                }
+            }
+            "visitors" => {
+                for word in value.as_document()? {
+                    let (place, bits) = word.ok()?;
+                    let (first, mut bits) =
+                        (place.as_str().parse::<u16>().ok()?.checked_mul(64)?, bits.as_i64()?);
+                    while bits != 0 {
+                        bucket.visitors.push(Mark(first + bits.trailing_zeros() as u16));
+                        bits &= bits.wrapping_sub(1);
+                    }
+                }
+            }
+            "floor" => bucket.floor = count_in(value)?,
+            _ => {}
+        }
+    }
+    Some(bucket)
+}
+
+pub(crate) fn read_totals(raw: &RawDocument) -> Option<Totals> {
+    let tally = raw.get_document("tally").ok()?;
+    let count = |name| tally.get(name).ok()?.map_or(Some(0), count_in);
+    Some(Totals {
+        clicks: count("clicks")?,
+        bot_clicks: count("botClicks")?,
+        lists: read_bucket(raw)?,
+    })
+}
+
+/// What a document of totals starts with. A shortener of format 2, which may run beside this one,
+/// takes it for damaged without a revision and rounds.
+pub(crate) fn new_totals(link_version: i64, purge_at: Option<Time>) -> Document {
+    doc! { "linkVersion": link_version, "purgeAt": purge_at.map(date), "revision": 1i64, "rounds": [] }
+}
+
+pub(crate) fn count_in(value: RawBsonRef) -> Option<u64> {
+    value.as_i32().map(i64::from).or(value.as_i64())?.try_into().ok()
+}
+
+/// MongoDB widens a small number when a sum needs it.
+pub(crate) fn number(count: u64) -> Bson {
+    i32::try_from(count).map_or(Bson::Int64(count as i64), Bson::Int32)
+}
+
+/// A dot would part the field's name into a path. No key holds a comma.
+fn field(key: &str) -> String {
+    key.replace('.', ",")
+}
+
+fn key(field: &str) -> CompactString {
+    field.chars().map(|c| if c == ',' { '.' } else { c }).collect()
+}

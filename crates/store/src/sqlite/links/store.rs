@@ -1,0 +1,203 @@
+//! What a shortener reads and writes of links in SQLite.
+
+use async_trait::async_trait;
+use linklet_core::{
+    Host, Owner, Tag, Time,
+    event::Event,
+    links::{Code, Link, LinkId, LinkStore, Position, Replacement, Scope, WAIT_FOR_CLICKS},
+    store::Result,
+};
+use rusqlite::{Connection, OptionalExtension, Row, params, params_from_iter, types::Value};
+
+use super::row::{self, COLUMNS, VALUES};
+use crate::sqlite::{connections::Sqlite, failure::or_conflict, history::log_if};
+
+#[async_trait]
+impl LinkStore for Sqlite {
+    async fn link(&self, code: &Code) -> Result<Option<Link>> {
+        let code = code.clone();
+        self.read(&self.queries, move |db| row::find(db, &code, row::read)).await
+    }
+
+    async fn links(&self, codes: &[Code]) -> Result<Vec<Link>> {
+        let codes = codes.to_vec();
+        self.read(&self.queries, move |db| {
+            codes.iter().filter_map(|code| row::find(db, code, row::read).transpose()).collect()
+        })
+        .await
+    }
+
+    async fn insert(&self, links: Vec<(Link, Option<Event>)>) -> Vec<Result<()>> {
+        let count = links.len();
+        let insert_all = move |db: &Connection| {
+            // An import's batch touches most pages of every index, and should find them in memory.
+            if count > 1000 {
+                db.pragma_update(None, "cache_size", -40 * 1024)?;
+            }
+            let mut insert = db.prepare_cached(&insertion())?;
+            links
+                .iter()
+                .map(|(link, event)| {
+                    log_if(row::write(db, &mut insert, link, None)?, db, event).map(or_conflict)
+                })
+                .collect()
+        };
+        self.writer.write(insert_all).await.unwrap_or_else(|error| vec![Err(error); count])
+    }
+
+    async fn replace(&self, replacements: Vec<Replacement>) -> Vec<Result<()>> {
+        let count = replacements.len();
+        let replace_all = move |db: &Connection| {
+            replacements.iter().map(|it| replace(db, it).map(or_conflict)).collect()
+        };
+        self.writer.write(replace_all).await.unwrap_or_else(|error| vec![Err(error); count])
+    }
+
+    async fn list(
+        &self,
+        scope: &Scope,
+        before: Option<&Position>,
+        limit: usize,
+    ) -> Result<Vec<Link>> {
+        let (query, values) = listing(scope, before, limit);
+        let list = move |db: &Connection| {
+            db.prepare_cached(&query)?
+                .query_map(params_from_iter(values), |it| row::read(db, it))?
+                .collect()
+        };
+        self.read(&self.queries, list).await
+    }
+
+    async fn links_starting_with(
+        &self,
+        prefixes: &[String],
+        domain: Option<&Host>,
+        limit: usize,
+    ) -> Result<Vec<Link>> {
+        let prefixes = serde_json::json!(prefixes).to_string();
+        let domain = domain.map(Host::to_string).unwrap_or_default();
+        let find = move |db: &Connection| {
+            let mut query = db.prepare_cached(&format!(
+                "SELECT {COLUMNS} FROM (SELECT value AS prefix FROM json_each(?)) CROSS JOIN links
+                 WHERE code >= prefix AND code < prefix || char(0x10FFFF)
+                 AND substr(code, instr(code || '@', '@') + 1) = ? LIMIT ?"
+            ))?;
+            query
+                .query_map(params![prefixes, domain, limit as i64], |it| row::read(db, it))?
+                .collect()
+        };
+        self.read(&self.queries, find).await
+    }
+
+    async fn tag_starting_with(&self, owner: &Owner, prefixes: &[String]) -> Result<Option<Tag>> {
+        let (owner, prefixes) = (owner.to_string(), serde_json::json!(prefixes).to_string());
+        let find = move |db: &Connection| {
+            let mut query = db.prepare_cached(
+                "SELECT tag FROM json_each(?) CROSS JOIN links_by_tag
+                 WHERE owner = ? AND tag >= value AND tag < value || char(0x10FFFF) LIMIT 1",
+            )?;
+            query.query_row([prefixes, owner], |row| row.get::<_, String>(0)).optional()
+        };
+        Ok(self.read(&self.queries, find).await?.as_deref().map(Tag::from_stored))
+    }
+}
+
+/// Whether the expected version was there to be replaced.
+fn replace(db: &Connection, replacement: &Replacement) -> rusqlite::Result<bool> {
+    let Replacement { link, old: expected, concerns_visitors, event } = replacement;
+    let read =
+        |db: &Connection, it: &Row| Ok((row::read_for_visit(db, it)?, row::changed_at(it).ok()));
+    let found = row::find(db, &link.code, read)?.filter(|(old, _)| old.version == expected.version);
+    let Some((old, changed_at)) = found else { return Ok(false) };
+    if !old.all_requirements().is_empty() {
+        db.execute("DELETE FROM policies WHERE code = ?", [link.code.as_str()])?;
+    }
+    let statement = if old.id == link.id {
+        if old.purge_at != link.purge_at {
+            set_purge_time(db, old.id, link.version, link.purge_at)?;
+        }
+        format!("UPDATE links SET ({COLUMNS}) = ({VALUES}) WHERE code = ?1")
+    } else {
+        let purge_at = old.purge_at.unwrap_or(Time::now() + WAIT_FOR_CLICKS);
+        set_purge_time(db, old.id, link.version, Some(purge_at))?;
+        db.execute("DELETE FROM links WHERE code = ?", [link.code.as_str()])?;
+        insertion()
+    };
+    let changed_at = if *concerns_visitors { Some(Time::now()) } else { changed_at };
+    log_if(row::write(db, &mut db.prepare_cached(&statement)?, link, changed_at)?, db, event)
+}
+
+/// Gives the statistics their link's purge time. It makes the row if need be, so that
+/// late clicks cannot start it with an older purge time.
+fn set_purge_time(
+    db: &Connection,
+    id: LinkId,
+    link_version: i64,
+    purge_at: Option<Time>,
+) -> rusqlite::Result<()> {
+    let mut upsert = db.prepare_cached(
+        "INSERT INTO stats (id, tally, link_version, purge_at, rounds) VALUES (?1, '{}', ?2, ?3, '[]')
+         ON CONFLICT DO UPDATE SET (link_version, purge_at) = (?2, ?3)",
+    )?;
+    upsert.execute(params![id.to_string(), link_version, purge_at.map(Time::millis)]).map(drop)
+}
+
+fn insertion() -> String {
+    format!("INSERT INTO links ({COLUMNS}) VALUES ({VALUES}) ON CONFLICT (code) DO NOTHING")
+}
+
+fn listing(scope: &Scope, before: Option<&Position>, limit: usize) -> (String, Vec<Value>) {
+    let text = |text: &str| Value::Text(text.to_owned());
+    let (source, mut values) = match scope {
+        Scope::All => ("links INDEXED BY links_by_age WHERE true", vec![]),
+        Scope::Owner(owner) => {
+            ("links INDEXED BY links_by_owner WHERE owner = ?", vec![text(owner.as_str())])
+        }
+        Scope::Tag(owner, tag) => (
+            "links_by_tag CROSS JOIN links USING (code, owner, created_at)
+             WHERE owner = ? AND tag = ?",
+            vec![text(owner.as_str()), text(tag.as_str())],
+        ),
+        Scope::Target(Some(owner), target) => (
+            "links INDEXED BY links_by_target WHERE target_hash = ? AND owner = ?",
+            vec![target.hash().into(), text(owner.as_str())],
+        ),
+        Scope::Target(None, target) => {
+            ("links INDEXED BY links_by_target WHERE target_hash = ?", vec![target.hash().into()])
+        }
+    };
+    let (time, code) = before.map_or((i64::MAX, ""), |at| (at.time.millis(), at.code.as_str()));
+    values.extend([time.into(), text(code), (limit as i64).into()]);
+    let query = format!(
+        "SELECT {COLUMNS} FROM {source} AND (created_at, code) < (?, ?)
+         ORDER BY created_at DESC, code DESC LIMIT ?"
+    );
+    (query, values)
+}
+
+#[cfg(test)]
+mod tests {
+    use linklet_core::Target;
+
+    use super::*;
+
+    #[test]
+    fn every_scope_is_read_in_order_from_an_index() {
+        let db = Connection::open_in_memory().unwrap();
+        db.execute_batch(include_str!("../migrations/1.sql")).unwrap();
+        let target = Target::from_stored("https://example.com/");
+        for (scope, index) in [
+            (Scope::All, "links_by_age ((created_at,code)<"),
+            (Scope::Owner(Owner::admin()), "links_by_owner (owner=? AND (created_at,code)<"),
+            (Scope::Tag(Owner::admin(), Tag::from_stored("t")), "tag=? AND (created_at,code)<"),
+            (Scope::Target(Some(Owner::admin()), target), "target_hash=? AND owner=? AND (created"),
+        ] {
+            let (query, values) = listing(&scope, None, 10);
+            let mut explain = db.prepare(&format!("EXPLAIN QUERY PLAN {query}")).unwrap();
+            let steps = explain.query_map(params_from_iter(values), |row| row.get::<_, String>(3));
+            let plan: String = steps.unwrap().map(Result::unwrap).collect();
+            assert!(plan.contains(index), "{plan}");
+            assert!(!plan.contains("SCAN") && !plan.contains("TEMP B-TREE"), "{plan}");
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! How many of a link's limited visits are spent.
+
+use std::collections::HashMap;
+
+use async_trait::async_trait;
+use linklet_core::{
+    Time,
+    links::{LinkId, Route, VisitCounts},
+    store::Result,
+};
+use rusqlite::{Connection, OptionalExtension, params};
+
+use crate::sqlite::connections::Sqlite;
+
+#[async_trait]
+impl VisitCounts for Sqlite {
+    async fn spend_visits(&self, link: &Route, wanted: u32, limit: u32) -> Result<u32> {
+        let (id, version, purge_at) = (link.id, link.version, link.purge_at.map(Time::millis));
+        let spend = move |db: &Connection| {
+            let before = spent(db, id)?.unwrap_or(0);
+            let after = before.saturating_add(wanted).min(limit).max(before);
+            db.prepare_cached(
+                "INSERT INTO stats (id, tally, link_version, purge_at, rounds)
+                 VALUES (?, '{}', ?, ?, '[]') ON CONFLICT DO NOTHING",
+            )?
+            .execute(params![id.to_string(), version, purge_at])?;
+            let mut write = db.prepare_cached("INSERT OR REPLACE INTO visits VALUES (?, ?)")?;
+            write.execute(params![id.to_string(), after]).map(|_| before)
+        };
+        self.writer.write(spend).await
+    }
+
+    async fn spent_visits(&self, ids: &[LinkId]) -> Result<HashMap<LinkId, u32>> {
+        let ids = ids.to_vec();
+        let find_all = move |db: &Connection| {
+            ids.into_iter().map(|id| Ok((id, spent(db, id)?.unwrap_or(0)))).collect()
+        };
+        self.read(&self.queries, find_all).await
+    }
+}
+
+fn spent(db: &Connection, id: LinkId) -> rusqlite::Result<Option<u32>> {
+    let mut query = db.prepare_cached("SELECT spent FROM visits WHERE id = ?")?;
+    query.query_row([id.to_string()], |row| row.get(0)).optional()
+}

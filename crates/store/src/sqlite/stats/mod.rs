@@ -1,0 +1,5 @@
+//! Statistics in SQLite.
+
+pub(crate) mod buckets;
+mod counts;
+mod store;
