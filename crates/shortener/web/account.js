@@ -1,7 +1,7 @@
 // Who is signed in: with a key, or through the provider. Every tab that holds the same one follows.
 
 /** @import { Me, Role } from "./types.js" */
-import { isProblem, Problem, ROOT, send } from "./http.js";
+import { isProblem, Problem, ROOT, send, sendTo } from "./http.js";
 import { load, save } from "./storage.js";
 import { onOtherTab, tellOtherTabs } from "./tabs.js";
 import { notify } from "./views.js";
@@ -157,6 +157,6 @@ async function whoIs(bearer) {
 const isIn = (me, owner) => me.teams.some((team) => team.owner === owner) || (me.admin && !owner?.startsWith("person:"));
 
 /** @type {(bearer: string | null, team?: string | null) => Promise<Me>} */
-const ask = async (bearer, team) => (await send("GET", "me", { bearer, team })).data;
+const ask = async (bearer, team) => (await send("GET", "/v1/me", { bearer, team })).data;
 
-const endSession = () => send("POST", "../-/sign-out", { bearer: null });
+const endSession = () => sendTo("POST", "../-/sign-out", { bearer: null });

@@ -1,5 +1,7 @@
 // Sends requests to the API, and turns every way of failing into a `Problem`.
 
+/** @import { Answer, Method, Path, ProblemDetails } from "./types.js" */
+
 /** Where Linklet is mounted. This file is served at `-/assets/` below it. */
 export const ROOT = new URL("../../", import.meta.url);
 
@@ -36,6 +38,8 @@ export const isProblem = (error, ...kinds) => error instanceof Problem && kinds.
  * @typedef {object} Request
  * @property {string | null} bearer
  * @property {string | null} [team] Whom a person who is signed in acts for.
+ * @property {Record<string, string>} [params] What stands for each `{name}` in the path.
+ * @property {Record<string, string>} [query]
  * @property {object} [body] A `Blob` goes as it is, and anything else as JSON.
  * @property {boolean} [isWrite] Whether it changes anything.
  * @property {number} [patience] In milliseconds.
@@ -43,13 +47,37 @@ export const isProblem = (error, ...kinds) => error instanceof Problem && kinds.
  */
 
 /**
- * Resolves only once the whole answer is there.
- * @param {string} method
- * @param {string} path Below `/v1/`.
+ * Takes the server to answer as its OpenAPI description says.
+ * @template {Method} M
+ * @template {Path<M>} P
+ * @param {M} method
+ * @param {P} path As in the description.
  * @param {Request} request
- * @returns {Promise<{data: any, etag: string | null}>} `data` is parsed JSON, or else a `Blob`.
  */
-export async function send(method, path, { bearer, team, body, headers, patience = PATIENCE_MS, isWrite = method !== "GET" }) {
+export async function send(method, path, request) {
+  const { data, etag } = await sendTo(method, addressOf(path, request), request);
+  return { data: /** @type {Answer<M, P>} */ (data), etag };
+}
+
+/**
+ * The part of the URL below `/v1/`.
+ * @param {string} path
+ * @param {Pick<Request, "params" | "query">} request
+ */
+export function addressOf(path, { params = {}, query }) {
+  const filled = Object.entries(params).reduce((text, [name, value]) => text.replace(`{${name}}`, encodeURIComponent(value)), path);
+  const search = String(new URLSearchParams(query));
+  return filled.slice("/v1/".length) + (search && `?${search}`);
+}
+
+/**
+ * Resolves only once the whole answer is there.
+ * @param {Method} method
+ * @param {string} address Below `/v1/`.
+ * @param {Omit<Request, "params" | "query">} request
+ * @returns {Promise<{data: unknown, etag: string | null}>} `data` is parsed JSON, or else a `Blob`.
+ */
+export async function sendTo(method, address, { bearer, team, body, headers, patience = PATIENCE_MS, isWrite = method !== "GET" }) {
   const isFile = body instanceof Blob;
   const all = {
     ...headers,
@@ -57,9 +85,11 @@ export async function send(method, path, { bearer, team, body, headers, patience
     authorization: bearer && `Bearer ${bearer}`,
     "linklet-owner": team && encodeURIComponent(team),
   };
-  let response, data;
+  let response;
+  /** @type {unknown} */
+  let data;
   try {
-    response = await fetch(new URL(`v1/${path}`, ROOT), {
+    response = await fetch(new URL(`v1/${address}`, ROOT), {
       method,
       headers: Object.entries(all).flatMap(([name, value]) => (value ? [pair(name, value)] : [])),
       body: isFile ? body : body && JSON.stringify(body),
@@ -75,8 +105,9 @@ export async function send(method, path, { bearer, team, body, headers, patience
 
   // A proxy in front may answer with a page of its own.
   const { status } = response;
-  const kind = String(data?.type ?? (status === 429 ? "rate-limited" : "")).replace("urn:linklet:", "");
-  throw Object.assign(new Problem(kind, data?.detail ?? `The server answered with error ${status}.`, data?.field), {
+  const said = /** @type {Partial<ProblemDetails> | null} */ (data);
+  const kind = String(said?.type ?? (status === 429 ? "rate-limited" : "")).replace("urn:linklet:", "");
+  throw Object.assign(new Problem(kind, said?.detail ?? `The server answered with error ${status}.`, said?.field), {
     waitSeconds: Number(response.headers.get("retry-after")) || 0,
     isWrite,
     isUncertain: isWrite && status >= 500 && kind !== "storage-full",

@@ -3,18 +3,15 @@
 /** @import { Link } from "./types.js" */
 import { isSameLink } from "./known.js";
 import { refOf } from "./refs.js";
-import { load, save } from "./storage.js";
+import { loadList, save } from "./storage.js";
 import { notify } from "./views.js";
 
 addEventListener("storage", () => notify("remembered"));
 
-/**
- * Newest first, each as it was last seen. Deleted ones stay, since their tokens can restore them.
- * @returns {(Link & {manageToken: string})[]}
- */
+/** Newest first, each as it was last seen. Deleted ones stay, since their tokens can restore them. */
 export function rememberedLinks() {
-  const links = load("localStorage", "links");
-  return Array.isArray(links) ? links.filter((link) => link?.manageToken) : [];
+  const links = /** @type {Link[]} */ (loadList("localStorage", "links"));
+  return links.filter((link) => link?.manageToken);
 }
 
 /** @param {string} ref */

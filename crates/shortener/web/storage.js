@@ -24,6 +24,12 @@ export function load(area, name) {
   }
 }
 
+/** @type {(area: Area, name: string) => unknown[]} */
+export function loadList(area, name) {
+  const stored = load(area, name);
+  return Array.isArray(stored) ? stored : [];
+}
+
 /**
  * @param {Area} area
  * @param {string} name

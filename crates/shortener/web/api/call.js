@@ -1,12 +1,13 @@
 // What every call to the API has in common: whose it is, and that it is safe to send again.
 
 /** @import { Request } from "../http.js" */
+/** @import { Method, Path } from "../types.js" */
 import { account, noteRevoked } from "../account.js";
-import { isProblem, Problem, send } from "../http.js";
-import { load, save } from "../storage.js";
+import { addressOf, isProblem, Problem, send } from "../http.js";
+import { loadList, save } from "../storage.js";
 import { tellOtherTabs } from "../tabs.js";
 
-/** @typedef {{path: string, body: any, id: string, sentAt: number}} Attempt */
+/** @typedef {{path: string, body: Record<string, unknown>, id: string, sentAt: number}} Attempt */
 
 /** After this, the same request is taken to be meant a second time. */
 const RETRY_WINDOW_MS = 15 * 60_000;
@@ -16,8 +17,10 @@ export const LONG_PATIENCE_MS = 600_000;
 let withPasswords = [];
 
 /**
- * @param {string} method
- * @param {string} path
+ * @template {Method} M
+ * @template {Path<M>} P
+ * @param {M} method
+ * @param {P} path
  * @param {Partial<Request>} [request] With the account's key, unless it names another bearer.
  */
 export async function call(method, path, { bearer = account.key, isWrite = method !== "GET", ...rest } = {}) {
@@ -31,26 +34,33 @@ export async function call(method, path, { bearer = account.key, isWrite = metho
   throw outcome.reason;
 }
 
-/** It is no error if the thing is gone already, perhaps by an attempt whose answer was lost. @param {string} path */
-export async function callToDelete(path) {
-  await call("DELETE", path).catch((error) => {
+/**
+ * It is no error if the thing is gone already, perhaps by an attempt whose answer was lost.
+ * @param {Path<"DELETE">} path
+ * @param {Request["params"]} params
+ */
+export async function callToDelete(path, params) {
+  await call("DELETE", path, { params }).catch((error) => {
     if (!isProblem(error, "not-found")) throw error;
   });
 }
 
 /**
  * Until it is answered, the same request goes under the same `Idempotency-Key`, after a reload too.
- * @param {string} method
- * @param {string} path
- * @param {object} body
+ * @template {Method} M
+ * @template {Path<M>} P
+ * @param {M} method
+ * @param {P} path
+ * @param {{params?: Request["params"], body: Attempt["body"]}} request
  */
-export async function callOnce(method, path, body) {
-  const earlier = unanswered().find((it) => it.path === path && JSON.stringify(it.body) === JSON.stringify(body));
+export async function callOnce(method, path, { params, body }) {
+  const target = addressOf(path, { params });
+  const earlier = unanswered().find((it) => it.path === target && JSON.stringify(it.body) === JSON.stringify(body));
   const { id, sentAt } = earlier ?? { id: randomId(), sentAt: Date.now() };
   const others = () => unanswered().filter((attempt) => attempt.id !== id);
-  keep([...others(), { path, body, id, sentAt }]);
+  keep([...others(), { path: target, body, id, sentAt }]);
   try {
-    const { data } = await call(method, path, { body, headers: { "idempotency-key": id } });
+    const { data } = await call(method, path, { params, body, headers: { "idempotency-key": id } });
     keep(others());
     return data;
   } catch (error) {
@@ -60,10 +70,9 @@ export async function callOnce(method, path, body) {
   }
 }
 
-/** @returns {Attempt[]} */
 export function unanswered() {
-  const stored = load("sessionStorage", "unanswered");
-  return [...(Array.isArray(stored) ? stored : []), ...withPasswords].filter(({ sentAt }) => Date.now() - sentAt < RETRY_WINDOW_MS);
+  const stored = /** @type {Attempt[]} */ (loadList("sessionStorage", "unanswered"));
+  return [...stored, ...withPasswords].filter(({ sentAt }) => Date.now() - sentAt < RETRY_WINDOW_MS);
 }
 
 export const forgetAttempts = () => keep([]);

@@ -11,19 +11,19 @@ let changes = 0;
 /** @returns {Promise<void>} */
 export async function listDomains() {
   const before = changes;
-  const { data } = await call("GET", "domains");
+  const { data } = await call("GET", "/v1/domains");
   return before === changes ? learnDomains(data.items) : listDomains();
 }
 
 /** @type {(fields: object) => Promise<Domain>} */
-export const addDomain = async (fields) => saved((await call("POST", "domains", { body: fields })).data);
+export const addDomain = async (fields) => saved((await call("POST", "/v1/domains", { body: fields })).data);
 
 /** @type {(host: string, fields: object) => Promise<Domain>} */
-export const editDomain = async (host, fields) => saved((await call("PATCH", `domains/${host}`, { body: fields })).data);
+export const editDomain = async (host, fields) => saved((await call("PATCH", "/v1/domains/{host}", { params: { host }, body: fields })).data);
 
 /** @param {string} host */
 export async function removeDomain(host) {
-  await callToDelete(`domains/${host}`);
+  await callToDelete("/v1/domains/{host}", { host });
   replace(host, []);
 }
 

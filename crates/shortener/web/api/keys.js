@@ -10,34 +10,31 @@ let changes = 0;
 /** @returns {Promise<KeyList>} */
 export async function listKeys() {
   const before = changes;
-  const { data } = await call("GET", "keys");
+  const { data } = await call("GET", "/v1/keys");
   if (before !== changes) return listKeys();
   learnKeys(data);
   return data;
 }
 
-/**
- * @param {object} fields
- * @returns {Promise<{key: Key, secret: string}>}
- */
+/** @param {Record<string, unknown>} fields */
 export async function issueKey(fields) {
-  const { key: secret, ...key } = await callOnce("POST", "keys", fields);
+  const { key: secret = "", ...key } = await callOnce("POST", "/v1/keys", { body: fields });
   change((keys) => [...keys.filter(({ id }) => id !== key.id), key]);
   return { key, secret };
 }
 
 /**
  * @param {string} id
- * @param {object} fields
+ * @param {Record<string, unknown>} fields
  */
 export async function editKey(id, fields) {
-  const edited = await callOnce("PATCH", `keys/${id}`, fields);
+  const edited = await callOnce("PATCH", "/v1/keys/{id}", { params: { id }, body: fields });
   change((keys) => keys.map((key) => (key.id === id ? edited : key)));
 }
 
 /** @param {string} id */
 export async function revokeKey(id) {
-  await callToDelete(`keys/${id}`);
+  await callToDelete("/v1/keys/{id}", { id });
   change((keys) => keys.filter((key) => key.id !== id));
 }
 

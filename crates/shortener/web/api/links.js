@@ -1,6 +1,7 @@
 // The API's operations on links. Each puts its answer into what is known.
 
-/** @import { BulkResult, EventPage, ImportReport, Link, LinkPage, PublicLink, TestResult } from "../types.js" */
+/** @import { Request } from "../http.js" */
+/** @import { BulkResult, EventPage, ImportReport, Link, Method, Path, PublicLink, Report, TestResult } from "../types.js" */
 import { account, identify } from "../account.js";
 import { isProblem, Problem } from "../http.js";
 import { isManaged, isSameLink, knownLink, learnGone, learnLinks } from "../known.js";
@@ -27,7 +28,7 @@ export class Conflict extends Problem {
  */
 export async function createLink(fields) {
   try {
-    const { manageToken, ...link } = await callOnce("POST", "urls", fields);
+    const { manageToken, ...link } = await callOnce("POST", "/v1/urls", { body: fields });
     learnLinks([link]);
     remember(link, manageToken);
     if (account.me.key?.allowance) identify().catch(() => {});
@@ -36,17 +37,14 @@ export async function createLink(fields) {
     // An attempt whose answer was lost may have taken the alias, with other fields than these.
     const rival = unanswered().find(({ body }) => body.alias === fields.alias && body.domain === fields.domain);
     if (!isProblem(error, "alias-taken") || !rival || JSON.stringify(rival.body) === JSON.stringify(fields)) throw error;
-    const made = await createLink(rival.body);
+    const made = await createLink(/** @type {typeof fields} */ (rival.body));
     throw new Problem("alias-taken", `Your earlier attempt did make “${refOf(made)}”. You can edit that link.`, "alias");
   }
 }
 
-/**
- * @param {Record<string, string>} query
- * @returns {Promise<LinkPage>}
- */
+/** @param {Record<string, string>} query */
 export async function listLinks(query) {
-  const { data } = await call("GET", `urls?${new URLSearchParams(query)}`);
+  const { data } = await call("GET", "/v1/urls", { query });
   learnLinks(data.items);
   return data;
 }
@@ -57,8 +55,7 @@ export async function listLinks(query) {
  */
 export async function getLink(ref) {
   const isByToken = bearerFor(ref) !== account.key;
-  /** @type {Link | PublicLink | Problem} */
-  const found = await callOnLink("GET", ref, "?includeDeleted=true").then(
+  const found = await callOnLink("GET", "/v1/urls/{code}", ref, { query: { includeDeleted: "true" } }).then(
     ({ data }) => data,
     (error) => (isProblem(error, "gone", "not-found") ? error : Promise.reject(error)),
   );
@@ -82,7 +79,7 @@ export const recheck = (ref) => getLink(ref).catch(() => {});
  * @param {Record<string, unknown>} changes
  */
 export function editLink(seen, changes) {
-  const edit = async () => learn((await callOnLink("PATCH", refOf(seen), "", { body: changes, seen })).data);
+  const edit = async () => learn((await callOnLink("PATCH", "/v1/urls/{code}", refOf(seen), { body: changes, seen })).data);
   /** @param {Record<string, unknown>} now */
   const isDone = (now) => Object.entries(changes).every(([name, value]) => JSON.stringify(now[name]) === JSON.stringify(value));
   return ifUnchanged(seen, edit, isDone);
@@ -91,7 +88,7 @@ export function editLink(seen, changes) {
 /** @param {Link} seen */
 export function deleteLink(seen) {
   async function remove() {
-    const { etag } = await callOnLink("DELETE", refOf(seen), "", { seen });
+    const { etag } = await callOnLink("DELETE", "/v1/urls/{code}", refOf(seen), { seen });
     const updatedAt = new Date((Date.parse(seen.updatedAt) || 0) + 1).toISOString();
     return learn({ ...seen, state: "deleted", etag: etag ?? seen.etag, updatedAt });
   }
@@ -100,13 +97,13 @@ export function deleteLink(seen) {
 
 /** @param {Link} seen */
 export function restoreLink(seen) {
-  const restore = async () => learn((await callOnLink("POST", refOf(seen), "/restore", { seen })).data);
+  const restore = async () => learn((await callOnLink("POST", "/v1/urls/{code}/restore", refOf(seen), { seen })).data);
   return ifUnchanged(seen, restore, (now) => now.state !== "deleted");
 }
 
 /** Makes a link that this browser made without a key the current owner's. @param {string} ref */
 export async function claimLink(ref) {
-  const { data } = await callOnLink("POST", ref, "/claim", { bearer: account.key, body: { manageToken: tokenFor(ref) } });
+  const { data } = await callOnLink("POST", "/v1/urls/{code}/claim", ref, { bearer: account.key, body: { manageToken: tokenFor(ref) } });
   forget(ref);
   learnLinks([data]);
 }
@@ -120,9 +117,10 @@ export async function claimLink(ref) {
 export async function editLinks(request, dryRun) {
   /** @type {BulkResult} */
   const total = { matched: 0, changed: 0, failed: 0, examples: [], failures: [] };
-  for (let cursor; cursor !== null; ) {
-    /** @type {BulkResult & {nextCursor: string | null}} */
-    const part = (await call("POST", "bulk/edit", { body: { ...request, dryRun, cursor }, isWrite: !dryRun, patience: LONG_PATIENCE_MS })).data;
+  /** @type {string | null | undefined} */
+  let cursor;
+  while (cursor !== null) {
+    const part = (await call("POST", "/v1/bulk/edit", { body: { ...request, dryRun, cursor }, isWrite: !dryRun, patience: LONG_PATIENCE_MS })).data;
     for (const name of /** @type {const} */ (["matched", "changed", "failed"])) total[name] += part[name];
     total.examples.push(...part.examples);
     total.failures.push(...part.failures);
@@ -132,43 +130,50 @@ export async function editLinks(request, dryRun) {
 }
 
 /** @type {(ref: string, query: Record<string, string>) => Promise<EventPage>} */
-export const getHistory = async (ref, query) => (await callOnLink("GET", ref, `/history?${new URLSearchParams(query)}`)).data;
+export const getHistory = async (ref, query) => (await callOnLink("GET", "/v1/urls/{code}/history", ref, { query })).data;
 
-/** @type {(query: Record<string, string>) => Promise<EventPage>} */
-export const listEvents = async (query) => (await call("GET", `events?${new URLSearchParams(query)}`)).data;
+/** @param {Record<string, string>} query */
+export const listEvents = async (query) => (await call("GET", "/v1/events", { query })).data;
 
 /** @type {(link: Link, visit: object) => Promise<TestResult>} */
-export const testLink = async (link, body) => (await callOnLink("POST", refOf(link), "/test", { body, isWrite: false })).data;
+export const testLink = async (link, body) => (await callOnLink("POST", "/v1/urls/{code}/test", refOf(link), { body, isWrite: false })).data;
 
 /** @type {(ref: string) => Promise<number>} */
-export const getTotal = async (ref) => (await callOnLink("GET", ref, "/stats?days=1")).data.clicks;
+export const getTotal = async (ref) => (await callOnLink("GET", "/v1/urls/{code}/stats", ref, { query: { days: "1" } })).data.clicks;
+
+/** @type {(subject: {ref?: string}, query: Record<string, string>) => Promise<Report>} */
+export const getReport = async (subject, query) => /** @type {Report} */ (await getStats(subject, query));
+
+/** @type {(subject: {ref?: string}, query: Record<string, string>, list: string) => Promise<Blob>} */
+export const getReportCsv = async (subject, query, list) => /** @type {Blob} */ (await getStats(subject, { ...query, format: "csv", list }));
 
 /**
  * A `Report`, or with `format=csv` a file.
  * @param {{ref?: string}} subject One link, or else the filters of a list.
  * @param {Record<string, string>} query
  */
-export async function getReport({ ref, ...filters }, query) {
+async function getStats({ ref, ...filters }, query) {
   const all = Object.entries({ ...filters, ...(ref && partsOf(ref)), ...query }).filter(([, value]) => value);
-  const request = { bearer: ref ? bearerFor(ref) : account.key, patience: LONG_PATIENCE_MS };
-  return (await call("GET", `stats?${new URLSearchParams(all)}`, request)).data;
+  const request = { bearer: ref ? bearerFor(ref) : account.key, query: Object.fromEntries(all), patience: LONG_PATIENCE_MS };
+  return (await call("GET", "/v1/stats", request)).data;
 }
 
 /** @type {(query: Record<string, string>) => Promise<Blob>} */
-export const getQrCodes = async (query) => (await call("GET", `qr?${new URLSearchParams(query)}`, { patience: LONG_PATIENCE_MS })).data;
+export const getQrCodes = async (query) => (await call("GET", "/v1/qr", { query, patience: LONG_PATIENCE_MS })).data;
 
 /** @type {(ref: string, format: "svg" | "png", size?: string) => Promise<Blob>} */
-export const getQrCode = async (ref, format, size) => (await callOnLink("GET", ref, `/qr?format=${format}${size ? `&size=${size}` : ""}`)).data;
+export const getQrCode = async (ref, format, size) =>
+  (await callOnLink("GET", "/v1/urls/{code}/qr", ref, { query: { format, ...(size && { size }) } })).data;
 
 /** @type {(query: Record<string, string>) => Promise<Blob>} */
-export const exportLinks = async (query) => (await call("GET", `export?${new URLSearchParams(query)}`, { patience: LONG_PATIENCE_MS })).data;
+export const exportLinks = async (query) => (await call("GET", "/v1/export", { query, patience: LONG_PATIENCE_MS })).data;
 
 /** @type {(file: Blob, query: Record<string, string>) => Promise<ImportReport>} */
 export const importLinks = async (file, query) =>
-  (await call("POST", `import?${new URLSearchParams(query)}`, { body: file, patience: LONG_PATIENCE_MS })).data;
+  (await call("POST", "/v1/import", { query, body: file, patience: LONG_PATIENCE_MS })).data;
 
-/** @type {(owner: string) => Promise<{name: string}[]>} */
-export const listTags = async (owner) => (await call("GET", `tags?${new URLSearchParams({ owner })}`)).data.items;
+/** @param {string} owner */
+export const listTags = async (owner) => (await call("GET", "/v1/tags", { query: { owner } })).data.items;
 
 /**
  * @param {Link} seen
@@ -196,16 +201,17 @@ function learn(link) {
 }
 
 /**
- * @param {string} method
+ * @template {Method} M
+ * @template {Path<M>} P
+ * @param {M} method
+ * @param {P} path
  * @param {string} ref
- * @param {string} rest
- * @param {{bearer?: string | null, body?: object, seen?: Link, isWrite?: boolean}} [change]
+ * @param {Pick<Partial<Request>, "bearer" | "query" | "body" | "isWrite"> & {seen?: Link}} change
  */
-function callOnLink(method, ref, rest, { seen, ...more } = {}) {
+function callOnLink(method, path, ref, { seen, query, ...more }) {
   const request = { bearer: bearerFor(ref), ...more, headers: { "if-match": seen?.etag } };
   const { code, domain } = partsOf(ref);
-  const query = domain && `${rest.includes("?") ? "&" : "?"}${new URLSearchParams({ domain })}`;
-  return call(method, `urls/${encodeURIComponent(code)}${rest}${query}`, request);
+  return call(method, path, { ...request, params: { code }, query: { ...query, ...(domain && { domain }) } });
 }
 
 /** @param {string} ref */

@@ -2,7 +2,7 @@
 
 /** @import { Period } from "../periods.js" */
 /** @import { Report } from "../types.js" */
-import { getReport, getTotal } from "../api/links.js";
+import { getReport, getReportCsv, getTotal } from "../api/links.js";
 import { fill, h, refill } from "../dom.js";
 import { download } from "../download.js";
 import { calendarDay, count, number, shortName, TIME_ZONE } from "../format.js";
@@ -67,7 +67,7 @@ export function statistics(route, subject) {
   /** @type {(list: string, label: string) => HTMLElement} */
   function csvButton(list, label) {
     const query = queryFor(period);
-    const save = async () => download(await getReport(subject(), { ...query, format: "csv", list }), `${list}-${query.from}-to-${query.to}.csv`);
+    const save = async () => download(await getReportCsv(subject(), query, list), `${list}-${query.from}-to-${query.to}.csv`);
     const attributes = { class: "button quiet", "aria-label": `Download ${label} as CSV`, "data-control": `csv-${list}` };
     const element = button("CSV", { ...attributes, onclick: () => perform(element, "Downloading", save) }, "download");
     return element;
