@@ -45,16 +45,18 @@ export function refill(element, ...children) {
 
 /**
  * Gives a way to show the rows of a list. A row that stays is not touched, and keeps its place and the focus.
+ * @template T
  * @param {Element} list
- * @param {(id: string) => HTMLElement} makeRow
- * @returns {(ids: string[]) => void}
+ * @param {(item: T) => HTMLElement} makeRow
+ * @param {(item: T) => string} [idOf] What a row is known by.
+ * @returns {(items: T[]) => void}
  */
-export function rowsOf(list, makeRow) {
+export function rowsOf(list, makeRow, idOf = String) {
   /** @type {Map<string, HTMLElement>} */
   let rows = new Map();
-  return (ids) => {
+  return (items) => {
     const restoreFocus = list.matches(":focus-within") && holdFocus();
-    const wanted = new Map(ids.map((id) => [id, rows.get(id) ?? makeRow(id)]));
+    const wanted = new Map(items.map((item) => [idOf(item), rows.get(idOf(item)) ?? makeRow(item)]));
     for (const [id, row] of rows) if (!wanted.has(id)) row.remove();
     let next = list.firstElementChild;
     for (const row of wanted.values()) {

@@ -11,4 +11,4 @@ export const tellOtherTabs = (news, detail) => channel.postMessage({ news, detai
 
 /** @type {(news: News, react: (detail?: string) => void) => void} */
 export const onOtherTab = (news, react) =>
-  channel.addEventListener("message", ({ data }) => data.news === news && react(data.detail));
+  channel.addEventListener("message", (/** @type {MessageEvent<{news: News, detail?: string}>} */ { data }) => data.news === news && react(data.detail));

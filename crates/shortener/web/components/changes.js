@@ -1,6 +1,6 @@
 // The fields of something, before and after a change.
 
-/** @import { Changes } from "../types.js" */
+/** @import { Changes, Portion, Rule } from "../types.js" */
 import { h, spoken } from "../dom.js";
 import { dateAndTime } from "../format.js";
 import { capital, ownerName } from "../names.js";
@@ -24,15 +24,21 @@ export const changeList = (changes) =>
 
 /**
  * @param {string} name
- * @param {any} value
+ * @param {unknown} value
  * @returns {string}
  */
 function inWords(name, value) {
-  if (value === null || value.length === 0) return "none";
+  if (value === null || value === "") return "none";
   if (typeof value === "boolean") return value ? "yes" : "no";
-  if (Array.isArray(value)) return value.map((item) => inWords(name, item)).join(", ");
-  if (name === "rules") return `${describe(value.when)}: ${value.longUrl}`;
-  if (name === "split") return `${value.longUrl} (${value.weight})`;
-  if (name === "owner") return ownerName(value);
-  return name.endsWith("At") ? dateAndTime(value) : String(value);
+  if (Array.isArray(value)) return value.length ? value.map((/** @type {unknown} */ item) => inWords(name, item)).join(", ") : "none";
+  if (name === "rules") return ruleInWords(/** @type {Rule} */ (value));
+  if (name === "split") return portionInWords(/** @type {Portion} */ (value));
+  if (name === "owner") return ownerName(String(value));
+  return name.endsWith("At") ? dateAndTime(String(value)) : String(value);
 }
+
+/** @param {Rule} rule */
+const ruleInWords = ({ when, longUrl }) => `${describe(when)}: ${longUrl}`;
+
+/** @param {Portion} portion */
+const portionInWords = ({ longUrl, weight }) => `${longUrl} (${weight})`;

@@ -26,7 +26,7 @@ export function eventList(read, headline, action) {
   const rows = h("ul", { class: "card rows", "aria-label": "Events" });
   const end = h("div", { class: "list-end" }, loading());
   const more = button("Show earlier", { onclick: () => load(PAGE_SIZE) });
-  const showRows = rowsOf(rows, (json) => row(JSON.parse(json)));
+  const showRows = rowsOf(rows, row, JSON.stringify);
   const showLatest = latest(draw, (error) => fill(end, failed(error, () => load())));
   let wanted = PAGE_SIZE;
 
@@ -38,15 +38,15 @@ export function eventList(read, headline, action) {
 
   /** @param {EventPage} page */
   function draw({ items, nextCursor }) {
-    showRows(items.map((event) => JSON.stringify(event)));
+    showRows(items);
     const hint = nextCursor ? "Earlier events can be read with the command line." : !items.length && "No change is on record.";
     if (!nextCursor || wanted === MAX_SHOWN) fill(end, hint && h("p", { class: "hint" }, hint));
     else if (!more.isConnected) fill(end, more);
   }
 
   /** @param {HistoryEvent} event */
-  const row = (event) =>
-    h("li", { class: "event" },
+  function row(event) {
+    return h("li", { class: "event" },
       h("div", { class: "row-text" },
         h("p", { class: "event-name" }, ...headline(event)),
         h("p", { class: "hint" }, `${dateAndTime(event.at)}, by `, h("bdi", {}, actorName(event.actor)), `, ${VIA[event.via] ?? event.via}`),
@@ -54,6 +54,7 @@ export function eventList(read, headline, action) {
       ),
       action?.(event),
     );
+  }
 
   return { element: watch(h("div", {}, rows, end), "stale", () => load()), load };
 }

@@ -30,7 +30,7 @@ export function linkList(checkbox) {
   /** @type {Found | undefined} */
   let found;
   let retry = () => {};
-  const showRows = rowsOf(rows, (ref) =>
+  const showRows = rowsOf(rows, (/** @type {string} */ ref) =>
     linkRow(ref, { checkbox: checkbox(ref), showsOwner: Boolean(found?.filters.owner), routeWith: (more) => listRoute({ ...found?.filters, ...more }) }),
   );
   const showLatest = latest(show, (error) => {

@@ -19,13 +19,13 @@ export function liveList({ label, read, row, below }) {
   const rows = h("ul", { class: "card rows", "aria-label": label });
   const end = h("div", { class: "list-end" }, loading());
   // A row is known by all that it shows, so one that has not changed keeps the focus.
-  const showRows = rowsOf(rows, (json) => row(JSON.parse(json)));
+  const showRows = rowsOf(rows, row, JSON.stringify);
   const showLatest = latest(draw, (error) => fill(end, failed(error, load)));
   const load = () => showLatest(read());
 
   /** @param {T[]} items */
   function draw(items) {
-    showRows(items.map((item) => JSON.stringify(item)));
+    showRows(items);
     fill(end, below(items));
   }
 

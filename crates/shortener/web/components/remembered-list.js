@@ -23,7 +23,7 @@ export function rememberedList() {
     rows,
     h("div", { class: "list-end" }, more),
   );
-  const showRows = rowsOf(rows, (ref) => linkRow(ref));
+  const showRows = rowsOf(rows, linkRow);
   let limit = SHOWN_AT_FIRST;
 
   const live = () => rememberedLinks().filter(({ state }) => state !== "deleted");

@@ -31,11 +31,12 @@ const REGIONS = new Intl.DisplayNames("en", { type: "region" });
 export function statistics(route, subject) {
   let period = periodIn(currentRoute().query);
   const body = h("div", { class: "statistics" }, loading());
-  /** What is on the screen, and the lists that are unfolded. */
-  let shown = "";
+  /** What is on the screen. @type {{figures: Figures, period: Period} | undefined} */
+  let shown;
+  /** The titles of the lists that are unfolded. @type {Set<string>} */
   const unfolded = new Set();
   const showLatest = latest(show, (error) => {
-    shown = "";
+    shown = undefined;
     body.removeAttribute("aria-busy");
     fill(body, failed(error, load));
   });
@@ -76,8 +77,8 @@ export function statistics(route, subject) {
   /** @param {Figures} figures */
   function show(figures) {
     body.removeAttribute("aria-busy");
-    const state = JSON.stringify({ figures, period });
-    if (shown === state) return;
+    const state = { figures, period };
+    if (JSON.stringify(shown) === JSON.stringify(state)) return;
     shown = state;
     const { report, total } = figures;
     const when = period.days && period.days !== "1" ? `in the last ${period.days} days` : `${report.from === report.to ? "on" : "in"} ${inWords(report)}`;
@@ -107,7 +108,7 @@ export function statistics(route, subject) {
 
   /** If this fails, what is shown stays. */
   function refresh() {
-    const { figures } = shown ? JSON.parse(shown) : {};
+    const figures = shown?.figures;
     if (figures && !body.hasAttribute("aria-busy")) showLatest(read().catch(() => figures));
   }
 

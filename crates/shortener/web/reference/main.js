@@ -3,7 +3,9 @@
 import { account, accountEvents, identify } from "../account.js";
 import { ROOT } from "../http.js";
 
-const reference = /** @type {any} */ (window).SwaggerUIBundle({
+/** @typedef {(options: object) => {preauthorizeApiKey: (scheme: string, key: string) => void}} SwaggerUI */
+
+const reference = /** @type {typeof window & {SwaggerUIBundle: SwaggerUI}} */ (window).SwaggerUIBundle({
   domNode: document.querySelector("main"),
   url: new URL("v1/openapi.json", ROOT).href,
   deepLinking: true,
