@@ -11,7 +11,7 @@ import { button } from "./button.js";
 import { field, options, select } from "./field.js";
 
 /** The sections behind the tab "More", as far as the account has any use for them. */
-export function moreSections() {
+function moreSections() {
   const { admin, signInUrl, person } = account.me;
   /** @type {[section: string, label: string, isOffered: unknown][]} */
   const all = [

@@ -6,6 +6,7 @@ import { getReport, getReportCsv, getTotal } from "../api/links.js";
 import { fill, h, refill } from "../dom.js";
 import { download } from "../download.js";
 import { calendarDay, count, number, shortName, TIME_ZONE } from "../format.js";
+import { capital } from "../names.js";
 import { before, inWords, lengthOf, periodIn, queryFor } from "../periods.js";
 import { notePlace } from "../place.js";
 import { refOf } from "../refs.js";
@@ -86,7 +87,7 @@ export function statistics(route, subject) {
     /** @type {(field: string, name: string, items: Parameters<typeof topList>[1]) => HTMLElement} */
     const list = (field, name, items) => topList(name, items, { unfolded, tool: items.length > 0 && csvButton(field, name.toLowerCase()) });
     /** @type {(shares: Report["devices"], label: (name: string) => string) => Parameters<typeof topList>[1]} */
-    const named = (shares, label) => shares.map(({ name, clicks }) => ({ name: name.startsWith("(") ? capitalised(name.slice(1, -1)) : label(name), clicks }));
+    const named = (shares, label) => shares.map(({ name, clicks }) => ({ name: name.startsWith("(") ? capital(name.slice(1, -1)) : label(name), clicks }));
     const links = report.links.map((link) => ({ name: shortName(link), clicks: link.clicks, href: withFilters(linkRoute(refOf(link)), period) }));
     refill(body,
       h("p", { class: "covers" }, h("strong", {}, inWords(report)), ` in your time zone, ${TIME_ZONE}.`, total !== null && ` In all time it has had ${count(total, "click")}.`),
@@ -96,10 +97,10 @@ export function statistics(route, subject) {
       !subject().ref && list("links", "Top links", links),
       h("p", { class: "hint" }, listsNote(report)),
       h("div", { class: "top-lists" },
-        report.targets.length > 0 && list("targets", "Rules and shares", named(report.targets, (it) => capitalised(it.replace("split", "share").replace("default", "no rule")))),
+        report.targets.length > 0 && list("targets", "Rules and shares", named(report.targets, (it) => capital(it.replace("split", "share").replace("default", "no rule")))),
         list("referrers", "Referrers", named(report.referrers, (it) => it)),
         list("countries", "Countries", named(report.countries, (it) => (/^[A-Z]{2}$/.test(it) && REGIONS.of(it)) || it)),
-        list("devices", "Devices", named(report.devices, capitalised)),
+        list("devices", "Devices", named(report.devices, capital)),
         list("systems", "Systems", named(report.systems, (it) => SYSTEMS.find(([name]) => name === it)?.[1] ?? it)),
         list("browsers", "Browsers", named(report.browsers, (it) => it)),
       ),
@@ -148,6 +149,3 @@ const listsNote = (report) => [
   report.clicksWithoutDetail ? ` They lack ${count(report.clicksWithoutDetail, "click")} that an earlier release counted by UTC day alone.` : "",
   report.referrerError ? ` A referrer may have had up to ${count(report.referrerError, "click")} more than it shows.` : "",
 ].join("");
-
-/** @param {string} name */
-const capitalised = (name) => name.charAt(0).toUpperCase() + name.slice(1);
