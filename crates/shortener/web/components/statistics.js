@@ -2,10 +2,11 @@
 
 /** @import { Period } from "../periods.js" */
 /** @import { Report } from "../types.js" */
-import { getReport, getTotal } from "../api/links.js";
+import { getReport, getReportCsv, getTotal } from "../api/links.js";
 import { fill, h, refill } from "../dom.js";
 import { download } from "../download.js";
 import { calendarDay, count, number, shortName, TIME_ZONE } from "../format.js";
+import { capital } from "../names.js";
 import { before, inWords, lengthOf, periodIn, queryFor } from "../periods.js";
 import { notePlace } from "../place.js";
 import { refOf } from "../refs.js";
@@ -31,11 +32,12 @@ const REGIONS = new Intl.DisplayNames("en", { type: "region" });
 export function statistics(route, subject) {
   let period = periodIn(currentRoute().query);
   const body = h("div", { class: "statistics" }, loading());
-  /** What is on the screen, and the lists that are unfolded. */
-  let shown = "";
+  /** What is on the screen. @type {{figures: Figures, period: Period} | undefined} */
+  let shown;
+  /** The titles of the lists that are unfolded. @type {Set<string>} */
   const unfolded = new Set();
   const showLatest = latest(show, (error) => {
-    shown = "";
+    shown = undefined;
     body.removeAttribute("aria-busy");
     fill(body, failed(error, load));
   });
@@ -67,7 +69,7 @@ export function statistics(route, subject) {
   /** @type {(list: string, label: string) => HTMLElement} */
   function csvButton(list, label) {
     const query = queryFor(period);
-    const save = async () => download(await getReport(subject(), { ...query, format: "csv", list }), `${list}-${query.from}-to-${query.to}.csv`);
+    const save = async () => download(await getReportCsv(subject(), query, list), `${list}-${query.from}-to-${query.to}.csv`);
     const attributes = { class: "button quiet", "aria-label": `Download ${label} as CSV`, "data-control": `csv-${list}` };
     const element = button("CSV", { ...attributes, onclick: () => perform(element, "Downloading", save) }, "download");
     return element;
@@ -76,8 +78,8 @@ export function statistics(route, subject) {
   /** @param {Figures} figures */
   function show(figures) {
     body.removeAttribute("aria-busy");
-    const state = JSON.stringify({ figures, period });
-    if (shown === state) return;
+    const state = { figures, period };
+    if (JSON.stringify(shown) === JSON.stringify(state)) return;
     shown = state;
     const { report, total } = figures;
     const when = period.days && period.days !== "1" ? `in the last ${period.days} days` : `${report.from === report.to ? "on" : "in"} ${inWords(report)}`;
@@ -85,7 +87,7 @@ export function statistics(route, subject) {
     /** @type {(field: string, name: string, items: Parameters<typeof topList>[1]) => HTMLElement} */
     const list = (field, name, items) => topList(name, items, { unfolded, tool: items.length > 0 && csvButton(field, name.toLowerCase()) });
     /** @type {(shares: Report["devices"], label: (name: string) => string) => Parameters<typeof topList>[1]} */
-    const named = (shares, label) => shares.map(({ name, clicks }) => ({ name: name.startsWith("(") ? capitalised(name.slice(1, -1)) : label(name), clicks }));
+    const named = (shares, label) => shares.map(({ name, clicks }) => ({ name: name.startsWith("(") ? capital(name.slice(1, -1)) : label(name), clicks }));
     const links = report.links.map((link) => ({ name: shortName(link), clicks: link.clicks, href: withFilters(linkRoute(refOf(link)), period) }));
     refill(body,
       h("p", { class: "covers" }, h("strong", {}, inWords(report)), ` in your time zone, ${TIME_ZONE}.`, total !== null && ` In all time it has had ${count(total, "click")}.`),
@@ -95,10 +97,10 @@ export function statistics(route, subject) {
       !subject().ref && list("links", "Top links", links),
       h("p", { class: "hint" }, listsNote(report)),
       h("div", { class: "top-lists" },
-        report.targets.length > 0 && list("targets", "Rules and shares", named(report.targets, (it) => capitalised(it.replace("split", "share").replace("default", "no rule")))),
+        report.targets.length > 0 && list("targets", "Rules and shares", named(report.targets, (it) => capital(it.replace("split", "share").replace("default", "no rule")))),
         list("referrers", "Referrers", named(report.referrers, (it) => it)),
         list("countries", "Countries", named(report.countries, (it) => (/^[A-Z]{2}$/.test(it) && REGIONS.of(it)) || it)),
-        list("devices", "Devices", named(report.devices, capitalised)),
+        list("devices", "Devices", named(report.devices, capital)),
         list("systems", "Systems", named(report.systems, (it) => SYSTEMS.find(([name]) => name === it)?.[1] ?? it)),
         list("browsers", "Browsers", named(report.browsers, (it) => it)),
       ),
@@ -107,7 +109,7 @@ export function statistics(route, subject) {
 
   /** If this fails, what is shown stays. */
   function refresh() {
-    const { figures } = shown ? JSON.parse(shown) : {};
+    const figures = shown?.figures;
     if (figures && !body.hasAttribute("aria-busy")) showLatest(read().catch(() => figures));
   }
 
@@ -147,6 +149,3 @@ const listsNote = (report) => [
   report.clicksWithoutDetail ? ` They lack ${count(report.clicksWithoutDetail, "click")} that an earlier release counted by UTC day alone.` : "",
   report.referrerError ? ` A referrer may have had up to ${count(report.referrerError, "click")} more than it shows.` : "",
 ].join("");
-
-/** @param {string} name */
-const capitalised = (name) => name.charAt(0).toUpperCase() + name.slice(1);
