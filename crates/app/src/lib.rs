@@ -73,7 +73,10 @@ impl App {
         cx: &Context,
         change: impl FnOnce(Self, Context) -> F,
     ) -> Result<T> {
-        self.shared.tasks.run_to_end(self, cx, None, change).await
+        self.shared
+            .tasks
+            .run_to_end(cx.clone(), None, Box::pin(change(self.clone(), cx.clone())))
+            .await
     }
 
     /// Waits for the changes whose callers have left.

@@ -1,17 +1,35 @@
 //! What every feature has.
 
+use std::sync::Arc;
+
 use linklet_core::{
     Owner, Time,
     event::{Changes, Event},
+    links::Code,
 };
 
-use crate::{config::Clock, context::Context, tasks::Tasks};
+use crate::{config::Clock, context::Context, failure::Result, tasks::Tasks};
 
 #[derive(Clone)]
 pub(crate) struct Shared {
     pub(crate) clock: Clock,
     pub(crate) tasks: Tasks,
     pub(crate) keeps_history: bool,
+}
+
+pub(crate) trait Feature {
+    fn shared(&self) -> &Shared;
+
+    /// See [`Tasks::run_to_end`].
+    async fn run_to_end<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
+        self: &Arc<Self>,
+        cx: &Context,
+        link: Option<Code>,
+        change: impl FnOnce(Arc<Self>, Context) -> F,
+    ) -> Result<T> {
+        let change = Box::pin(change(self.clone(), cx.clone()));
+        self.shared().tasks.run_to_end(cx.clone(), link, change).await
+    }
 }
 
 impl Shared {

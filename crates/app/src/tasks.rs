@@ -21,30 +21,15 @@ const STOP_TIMEOUT: Duration = Duration::from_secs(10);
 
 impl Tasks {
     /// A failure is the caller's to log. If the caller has left, it is logged here, under `link`.
-    pub(crate) async fn run_to_end<
-        S: Clone,
-        T: Send + 'static,
-        F: Future<Output = Result<T>> + Send + 'static,
-    >(
-        &self,
-        feature: &S,
-        cx: &Context,
-        link: Option<Code>,
-        change: impl FnOnce(S, Context) -> F,
-    ) -> Result<T> {
-        if self.0.len() >= MAX_RUNNING {
-            return Err(StoreError::Unavailable("too many changes are running".into()).into());
-        }
-        let change = Box::pin(change(feature.clone(), cx.clone()));
-        self.spawn_and_wait(cx.clone(), link, change).await
-    }
-
-    async fn spawn_and_wait<T: Send + 'static>(
+    pub(crate) async fn run_to_end<T: Send + 'static>(
         &self,
         cx: Context,
         link: Option<Code>,
         change: BoxFuture<'static, Result<T>>,
     ) -> Result<T> {
+        if self.0.len() >= MAX_RUNNING {
+            return Err(StoreError::Unavailable("too many changes are running".into()).into());
+        }
         let (reply, outcome) = oneshot::channel();
         self.0.spawn(async move {
             if let Err(Err(failure)) = reply.send(change.await) {

@@ -64,11 +64,6 @@ impl<K: Hash + Eq> LocalBuckets<K> {
         if wait.is_zero() { Ok(()) } else { Err(wait) }
     }
 
-    /// Takes a token after the fact, even one that is not there.
-    pub fn charge(&self, client: K, rate: Rate) {
-        self.draw(client, rate, 1, true);
-    }
-
     /// Takes `cost` tokens, or none and says how long to wait. `on_credit` takes them anyway.
     pub fn draw(&self, client: K, rate: Rate, cost: u32, on_credit: bool) -> Duration {
         let (mut buckets, now) = (self.0.lock(), Instant::now());

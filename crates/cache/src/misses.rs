@@ -38,7 +38,7 @@ impl MissLimit {
 
     pub fn missed(&self, client: ClientAddress) {
         if let Some(rate) = self.rate {
-            self.buckets.charge(client, rate);
+            self.buckets.draw(client, rate, 1, true);
         }
     }
 

@@ -64,12 +64,7 @@ impl Resolver {
         })
     }
 
-    /// What memory holds. A stale entry is served, and refreshed behind the request.
-    pub fn remembered(self: &Arc<Self>, code: &Code, now: Time) -> Option<Arc<Route>> {
-        self.in_memory(code, now).map(Arc::new)
-    }
-
-    /// [`Resolver::remembered`] without an allocation: the path of nearly every visit.
+    /// The path of nearly every visit. A stale entry is served, and refreshed behind the request.
     pub fn in_memory(self: &Arc<Self>, code: &Code, now: Time) -> Option<Route> {
         let entry = self.memory.get(code)?;
         if entry.refresh_at <= now {
@@ -86,11 +81,7 @@ impl Resolver {
     }
 
     /// Looks for exactly `code`, and only after a true miss for an alias that it is a case variant of.
-    pub async fn resolve(
-        self: &Arc<Self>,
-        code: &Code,
-        reach: Reach,
-    ) -> Result<Option<Arc<Route>>, Unresolved> {
+    pub async fn resolve(self: &Arc<Self>, code: &Code, reach: Reach) -> Lookup {
         let in_either_case = async {
             let known_variant = self.memory.get(code).is_some_and(|entry| entry.route.is_none());
             if !known_variant && let Some(route) = self.exactly(code, reach).await? {
@@ -103,8 +94,7 @@ impl Resolver {
             }
             Ok(alias)
         };
-        let found = timeout(DEADLINE, in_either_case).await.unwrap_or(Err(Unresolved))?;
-        Ok(found.map(Arc::new))
+        timeout(DEADLINE, in_either_case).await.unwrap_or(Err(Unresolved))
     }
 
     async fn exactly(self: &Arc<Self>, code: &Code, reach: Reach) -> Lookup {

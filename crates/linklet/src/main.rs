@@ -13,9 +13,6 @@ use std::{path::PathBuf, process::ExitCode};
 use clap::{CommandFactory, Parser, Subcommand};
 use linklet_setup::{ConfigFile, Program, Settings};
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// A URL shortener. With no command it serves, on an SQLite file unless LINKLET_STORE_URL is set.
 #[derive(Parser)]
 #[command(version)]

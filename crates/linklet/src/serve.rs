@@ -18,8 +18,7 @@ pub(crate) async fn run(settings: Settings) -> Result<()> {
     let first_key = first_key::issue_if_new(&app, &server.settings).await?;
     // A closed standard output is no reason not to serve.
     let _ = writeln!(stdout(), "{}", welcome(&server, first_key));
-    let (routes, visits) = (routes.merge(linklet_redirector::routes()), redirector.visits());
-    server.serve(routes, visits, async { tokio::join!(app.stop(), redirector.stop()).0 }).await
+    redirector.serve(server, routes, Box::pin(async move { app.stop().await })).await
 }
 
 fn welcome(server: &Server, first_key: Option<String>) -> String {

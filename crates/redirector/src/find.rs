@@ -94,7 +94,7 @@ impl<C: Fn() -> ClientAddress> Search<'_, C> {
             // After one failure only the caches are asked, since the visitor has waited enough.
             let found = match failure {
                 None => self.link(name).await,
-                Some(_) => self.within(name, Reach::Caches).await.or(Ok(None)),
+                Some(_) => self.finder.resolver.resolve(name, Reach::Caches).await.or(Ok(None)),
             };
             match (found, place) {
                 (Ok(Some(route)), None) => return Ok(Cold::Whole(route)),
@@ -118,7 +118,7 @@ impl<C: Fn() -> ClientAddress> Search<'_, C> {
         let (client, scans) = ((self.client)(), &self.finder.scans);
         let limited = scans.check(client).err();
         let reach = if limited.is_some() { Reach::Caches } else { Reach::Store };
-        let found = self.within(code, reach).await;
+        let found = self.finder.resolver.resolve(code, reach).await;
         let found =
             found.map_err(|Unresolved| limited.map_or(DeadEnd::Unavailable, DeadEnd::Scanning))?;
         if let Some(alias) =
@@ -127,9 +127,5 @@ impl<C: Fn() -> ClientAddress> Search<'_, C> {
             scans.found_by_variant(client, code, &alias);
         }
         Ok(found)
-    }
-
-    async fn within(&self, code: &Code, reach: Reach) -> Result<Option<Route>, Unresolved> {
-        Ok(self.finder.resolver.resolve(code, reach).await?.map(Arc::unwrap_or_clone))
     }
 }

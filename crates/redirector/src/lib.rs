@@ -18,8 +18,9 @@ mod visitors;
 use std::sync::Arc;
 
 use axum::{Router, routing::get};
+use futures_util::future::{BoxFuture, LocalBoxFuture};
 use linklet_cache::{Memory, MissLimit, Resolver, follow_changes};
-use linklet_serve::{RequestMeter, Server, Visits};
+use linklet_serve::{RequestMeter, Server};
 use tokio::task::JoinHandle;
 
 use crate::{
@@ -39,11 +40,6 @@ pub struct Redirector {
     memory: Arc<Memory>,
     feed: JoinHandle<()>,
     click_writer: Option<Writer>,
-}
-
-/// What browsers and crawlers ask for by themselves.
-pub fn routes() -> Router {
-    Router::new().route("/robots.txt", get(pages::robots)).route("/favicon.ico", get(pages::icon))
 }
 
 impl Redirector {
@@ -91,15 +87,26 @@ impl Redirector {
         self.memory.clone()
     }
 
-    pub fn visits(&self) -> Arc<impl Visits + use<>> {
-        self.visits.clone()
-    }
-
-    /// Writes the last clicks.
-    pub async fn stop(self) {
-        self.feed.abort();
-        if let Some(writer) = self.click_writer {
-            writer.stop().await;
-        }
+    /// Answers every request that `routes` does not take, until the server stops. It then writes the
+    /// last clicks, beside `on_shutdown`.
+    ///
+    /// It is boxed so that the visit is compiled in this crate, which is optimised in every release build.
+    pub fn serve(
+        self,
+        server: Server,
+        routes: Router,
+        on_shutdown: BoxFuture<'static, ()>,
+    ) -> LocalBoxFuture<'static, anyhow::Result<()>> {
+        // What browsers and crawlers ask for by themselves.
+        let routes =
+            routes.route("/robots.txt", get(pages::robots)).route("/favicon.ico", get(pages::icon));
+        let Self { visits, feed, click_writer, .. } = self;
+        let stop = async move {
+            feed.abort();
+            if let Some(writer) = click_writer {
+                writer.stop().await;
+            }
+        };
+        Box::pin(server.serve(routes, visits, async { tokio::join!(on_shutdown, stop).0 }))
     }
 }

@@ -24,3 +24,7 @@ pub use self::{
     server::Server,
     visits::{Head, Redirect, Reply, Visits},
 };
+
+/// For all three programs.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -6,7 +6,7 @@ use std::{
         Arc, OnceLock,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use anyhow::Result;
@@ -50,10 +50,6 @@ impl RequestMeter {
             all.push_mut(Arc::new(Durations { service, ..Durations::default() })).clone()
         });
         Self { by_status: vec![OnceLock::new(); 600], durations }
-    }
-
-    pub fn record(&self, status: StatusCode, started: Instant) {
-        self.add(status, started.elapsed());
     }
 
     pub fn add(&self, status: StatusCode, took: Duration) {

@@ -39,14 +39,19 @@ pub struct Problem {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     InvalidInput,
+    TooWide,
     KeyRequired,
     InvalidKey,
+    SessionEnded,
     Forbidden,
     NotFound,
     MethodNotAllowed,
     Timeout,
     AliasTaken,
+    HostTaken,
+    DomainInUse,
     Gone,
+    PreconditionFailed,
     TooLarge,
     IdempotencyKeyReused,
     RateLimited,
@@ -60,14 +65,19 @@ impl Problem {
     pub fn new(kind: Kind, detail: impl Into<String>) -> Self {
         let (status, name, title) = match kind {
             Kind::InvalidInput => (400, "invalid-input", "Invalid input"),
+            Kind::TooWide => (400, "too-wide", "The question is too wide"),
             Kind::KeyRequired => (401, "key-required", "A key is required"),
             Kind::InvalidKey => (401, "invalid-key", "The key is not valid"),
+            Kind::SessionEnded => (401, "session-ended", "The session has ended"),
             Kind::Forbidden => (403, "forbidden", "Not allowed"),
             Kind::NotFound => (404, "not-found", "Not found"),
             Kind::MethodNotAllowed => (405, "method-not-allowed", "Method not allowed"),
             Kind::Timeout => (408, "timeout", "The request was too slow"),
             Kind::AliasTaken => (409, "alias-taken", "The alias is taken"),
+            Kind::HostTaken => (409, "host-taken", "The host is taken"),
+            Kind::DomainInUse => (409, "domain-in-use", "The domain has links"),
             Kind::Gone => (410, "gone", "The link has ended"),
+            Kind::PreconditionFailed => (412, "precondition-failed", "The link has changed"),
             Kind::TooLarge => (413, "too-large", "The request is too large"),
             Kind::IdempotencyKeyReused => (422, "idempotency-key-reused", "Idempotency key reused"),
             Kind::RateLimited => (429, "rate-limited", "Too many requests"),
@@ -77,18 +87,15 @@ impl Problem {
             Kind::StorageFull => (507, "storage-full", "The store is full"),
         };
         let retry_seconds = (kind == Kind::Unavailable).then_some(2);
-        Self { retry_seconds, ..Self::named(status, name, title, detail) }
-    }
-
-    /// For a problem that is one service's own.
-    pub fn named(
-        status: u16,
-        name: &'static str,
-        title: &'static str,
-        detail: impl Into<String>,
-    ) -> Self {
-        let (field, request_id, retry_seconds) = Default::default();
-        Self { name, title, status, detail: detail.into(), field, request_id, retry_seconds }
+        Self {
+            name,
+            title,
+            status,
+            detail: detail.into(),
+            field: None,
+            request_id: None,
+            retry_seconds,
+        }
     }
 
     /// Its type, without `urn:linklet:`.

@@ -7,9 +7,6 @@ use linklet_serve::{Kind, Problem, Server};
 use linklet_setup::{ConfigFile, Program, Settings};
 use linklet_shortener::Shortener;
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// Linklet's shortener: serves the API. Needs LINKLET_STORE_URL and LINKLET_PUBLIC_URL.
 #[derive(Parser)]
 #[command(name = "shortener", version)]

@@ -15,6 +15,7 @@ use crate::{
     context::{Context, Principal},
     failure::{Failure, Result},
     retry::{Attempt, Retry},
+    shared::Feature,
 };
 
 pub struct NewKey {
@@ -70,24 +71,22 @@ impl Access {
         retry: Option<Retry>,
     ) -> Result<(Key, Secret)> {
         self.authorize(cx, Action::ManageKeys)?;
-        self.shared
-            .tasks
-            .run_to_end(self, cx, None, async move |this, cx| {
-                let attempt = this.begin_for_key(&cx, retry.as_ref()).await?;
-                // A claim holds its seed in the clear, so the seed alone must not give the key away.
-                let secret = Secret::key_from(match &cx.principal {
-                    Principal::Key(_, own) => attempt.seed.derive(own.reveal(), 0),
-                    Principal::Person(person) => attempt.seed.derive(person.session.reveal(), 0),
-                    _ => attempt.seed,
-                });
-                let key = this.checked(&cx, new, rights, &secret).await?;
-                let key = match retry {
-                    Some(_) => this.issue_once(&cx, key, attempt).await?,
-                    None => this.insert_key(&cx, key).await?,
-                };
-                Ok((key, secret))
-            })
-            .await
+        self.run_to_end(cx, None, async move |this, cx| {
+            let attempt = this.begin_for_key(&cx, retry.as_ref()).await?;
+            // A claim holds its seed in the clear, so the seed alone must not give the key away.
+            let secret = Secret::key_from(match &cx.principal {
+                Principal::Key(_, own) => attempt.seed.derive(own.reveal(), 0),
+                Principal::Person(person) => attempt.seed.derive(person.session.reveal(), 0),
+                _ => attempt.seed,
+            });
+            let key = this.checked(&cx, new, rights, &secret).await?;
+            let key = match retry {
+                Some(_) => this.issue_once(&cx, key, attempt).await?,
+                None => this.insert_key(&cx, key).await?,
+            };
+            Ok((key, secret))
+        })
+        .await
     }
 
     /// For a caller that must keep the secret somewhere safe before the key exists.
@@ -207,7 +206,7 @@ impl Access {
         retry: Option<Retry>,
     ) -> Result<Key> {
         self.authorize(cx, Action::ManageKeys)?;
-        self.shared.tasks.run_to_end(self, cx, None, async move |this, cx| {
+        self.run_to_end( cx, None, async move |this, cx| {
             let key = this.managed_key(&cx, &id).await?;
             if let Some(hosts) = &mut change.domains {
                 *hosts = this.own_hosts(hosts.take()).await?;
@@ -249,24 +248,19 @@ impl Access {
 
     pub async fn revoke_key(self: &Arc<Self>, cx: &Context, id: KeyId) -> Result<()> {
         self.authorize(cx, Action::ManageKeys)?;
-        self.shared
-            .tasks
-            .run_to_end(self, cx, None, async move |this, cx| {
-                let key = match this.store.key(&id).await {
-                    // An admin can revoke a key that cannot be read.
-                    Err(StoreError::Internal(_)) if cx.is_admin() => None,
-                    found => Some(
-                        found?
-                            .filter(|key| this.may(&cx, Action::ManageKey(key)))
-                            .ok_or(Failure::NoSuchKey)?,
-                    ),
-                };
-                this.delete_key(&cx, &id, key.as_ref())
-                    .await?
-                    .then_some(())
-                    .ok_or(Failure::NoSuchKey)
-            })
-            .await
+        self.run_to_end(cx, None, async move |this, cx| {
+            let key = match this.store.key(&id).await {
+                // An admin can revoke a key that cannot be read.
+                Err(StoreError::Internal(_)) if cx.is_admin() => None,
+                found => Some(
+                    found?
+                        .filter(|key| this.may(&cx, Action::ManageKey(key)))
+                        .ok_or(Failure::NoSuchKey)?,
+                ),
+            };
+            this.delete_key(&cx, &id, key.as_ref()).await?.then_some(()).ok_or(Failure::NoSuchKey)
+        })
+        .await
     }
 
     /// Whether it was there. Without `key`, it is one that cannot be read.

@@ -35,7 +35,7 @@ use self::{credentials::Credentials, directory::Directory, limits::Limits};
 use crate::{
     config::{Config, SignInConfig, Stores},
     records::Records,
-    shared::Shared,
+    shared::{Feature, Shared},
 };
 
 pub struct Access {
@@ -78,5 +78,11 @@ impl Access {
             public_url: config.public_url.clone(),
             sign_in: config.sign_in.clone(),
         }
+    }
+}
+
+impl Feature for Access {
+    fn shared(&self) -> &Shared {
+        &self.shared
     }
 }

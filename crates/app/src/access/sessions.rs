@@ -12,6 +12,7 @@ use super::{Access, directory::FRESHNESS, limits::Meter, people::log_person};
 use crate::{
     context::{Context, Principal, SignedIn},
     failure::{Failure, Result},
+    shared::Feature,
 };
 
 impl Access {
@@ -27,42 +28,38 @@ impl Access {
         profile: Profile,
     ) -> Result<(Secret, Time)> {
         let lifetime = self.sign_in.as_ref().ok_or(Failure::SessionEnded)?.session_lifetime;
-        self.shared
-            .tasks
-            .run_to_end(self, cx, None, async move |this, cx| {
-                let (id, now) = (profile.id(), this.shared.now());
-                let secret = Secret::new_session(&id, &mut rand::rng());
-                let session = Session { hash: secret.hash(), ends_at: now + lifetime };
-                this.write_person(&cx, &id, |old| {
-                    match old.unwrap_or_else(|| Person::new(profile.clone(), now)) {
-                        Person { removed_at: Some(_), .. } => {
-                            Err(Failure::Forbidden("An admin has removed you from this service."))
-                        }
-                        person => Ok(Some(person.signed_in(profile.clone(), session.clone(), now))),
+        self.run_to_end(cx, None, async move |this, cx| {
+            let (id, now) = (profile.id(), this.shared.now());
+            let secret = Secret::new_session(&id, &mut rand::rng());
+            let session = Session { hash: secret.hash(), ends_at: now + lifetime };
+            this.write_person(&cx, &id, |old| {
+                match old.unwrap_or_else(|| Person::new(profile.clone(), now)) {
+                    Person { removed_at: Some(_), .. } => {
+                        Err(Failure::Forbidden("An admin has removed you from this service."))
                     }
-                })
-                .await?;
-                log_person(&cx, &id, "signed-in");
-                Ok((secret, session.ends_at))
+                    person => Ok(Some(person.signed_in(profile.clone(), session.clone(), now))),
+                }
             })
-            .await
+            .await?;
+            log_person(&cx, &id, "signed-in");
+            Ok((secret, session.ends_at))
+        })
+        .await
     }
 
     /// Ends the caller's session, and none of their others.
     pub async fn sign_out(self: &Arc<Self>, cx: &Context) -> Result<()> {
-        self.shared
-            .tasks
-            .run_to_end(self, cx, None, async move |this, cx| {
-                let Some(caller) = cx.person() else { return Ok(()) };
-                let without_it = |mut person: Person| {
-                    person.sessions.retain(|session| session.hash != caller.session.hash());
-                    person
-                };
-                this.write_person(&cx, &caller.id, |person| Ok(person.map(without_it))).await?;
-                log_person(&cx, &caller.id, "signed-out");
-                Ok(())
-            })
-            .await
+        self.run_to_end(cx, None, async move |this, cx| {
+            let Some(caller) = cx.person() else { return Ok(()) };
+            let without_it = |mut person: Person| {
+                person.sessions.retain(|session| session.hash != caller.session.hash());
+                person
+            };
+            this.write_person(&cx, &caller.id, |person| Ok(person.map(without_it))).await?;
+            log_person(&cx, &caller.id, "signed-out");
+            Ok(())
+        })
+        .await
     }
 
     /// Without `acts_for`, the person acts for their own space.

@@ -15,6 +15,7 @@ use super::{Access, authorize::Action, people::NO_SUCH_PERSON};
 use crate::{
     context::Context,
     failure::{Failure, InField, Result},
+    shared::Feature,
 };
 
 #[derive(Clone)]
@@ -84,26 +85,23 @@ impl Access {
                 "is one person's own space, which has no members",
             ));
         }
-        self.shared
-            .tasks
-            .run_to_end(self, cx, None, async move |this, cx| {
-                let membership = this.membership(this.member_named(&member).await?, role).await?;
-                let is_present =
-                    membership.person.as_ref().is_some_and(|it| it.removed_at.is_none());
-                if matches!(membership.member, Member::Person(_)) && !is_present {
-                    return Err(NO_SUCH_PERSON);
-                }
-                let teams = this.records.all::<Team>(|team| team.owner != owner).await?;
-                if teams.len() >= MAX_TEAMS {
-                    return Err(Failure::invalid(
-                        "owner",
-                        format!("would be one too many; {MAX_TEAMS} teams may have members"),
-                    ));
-                }
-                this.write_member(&cx, &owner, &membership.member, Some(role)).await?;
-                Ok(membership)
-            })
-            .await
+        self.run_to_end(cx, None, async move |this, cx| {
+            let membership = this.membership(this.member_named(&member).await?, role).await?;
+            let is_present = membership.person.as_ref().is_some_and(|it| it.removed_at.is_none());
+            if matches!(membership.member, Member::Person(_)) && !is_present {
+                return Err(NO_SUCH_PERSON);
+            }
+            let teams = this.records.all::<Team>(|team| team.owner != owner).await?;
+            if teams.len() >= MAX_TEAMS {
+                return Err(Failure::invalid(
+                    "owner",
+                    format!("would be one too many; {MAX_TEAMS} teams may have members"),
+                ));
+            }
+            this.write_member(&cx, &owner, &membership.member, Some(role)).await?;
+            Ok(membership)
+        })
+        .await
     }
 
     /// It is no error if they are not in the team.
@@ -114,7 +112,7 @@ impl Access {
         member: String,
     ) -> Result<()> {
         self.authorize(cx, Action::ManageTeam(&owner))?;
-        self.shared.tasks.run_to_end(self, cx, None, async move |this, cx| {
+        self.run_to_end( cx, None, async move |this, cx| {
             let Membership { member, person, .. } = this.membership(this.member_named(&member).await?, Role::default()).await?;
             let team = this.team(&owner).await?.unwrap_or_else(|| Team::new(owner.clone()));
             let mut groups = person.iter().flat_map(|person| &person.profile.groups);

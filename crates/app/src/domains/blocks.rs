@@ -14,7 +14,12 @@ use crate::{
     access::Action,
     context::Context,
     failure::{Failure, InField, Result},
+    shared::Feature,
 };
+
+const NOT_BLOCKED: Failure = Failure::NotFound(
+    "This very host is not blocked. A host above it may be, or the blocklist file may name it.",
+);
 
 impl Domains {
     /// Oldest first.
@@ -31,32 +36,29 @@ impl Domains {
         reason: Option<String>,
     ) -> Result<(Block, bool)> {
         self.access.authorize(cx, Action::ManageBlocks)?;
-        self.shared
-            .tasks
-            .run_to_end(self, cx, None, async move |this, cx| {
-                let new = Block {
-                    host: host.clone(),
-                    reason,
-                    created_at: this.shared.now(),
-                    created_by: cx.actor(),
-                };
-                let over = |old: Option<Block>| {
-                    old.map_or(new.clone(), |old| Block {
-                        reason: new.reason.clone().or(old.reason),
-                        ..old
-                    })
-                };
-                let old = this.write_block(&cx, &host, |old| Ok(Some(over(old)))).await?;
-                Ok((over(old.clone()), old.is_none()))
-            })
-            .await
+        self.run_to_end(cx, None, async move |this, cx| {
+            let new = Block {
+                host: host.clone(),
+                reason,
+                created_at: this.shared.now(),
+                created_by: cx.actor(),
+            };
+            let over = |old: Option<Block>| {
+                old.map_or(new.clone(), |old| Block {
+                    reason: new.reason.clone().or(old.reason),
+                    ..old
+                })
+            };
+            let old = this.write_block(&cx, &host, |old| Ok(Some(over(old)))).await?;
+            Ok((over(old.clone()), old.is_none()))
+        })
+        .await
     }
 
     pub async fn unblock_host(self: &Arc<Self>, cx: &Context, host: String) -> Result<()> {
         self.access.authorize(cx, Action::ManageBlocks)?;
-        self.shared.tasks.run_to_end(self, cx, None, async move |this, cx| {
-            let none = || Failure::NotFound("This very host is not blocked. A host above it may be, or the blocklist file may name it.");
-            this.write_block(&cx, &host, |old| old.map(|_| None).ok_or_else(none)).await.map(drop)
+        self.run_to_end(cx, None, async move |this, cx| {
+            this.write_block(&cx, &host, |old| old.map(|_| None).ok_or(NOT_BLOCKED)).await.map(drop)
         })
         .await
     }

@@ -15,6 +15,7 @@ use crate::{
     access::Action,
     context::Context,
     failure::{Failure, InField, Result},
+    shared::Feature,
 };
 
 /// What is absent stays as it is.
@@ -58,27 +59,24 @@ impl Domains {
     /// Links that are deleted do not keep a domain.
     pub async fn remove_domain(self: &Arc<Self>, cx: &Context, host: Host) -> Result<()> {
         self.access.authorize(cx, Action::ManageDomains)?;
-        self.shared
-            .tasks
-            .run_to_end(self, cx, None, async move |this, cx| {
-                let domain = named(&*this.latest().await?, &host)?.clone();
-                let is_unused =
-                    async || match this.store.has_links_on(&host, this.shared.now()).await? {
-                        true => Err(Failure::DomainInUse(host.clone())),
-                        false => Ok(()),
-                    };
-                is_unused().await?;
-                this.change_domain(&cx, &host, |all| Ok(all.without(&host))).await?;
-                // A link may have been made in between.
-                if let Err(in_use) = is_unused().await {
-                    this.change_domain(&cx, &host, |all| this.with_domain(all, domain.clone()))
-                        .await?;
-                    return Err(in_use);
-                }
-                log_domain(&cx, &host, "removed");
-                Ok(())
-            })
-            .await
+        self.run_to_end(cx, None, async move |this, cx| {
+            let domain = named(&*this.latest().await?, &host)?.clone();
+            let is_unused = async || match this.store.has_links_on(&host, this.shared.now()).await?
+            {
+                true => Err(Failure::DomainInUse(host.clone())),
+                false => Ok(()),
+            };
+            is_unused().await?;
+            this.change_domain(&cx, &host, |all| Ok(all.without(&host))).await?;
+            // A link may have been made in between.
+            if let Err(in_use) = is_unused().await {
+                this.change_domain(&cx, &host, |all| this.with_domain(all, domain.clone())).await?;
+                return Err(in_use);
+            }
+            log_domain(&cx, &host, "removed");
+            Ok(())
+        })
+        .await
     }
 
     async fn save_domain(
@@ -89,19 +87,17 @@ impl Domains {
         make: impl Fn(&DomainList) -> Result<Domain> + Send + Sync + 'static,
     ) -> Result<Domain> {
         self.access.authorize(cx, Action::ManageDomains)?;
-        self.shared
-            .tasks
-            .run_to_end(self, cx, None, async move |this, cx| {
-                let mut saved = None;
-                this.change_domain(&cx, &host, |all| {
-                    this.with_domain(all, saved.insert(make(all)?).clone())
-                })
-                .await?;
-                saved
-                    .inspect(|domain| log_domain(&cx, &domain.host, outcome))
-                    .ok_or_else(Failure::contended)
+        self.run_to_end(cx, None, async move |this, cx| {
+            let mut saved = None;
+            this.change_domain(&cx, &host, |all| {
+                this.with_domain(all, saved.insert(make(all)?).clone())
             })
-            .await
+            .await?;
+            saved
+                .inspect(|domain| log_domain(&cx, &domain.host, outcome))
+                .ok_or_else(Failure::contended)
+        })
+        .await
     }
 
     /// `change` concerns the domain `host` alone.

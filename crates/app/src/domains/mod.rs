@@ -18,7 +18,7 @@ use crate::{
     access::Access,
     config::{Config, Stores},
     failure::{Failure, InField, Result},
-    shared::Shared,
+    shared::{Feature, Shared},
 };
 
 pub struct Domains {
@@ -86,5 +86,11 @@ impl Domains {
     ) -> Result<()> {
         let is_short = domains.serve(target, &self.public_url);
         if is_short { Err(Target::already_short()).in_field(field) } else { Ok(()) }
+    }
+}
+
+impl Feature for Domains {
+    fn shared(&self) -> &Shared {
+        &self.shared
     }
 }

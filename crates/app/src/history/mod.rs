@@ -20,7 +20,7 @@ use crate::{
     config::{Config, Stores},
     links::Links,
     records::Records,
-    shared::Shared,
+    shared::{Feature, Shared},
 };
 
 pub struct History {
@@ -58,5 +58,11 @@ impl History {
         if self.shared.keeps_history {
             tokio::spawn(self.clone().keep_delivering(courier));
         }
+    }
+}
+
+impl Feature for History {
+    fn shared(&self) -> &Shared {
+        &self.shared
     }
 }

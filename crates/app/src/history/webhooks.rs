@@ -15,6 +15,7 @@ use crate::{
     context::Context,
     failure::{Failure, Result},
     links::Whose,
+    shared::Feature,
 };
 
 /// What is absent stays as it is.
@@ -73,28 +74,26 @@ impl History {
         }
         self.access.limits.take(cx, Meter::Calls)?;
         let (events, url) = (check_kinds(events, owner.as_ref())?, check_url(courier, url).await?);
-        self.shared
-            .tasks
-            .run_to_end(self, cx, None, async move |this, cx| {
-                this.refuse_one_too_many(owner.as_ref()).await?;
-                let position = this.store.last_position().await?;
-                let webhook = Webhook {
-                    id: format!("{:.16}", Seed::new(&mut rand::rng()).0),
-                    owner,
-                    url,
-                    events,
-                    secret: Webhook::new_secret(&mut rand::rng()),
-                    created_at: this.shared.now(),
-                    created_by: cx.actor(),
-                    disabled_reason: None,
-                    progress: Progress { position, ..Progress::default() },
-                    unknown_fields: Default::default(),
-                };
-                this.write_webhook(&cx, &webhook.id, |_| Ok(Some(webhook.clone()))).await?;
-                this.after_change(&cx, &webhook, "added").await;
-                Ok(webhook)
-            })
-            .await
+        self.run_to_end(cx, None, async move |this, cx| {
+            this.refuse_one_too_many(owner.as_ref()).await?;
+            let position = this.store.last_position().await?;
+            let webhook = Webhook {
+                id: format!("{:.16}", Seed::new(&mut rand::rng()).0),
+                owner,
+                url,
+                events,
+                secret: Webhook::new_secret(&mut rand::rng()),
+                created_at: this.shared.now(),
+                created_by: cx.actor(),
+                disabled_reason: None,
+                progress: Progress { position, ..Progress::default() },
+                unknown_fields: Default::default(),
+            };
+            this.write_webhook(&cx, &webhook.id, |_| Ok(Some(webhook.clone()))).await?;
+            this.after_change(&cx, &webhook, "added").await;
+            Ok(webhook)
+        })
+        .await
     }
 
     /// One that is switched on again goes on where it stopped.
@@ -115,50 +114,46 @@ impl History {
             }
             None => None,
         };
-        self.shared
-            .tasks
-            .run_to_end(self, cx, None, async move |this, cx| {
-                let present = this.store.last_position().await?;
-                let edited = this.write_webhook(&cx, &id, |old| {
-                    let mut webhook = this.if_managed(&cx, old)?;
-                    if let Some(url) = url.clone() {
-                        webhook.url = url;
-                        webhook
-                            .progress
-                            .waiting
-                            .iter_mut()
-                            .for_each(|it| it.due_at = this.shared.now());
+        self.run_to_end(cx, None, async move |this, cx| {
+            let present = this.store.last_position().await?;
+            let edited = this.write_webhook(&cx, &id, |old| {
+                let mut webhook = this.if_managed(&cx, old)?;
+                if let Some(url) = url.clone() {
+                    webhook.url = url;
+                    webhook
+                        .progress
+                        .waiting
+                        .iter_mut()
+                        .for_each(|it| it.due_at = this.shared.now());
+                }
+                if let Some(events) = events.clone() {
+                    for kind in events.iter().filter(|kind| !webhook.events.contains(kind)) {
+                        webhook.progress.wanted_after.insert(kind.clone(), present);
                     }
-                    if let Some(events) = events.clone() {
-                        for kind in events.iter().filter(|kind| !webhook.events.contains(kind)) {
-                            webhook.progress.wanted_after.insert(kind.clone(), present);
-                        }
-                        webhook.events = events;
-                    }
-                    match edit.disabled {
-                        Some(true) => webhook.switch_off("It was switched off by hand.".into()),
-                        Some(false) => webhook.switch_on(present, this.shared.now()),
-                        None => {}
-                    }
-                    Ok(Some(webhook))
-                });
-                let webhook = edited.await?.ok_or(NO_SUCH_WEBHOOK)?;
-                this.after_change(&cx, &webhook, "edited").await;
-                Ok(webhook)
-            })
-            .await
+                    webhook.events = events;
+                }
+                match edit.disabled {
+                    Some(true) => webhook.switch_off("It was switched off by hand.".into()),
+                    Some(false) => webhook.switch_on(present, this.shared.now()),
+                    None => {}
+                }
+                Ok(Some(webhook))
+            });
+            let webhook = edited.await?.ok_or(NO_SUCH_WEBHOOK)?;
+            this.after_change(&cx, &webhook, "edited").await;
+            Ok(webhook)
+        })
+        .await
     }
 
     pub async fn remove_webhook(self: &Arc<Self>, cx: &Context, id: String) -> Result<()> {
         self.access.authorize(cx, Action::ManageWebhooks)?;
-        self.shared
-            .tasks
-            .run_to_end(self, cx, None, async move |this, cx| {
-                this.write_webhook(&cx, &id, |old| this.if_managed(&cx, old).map(|_| None)).await?;
-                log(&cx, &id, "removed");
-                Ok(())
-            })
-            .await
+        self.run_to_end(cx, None, async move |this, cx| {
+            this.write_webhook(&cx, &id, |old| this.if_managed(&cx, old).map(|_| None)).await?;
+            log(&cx, &id, "removed");
+            Ok(())
+        })
+        .await
     }
 
     /// Makes one delivery now, also where the webhook is switched off, and does not try it again.

@@ -19,6 +19,7 @@ use crate::{
     access::{Action, Meter},
     context::Context,
     failure::{Failure, InField, Result},
+    shared::Feature,
 };
 
 pub enum Selection {
@@ -79,33 +80,30 @@ impl Links {
         };
         self.access.authorize(cx, Action::EditMany(owner.as_ref()))?;
         self.access.limits.take(cx, Meter::Changes)?;
-        self.shared
-            .tasks
-            .run_to_end(self, cx, None, async move |this, cx| {
-                let (_turn, started) = (this.turn_for_many(&cx)?, Instant::now());
-                let edit = this.prepare(&cx, std::mem::take(&mut change.fields)).await?;
-                let mut outcome = BulkOutcome::default();
-                loop {
-                    let (links, next) =
-                        match this.next_batch(&cx, &mut selection, &mut outcome).await {
-                            Ok(found) => found,
-                            // The caller must still learn what has been done, and where to go on.
-                            Err(_) if outcome.next.is_some() => return Ok(outcome),
-                            Err(failure) => return Err(failure),
-                        };
-                    let is_store_failing =
-                        this.edit_batch(&cx, links, (&change, &edit), dry_run, &mut outcome).await;
-                    outcome.next = next;
-                    if outcome.next.is_none()
-                        || is_store_failing
-                        || started.elapsed() >= TIME_LIMIT
-                        || this.shared.tasks.is_stopping()
-                    {
-                        return Ok(outcome);
-                    }
+        self.run_to_end(cx, None, async move |this, cx| {
+            let (_turn, started) = (this.turn_for_many(&cx)?, Instant::now());
+            let edit = this.prepare(&cx, std::mem::take(&mut change.fields)).await?;
+            let mut outcome = BulkOutcome::default();
+            loop {
+                let (links, next) = match this.next_batch(&cx, &mut selection, &mut outcome).await {
+                    Ok(found) => found,
+                    // The caller must still learn what has been done, and where to go on.
+                    Err(_) if outcome.next.is_some() => return Ok(outcome),
+                    Err(failure) => return Err(failure),
+                };
+                let is_store_failing =
+                    this.edit_batch(&cx, links, (&change, &edit), dry_run, &mut outcome).await;
+                outcome.next = next;
+                if outcome.next.is_none()
+                    || is_store_failing
+                    || started.elapsed() >= TIME_LIMIT
+                    || this.shared.tasks.is_stopping()
+                {
+                    return Ok(outcome);
                 }
-            })
-            .await
+            }
+        })
+        .await
     }
 
     /// Also moves `selection` past them.

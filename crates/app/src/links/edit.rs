@@ -14,6 +14,7 @@ use crate::{
     context::{Context, Principal},
     domains::refuse_blocked,
     failure::{Failure, Result},
+    shared::Feature,
 };
 
 /// What is absent stays as it is.
@@ -140,15 +141,13 @@ impl Links {
     ) -> Result<Link> {
         self.access.authorize(cx, Action::ManageLinks)?;
         self.access.limits.take(cx, Meter::Changes)?;
-        self.shared
-            .tasks
-            .run_to_end(self, cx, Some(code.clone()), async move |this, cx| {
-                if let Principal::Token(token) = cx.principal {
-                    this.check_token(&cx, token, &code, &seen).await?;
-                }
-                work(this, cx, code, seen).await
-            })
-            .await
+        self.run_to_end(cx, Some(code.clone()), async move |this, cx| {
+            if let Principal::Token(token) = cx.principal {
+                this.check_token(&cx, token, &code, &seen).await?;
+            }
+            work(this, cx, code, seen).await
+        })
+        .await
     }
 
     /// Applies `change` to a link that the caller manages.

@@ -13,6 +13,7 @@ use crate::{
     access::{Action, Meter, NOT_YOURS},
     context::{Context, Principal},
     failure::{Failure, Result},
+    shared::Feature,
 };
 
 impl Links {
@@ -36,28 +37,25 @@ impl Links {
         self.access.authorize(cx, Action::Claim)?;
         let owner = cx.owner().ok_or(NOT_YOURS)?.clone();
         self.access.limits.take(cx, Meter::Changes)?;
-        self.shared
-            .tasks
-            .run_to_end(self, cx, Some(code.clone()), async move |this, cx| {
-                let as_claimed = |link: &Link| {
-                    let claimed =
-                        Link { created_by: cx.creator(), ..link.clone().given_to(&owner) };
-                    this.access.authorize(&cx, Action::Manage(&claimed)).map(|()| claimed)
-                };
-                // The caller may be repeating a request whose answer was lost.
-                if let Some(link) =
-                    this.stored(&code).await?.filter(|link| link.owner.as_ref() == Some(&owner))
-                {
-                    return this.access.authorize(&cx, Action::Manage(&link)).map(|()| link);
-                }
-                let bearer = Context { principal: Principal::Token(token.hash()), ..cx.clone() };
-                this.check_token(&bearer, token.hash(), &code, &IfMatch::default()).await?;
-                let written = this.write_link(&cx, &code, |link, _| {
-                    let link = link.ok_or(Failure::NoSuchLink)?;
-                    this.access.authorize(&bearer, Action::Manage(link)).and(as_claimed(link))
-                });
-                Ok(written.await?.link)
-            })
-            .await
+        self.run_to_end(cx, Some(code.clone()), async move |this, cx| {
+            let as_claimed = |link: &Link| {
+                let claimed = Link { created_by: cx.creator(), ..link.clone().given_to(&owner) };
+                this.access.authorize(&cx, Action::Manage(&claimed)).map(|()| claimed)
+            };
+            // The caller may be repeating a request whose answer was lost.
+            if let Some(link) =
+                this.stored(&code).await?.filter(|link| link.owner.as_ref() == Some(&owner))
+            {
+                return this.access.authorize(&cx, Action::Manage(&link)).map(|()| link);
+            }
+            let bearer = Context { principal: Principal::Token(token.hash()), ..cx.clone() };
+            this.check_token(&bearer, token.hash(), &code, &IfMatch::default()).await?;
+            let written = this.write_link(&cx, &code, |link, _| {
+                let link = link.ok_or(Failure::NoSuchLink)?;
+                this.access.authorize(&bearer, Action::Manage(link)).and(as_claimed(link))
+            });
+            Ok(written.await?.link)
+        })
+        .await
     }
 }

@@ -39,7 +39,7 @@ use crate::{
     config::{Config, Stores},
     domains::Domains,
     locks::Locks,
-    shared::Shared,
+    shared::{Feature, Shared},
 };
 
 pub struct Links {
@@ -87,5 +87,11 @@ impl Links {
             search_time: config.search_time,
             knows_countries: config.knows_countries,
         }
+    }
+}
+
+impl Feature for Links {
+    fn shared(&self) -> &Shared {
+        &self.shared
     }
 }

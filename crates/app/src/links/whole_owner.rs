@@ -16,6 +16,7 @@ use crate::{
     access::{Action, Meter},
     context::Context,
     failure::{Failure, Result},
+    shared::Feature,
 };
 
 #[derive(Default)]
@@ -45,37 +46,31 @@ impl Links {
         change: impl Fn(Link) -> Link + Send + Sync + 'static,
     ) -> Result<Swept> {
         self.access.limits.take(cx, Meter::Changes)?;
-        self.shared
-            .tasks
-            .run_to_end(self, cx, None, async move |this, cx| {
-                let _turn = this.turn_for_many(&cx)?;
-                let (started, scope) = (Instant::now(), Scope::Owner(owner.clone()));
-                let (mut outcome, mut before) = (Swept::default(), None);
-                while !outcome.is_done
-                    && started.elapsed() < TIME_LIMIT
-                    && !this.shared.tasks.is_stopping()
-                {
-                    let mut links = this.store.list(&scope, before.as_ref(), BATCH).await?;
-                    (outcome.is_done, before) =
-                        (links.len() < BATCH, links.last().map(Position::of_creation));
-                    outcome.damaged +=
-                        links.extract_if(.., |link| link.is_unreadable()).count() as u64;
-                    let if_still_theirs = |link: &Link, _| match link.owner.as_ref() == Some(&owner)
-                    {
-                        true => Ok(change(link.clone())),
-                        false => Err(Failure::NoSuchLink),
-                    };
-                    for written in this.write_links(&cx, links, if_still_theirs).await {
-                        match written {
-                            Err(Failure::NoSuchLink) => {}
-                            written => {
-                                outcome.changed += u64::from(written?.effect == Effect::Changed)
-                            }
-                        }
+        self.run_to_end(cx, None, async move |this, cx| {
+            let _turn = this.turn_for_many(&cx)?;
+            let (started, scope) = (Instant::now(), Scope::Owner(owner.clone()));
+            let (mut outcome, mut before) = (Swept::default(), None);
+            while !outcome.is_done
+                && started.elapsed() < TIME_LIMIT
+                && !this.shared.tasks.is_stopping()
+            {
+                let mut links = this.store.list(&scope, before.as_ref(), BATCH).await?;
+                (outcome.is_done, before) =
+                    (links.len() < BATCH, links.last().map(Position::of_creation));
+                outcome.damaged += links.extract_if(.., |link| link.is_unreadable()).count() as u64;
+                let if_still_theirs = |link: &Link, _| match link.owner.as_ref() == Some(&owner) {
+                    true => Ok(change(link.clone())),
+                    false => Err(Failure::NoSuchLink),
+                };
+                for written in this.write_links(&cx, links, if_still_theirs).await {
+                    match written {
+                        Err(Failure::NoSuchLink) => {}
+                        written => outcome.changed += u64::from(written?.effect == Effect::Changed),
                     }
                 }
-                Ok(outcome)
-            })
-            .await
+            }
+            Ok(outcome)
+        })
+        .await
     }
 }

@@ -51,7 +51,7 @@ async fn a_fill_that_finishes_after_the_delete_does_not_bring_the_link_back() {
     drop(held);
 
     assert_eq!(slow_visit.await, Ok(Some(2)));
-    assert!(resolver.remembered(&code("k"), Time::now()).unwrap().withdrawn);
+    assert!(resolver.in_memory(&code("k"), Time::now()).unwrap().withdrawn);
 }
 
 #[tokio::test]
@@ -94,7 +94,7 @@ async fn a_stale_entry_is_served_through_an_outage_and_refreshed_after_it() {
     assert_eq!(visit(&resolver, "k").await, Ok(Some(1)));
     store.set_down(true);
     store.create("k", route(2));
-    let remembered = || resolver.remembered(&code("k"), Time::now()).unwrap().version;
+    let remembered = || resolver.in_memory(&code("k"), Time::now()).unwrap().version;
     assert_eq!(remembered(), 1);
     store.has_been_read(2).await;
     assert_eq!(remembered(), 1);
@@ -122,12 +122,12 @@ async fn a_scan_does_not_evict_links_in_use() {
     let (store, resolver) = resolver(HOUR);
     store.create("popular", route(1));
     visit(&resolver, "popular").await.unwrap();
-    assert!(resolver.remembered(&code("popular"), Time::now()).is_some());
+    assert!(resolver.in_memory(&code("popular"), Time::now()).is_some());
     for cold in (0..10_000).map(|n| format!("cold{n}")) {
         store.create(&cold, route(1));
         visit(&resolver, &cold).await.unwrap();
     }
-    let held = |text: &str| resolver.remembered(&code(text), Time::now()).is_some();
+    let held = |text: &str| resolver.in_memory(&code(text), Time::now()).is_some();
     assert!(held("popular"));
     assert!((0..10_000).filter(|n| held(&format!("cold{n}"))).count() < 4000);
 }

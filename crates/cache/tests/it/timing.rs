@@ -23,7 +23,7 @@ async fn a_change_arrives_within_a_second_even_if_each_call_takes_a_fifth_of_one
         sleep(Duration::from_millis(version as u64)).await;
         store.change("k", route(version), store.now());
         sleep(Duration::from_secs(1)).await;
-        assert_eq!(resolver.remembered(&code("k"), Time::now()).unwrap().version, version);
+        assert_eq!(resolver.in_memory(&code("k"), Time::now()).unwrap().version, version);
     }
 }
 

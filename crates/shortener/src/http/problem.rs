@@ -42,7 +42,7 @@ pub(crate) fn problem(failure: Failure) -> Problem {
             "The key is unknown or was revoked. Send a valid one as Authorization: Bearer.",
         ),
         Failure::KeyExpired => Problem::new(Kind::InvalidKey, "The key has expired. Ask for a new one."),
-        Failure::SessionEnded => Problem::named(401, "session-ended", "The session has ended", "Your session has ended. Sign in again."),
+        Failure::SessionEnded => Problem::new(Kind::SessionEnded, "Your session has ended. Sign in again."),
         Failure::LacksRole { held, needed } => Problem::new(
             Kind::Forbidden,
             format!("This needs the role {needed}, and yours is {held}. Ask a manager of the team."),
@@ -61,12 +61,9 @@ pub(crate) fn problem(failure: Failure) -> Problem {
             Problem::new(Kind::NotFound, format!("{host} is not one of this service's domains."))
         }
         Failure::HostTaken { field, why } => {
-            Problem::named(409, "host-taken", "The host is taken", format!("{field} {why}.")).at(field)
+            Problem::new(Kind::HostTaken, format!("{field} {why}.")).at(field)
         }
-        Failure::DomainInUse(host) => Problem::named(
-            409,
-            "domain-in-use",
-            "The domain has links",
+        Failure::DomainInUse(host) => Problem::new(Kind::DomainInUse,
             format!("{host} still has links. Delete them first."),
         ),
         Failure::LacksRight(right) => Problem::new(
@@ -100,7 +97,7 @@ pub(crate) fn problem(failure: Failure) -> Problem {
             format!("This key's allowance has {left} links left. Wait for it to refill, or ask an admin to top it up."),
         )
         .retry_after(wait),
-        Failure::TooWide(why) => Problem::named(400, "too-wide", "The question is too wide", why),
+        Failure::TooWide(why) => Problem::new(Kind::TooWide, why),
         Failure::Damaged(part) => Problem::new(
             Kind::Internal,
             format!("The store cannot read this link's {part}. Its owner or an admin can delete the link."),
@@ -110,7 +107,7 @@ pub(crate) fn problem(failure: Failure) -> Problem {
 }
 
 fn precondition_failed(detail: &str) -> Problem {
-    Problem::named(412, "precondition-failed", "The link has changed", detail).at("If-Match")
+    Problem::new(Kind::PreconditionFailed, detail).at("If-Match")
 }
 
 /// The cause stays out of the answer, as it may name hosts. The store logs it, once.

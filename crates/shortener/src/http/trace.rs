@@ -82,7 +82,7 @@ pub(crate) async fn trace(State(api): Shared, mut request: Request, next: Next) 
     // Answers hold keys and private links, so none may be cached unless it says so itself.
     headers.entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
     headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
-    api.meter.record(response.status(), started);
+    api.meter.add(response.status(), started.elapsed());
     response
 }
 

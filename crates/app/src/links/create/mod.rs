@@ -26,6 +26,7 @@ use crate::{
     context::Context,
     failure::{Failure, Result},
     retry::{Attempt, Retry},
+    shared::Feature,
 };
 
 #[expect(clippy::large_enum_variant, reason = "nearly every item is the large one")]
@@ -48,7 +49,7 @@ impl Links {
     ) -> Result<Created> {
         let create =
             async move |this: Arc<Self>, cx| this.admit(&cx, vec![Ok(new)], retry).await?.remove(0);
-        self.shared.tasks.run_to_end(self, cx, None, create).await
+        self.run_to_end(cx, None, create).await
     }
 
     /// One outcome for each item, in order. An item that is already an error stays that.
@@ -60,23 +61,18 @@ impl Links {
         retry: Option<Retry>,
         reservation: impl Send + 'static,
     ) -> Result<Vec<Result<Created>>> {
-        self.shared
-            .tasks
-            .run_to_end(self, cx, None, async move |this, cx| {
-                let alias =
-                    |new: &Result<NewLink>| Some(new.as_ref().ok()?.alias.as_ref()?.code().clone());
-                let aliases: Vec<_> = items.iter().map(alias).collect();
-                let outcomes = this.admit(&cx, items, retry).await?;
-                for (outcome, alias) in outcomes.iter().zip(aliases) {
-                    outcome
-                        .as_ref()
-                        .err()
-                        .inspect(|failure| cx.log_failure(alias.as_ref(), failure));
-                }
-                drop(reservation);
-                Ok(outcomes)
-            })
-            .await
+        self.run_to_end(cx, None, async move |this, cx| {
+            let alias =
+                |new: &Result<NewLink>| Some(new.as_ref().ok()?.alias.as_ref()?.code().clone());
+            let aliases: Vec<_> = items.iter().map(alias).collect();
+            let outcomes = this.admit(&cx, items, retry).await?;
+            for (outcome, alias) in outcomes.iter().zip(aliases) {
+                outcome.as_ref().err().inspect(|failure| cx.log_failure(alias.as_ref(), failure));
+            }
+            drop(reservation);
+            Ok(outcomes)
+        })
+        .await
     }
 
     /// Meters the creates that make no link. A caller that has sent too many of those is not shut
