@@ -12,7 +12,6 @@ mod programs;
 mod provider;
 mod proxy;
 mod redis;
-mod release;
 mod replica_set;
 mod sandbox;
 mod service;
@@ -29,7 +28,6 @@ pub use programs::{MONGOD, MONGOS, NGINX, Program, REDIS, VALKEY, WRK, built, ca
 pub use provider::{Provider, Visit};
 pub use proxy::{Network, Proxy};
 pub use redis::{Redis, RedisCluster, Sentinels};
-pub use release::{FORMAT_1, Release};
 pub use replica_set::{Node, ReplicaSet};
 pub use sandbox::{Sandbox, free_port, unique_name};
 pub use service::Service;

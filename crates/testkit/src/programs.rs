@@ -81,11 +81,8 @@ pub fn built(name: &str) -> Command {
     let this = env::current_exe().unwrap();
     let path =
         this.ancestors().skip(1).take(2).map(|folder| folder.join(name)).find(|p| p.is_file());
-    without_settings(path.unwrap_or_else(|| panic!("run `cargo build` to get {name}")))
-}
-
-pub(crate) fn without_settings(program: PathBuf) -> Command {
-    let mut command = Command::new(program);
+    let mut command =
+        Command::new(path.unwrap_or_else(|| panic!("run `cargo build` to get {name}")));
     for (variable, _) in env::vars().filter(|(variable, _)| variable.starts_with("LINKLET_")) {
         command.env_remove(variable);
     }

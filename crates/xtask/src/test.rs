@@ -3,7 +3,7 @@
 use std::{env, process::Command};
 
 use anyhow::{Result, ensure};
-use linklet_testkit::{FORMAT_1, Gateway, MONGOD, MONGOS, NGINX, REDIS, VALKEY, built};
+use linklet_testkit::{Gateway, MONGOD, MONGOS, NGINX, REDIS, VALKEY, built};
 
 use crate::{cargo, succeed};
 
@@ -11,7 +11,6 @@ pub(crate) fn run(filter: Option<&str>) -> Result<()> {
     let no_servers =
         [MONGOD, MONGOS, REDIS, VALKEY, NGINX].iter().find_map(|program| program.find().err());
     let no_gateway = Gateway::find().err();
-    let no_release = FORMAT_1.find().err();
     let works = |program, arguments: &[&str]| {
         Command::new(program).args(arguments).output().is_ok_and(|o| o.status.success())
     };
@@ -25,7 +24,6 @@ pub(crate) fn run(filter: Option<&str>) -> Result<()> {
         no_pip.then(|| "The real YOURLS clients: install python3 with pip.".into()),
         no_servers.as_ref().map(|why| format!("Every test marked `ignored` above: {why}")),
         no_gateway.as_ref().map(|why| format!("The gateway's tests: {why}")),
-        no_release.as_ref().map(|why| format!("The upgrade tests: {why}")),
         no_small_disk
             .then(|| "The tests of a full disk and of failing DNS: they need Linux, with `unshare -Urm` allowed.".into()),
         no_browser.then(|| {
@@ -55,7 +53,6 @@ pub(crate) fn run(filter: Option<&str>) -> Result<()> {
             .flatten(),
     );
     tests.args(no_gateway.map(|_| "--skip=gateway::"));
-    tests.args(no_release.map(|_| "--skip=upgrading::"));
     tests.args(no_pip.then_some("--skip=yourls::real_clients"));
     tests.args(
         no_browser.then_some(["--skip=web_page::", "--skip=public_lists"]).into_iter().flatten(),
