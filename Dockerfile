@@ -7,9 +7,9 @@ WORKDIR /src
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry,sharing=locked \
     --mount=type=cache,target=/src/target,sharing=locked \
-    cargo build --release --locked -p linklet -p linklet-shortener -p linklet-redirector \
+    cargo build --profile dist --locked -p linklet -p linklet-shortener -p linklet-redirector \
     && mkdir -p /image/usr/local/bin /image/etc/ssl/certs /image/data \
-    && cp target/release/linklet target/release/shortener target/release/redirector /image/usr/local/bin/ \
+    && cp target/dist/linklet target/dist/shortener target/dist/redirector /image/usr/local/bin/ \
     && cp /etc/ssl/certs/ca-certificates.crt /image/etc/ssl/certs/ \
     && cp LICENSE /image/ \
     && chown 65532:65532 /image/data

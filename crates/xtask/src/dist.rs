@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::{cargo, succeed};
 
 pub(crate) fn run(target: Option<&str>) -> Result<()> {
-    let mut build = cargo(&["build", "--release", "--locked"]);
+    let mut build = cargo(&["build", "--profile=dist", "--locked"]);
     build.args(
         ["linklet", "linklet-shortener", "linklet-redirector"]
             .map(|name| format!("--package={name}")),
@@ -18,7 +18,7 @@ pub(crate) fn run(target: Option<&str>) -> Result<()> {
         String::from_utf8(Command::new("rustc").args(["--print", "host-tuple"]).output()?.stdout)?;
     let name = format!("linklet-{}-{}", env!("CARGO_PKG_VERSION"), target.unwrap_or(host.trim()));
     let root = env::var_os("CARGO_TARGET_DIR").map_or_else(|| "target".into(), PathBuf::from);
-    let (built, dist) = (root.join(target.unwrap_or_default()).join("release"), root.join("dist"));
+    let (built, dist) = (root.join(target.unwrap_or_default()).join("dist"), root.join("dist"));
     let (staging, archive) = (tempfile::tempdir()?, dist.join(format!("{name}.tar.gz")));
     let folder = staging.path().join(&name);
     fs::create_dir(&folder)?;
