@@ -1,4 +1,4 @@
-# A tag such as v0.1.0 publishes static binaries, and an image if the variable IMAGE is set.
+# A tag such as v0.3.0 publishes static binaries, and an image if the variable IMAGE is set.
 # docs/deploying.md lists the variables and the secret.
 name: Release
 
