@@ -346,11 +346,14 @@ async fn an_admin_who_is_removed_keeps_no_way_back() {
     let body = r#"{"owner": "ops", "admin": true}"#;
     let mut slow = TcpStream::connect(("127.0.0.1", app.api().port)).await.unwrap();
     let head = format!(
-        "POST /v1/keys HTTP/1.1\r\nhost: a\r\ncookie: {cookie}\r\ncontent-length: {}\r\nconnection: close\r\n\r\n",
+        "POST /v1/keys HTTP/1.1\r\nhost: a\r\ncookie: {cookie}\r\ncontent-length: {}\r\nexpect: 100-continue\r\nconnection: close\r\n\r\n",
         body.len()
     );
     slow.write_all(head.as_bytes()).await.unwrap();
-    tokio::time::sleep(Duration::from_millis(500)).await;
+    // The body is asked for once the session has been accepted.
+    let mut go_on = [0; 25];
+    slow.read_exact(&mut go_on).await.unwrap();
+    assert_eq!(&go_on, b"HTTP/1.1 100 Continue\r\n\r\n");
     linklet(&app, &["people", "remove", &space], "").success();
     slow.write_all(body.as_bytes()).await.unwrap();
     let mut answer = String::new();
