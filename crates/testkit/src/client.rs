@@ -29,6 +29,21 @@ pub fn client() -> Client {
         .unwrap()
 }
 
+/// Repeats a request after a 503, when `Retry-After` says, as the manual tells clients to. It is for
+/// tests that are not about time, and for requests that may be carried out twice.
+pub async fn retrying(mut send: impl AsyncFnMut() -> Answer) -> Answer {
+    for _ in 0..5 {
+        let answer = send().await;
+        if answer.status != 503 {
+            return answer;
+        }
+        eprintln!("Retrying after {}", answer.text());
+        let seconds = answer.header("retry-after").parse().expect("a 503 has Retry-After");
+        tokio::time::sleep(Duration::from_secs(seconds)).await;
+    }
+    send().await
+}
+
 impl Call {
     pub fn new(client: &Client, method: &str, url: &str) -> Self {
         Self(client.request(method.parse().unwrap(), url))

@@ -20,7 +20,7 @@ use std::time::{Duration, Instant};
 
 pub use app::{ADMIN_KEY, App, Backend};
 pub use certificate::Certificate;
-pub use client::{Answer, Call, client};
+pub use client::{Answer, Call, client, retrying};
 pub use gateway::Gateway;
 pub use mongo::Cluster;
 pub use process::Process;

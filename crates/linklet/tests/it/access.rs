@@ -1,4 +1,4 @@
-use linklet_testkit::{ADMIN_KEY, App, Backend, Provider};
+use linklet_testkit::{ADMIN_KEY, App, Backend, Provider, retrying};
 use serde_json::{Value, json};
 
 use crate::{OTHER_URL, URL, add_member, with_provider};
@@ -160,46 +160,51 @@ async fn go_through_the_table(app: &App, provider: &Provider, callers: &[Caller]
     let filled = |body: &Value| {
         body.to_string().replace("{host}", "a.example").replace("{self}", &app.api().url())
     };
-    let (add_webhook, mut webhook_id) =
-        (|| app.api().post("/v1/webhooks", filled(&webhook())).key(ADMIN_KEY), None);
+    let make = async |path: &str, body: &Value, key: &str| {
+        retrying(async || app.api().post(path, filled(body)).key(key).await).await.expect(201)
+    };
+    let mut webhook_id = None;
     for (method, route, body, signs) in table() {
         let signs = signs.replace(' ', "");
         assert_eq!(signs.len(), callers.len());
         for (column, (caller, mut sign)) in callers.iter().zip(signs.chars()).enumerate() {
-            let mut path = route
-                .replace("{owner}", "team")
-                .replace("{member}", "group:new")
-                .replace("{host}", "a.example");
-            if route.contains("{code}") {
-                path = path.replace(
-                    "{code}",
-                    &app.create(json!({ "longUrl": URL, "tags": ["t"] }))
-                        .key(&editor)
-                        .await
-                        .field("code"),
-                );
-            } else if route.starts_with("/v1/webhooks/") {
-                if webhook_id.is_none() || method == "DELETE" {
-                    webhook_id = Some(add_webhook().await.field("id"));
+            // A request that got a 503 may have been carried out, so each attempt has a new subject.
+            let attempt = async || {
+                let mut path = route
+                    .replace("{owner}", "team")
+                    .replace("{member}", "group:new")
+                    .replace("{host}", "a.example");
+                if route.contains("{code}") {
+                    let link = json!({ "longUrl": URL, "tags": ["t"] });
+                    path = path
+                        .replace("{code}", &make("/v1/urls", &link, &editor).await.field("code"));
+                } else if route.starts_with("/v1/webhooks/") {
+                    if webhook_id.is_none() || method == "DELETE" {
+                        webhook_id =
+                            Some(make("/v1/webhooks", &webhook(), ADMIN_KEY).await.field("id"));
+                    }
+                    path = path.replace("{id}", webhook_id.as_ref().unwrap());
+                } else if route.starts_with("/v1/keys/") {
+                    let key = make("/v1/keys", &json!({ "owner": "team" }), ADMIN_KEY).await;
+                    path = path.replace("{id}", &key.field("id"));
                 }
-                path = path.replace("{id}", webhook_id.as_ref().unwrap());
-            } else if route.starts_with("/v1/keys/") {
-                path = path
-                    .replace("{id}", &app.issue_key(json!({ "owner": "team" })).await.field("id"));
-            }
-            let call = app.shorteners[column % 2]
-                .call(method, &path.replace("{id}", person.as_str().unwrap()));
-            let call = if body.is_null() { call } else { call.body(filled(&body)) };
-            let answer = match caller {
-                Caller::Nobody => call,
-                Caller::Key(key) => call.key(key),
-                Caller::Session(cookie, team) => call.session(cookie).header("linklet-owner", team),
-            }
-            .await;
+                let call = app.shorteners[column % 2]
+                    .call(method, &path.replace("{id}", person.as_str().unwrap()));
+                let call = if body.is_null() { call } else { call.body(filled(&body)) };
+                match caller {
+                    Caller::Nobody => call,
+                    Caller::Key(key) => call.key(key),
+                    Caller::Session(cookie, team) => {
+                        call.session(cookie).header("linklet-owner", team)
+                    }
+                }
+                .await
+            };
+            let answer = retrying(attempt).await;
             // Every person manages their own space, and so gets as far as a manager of another team.
             if matches!(caller, Caller::Session(..))
                 && sign == '-'
-                && ["/v1/keys", "/v1/webhooks"].iter().any(|it| path.starts_with(it))
+                && ["/v1/keys", "/v1/webhooks"].iter().any(|it| route.starts_with(it))
             {
                 sign = signs.as_bytes()[3].into();
             }

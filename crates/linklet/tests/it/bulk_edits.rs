@@ -1,7 +1,7 @@
 //! One change for many links.
 
 use futures_util::future::join_all;
-use linklet_testkit::{ADMIN_KEY, Answer, App, Backend};
+use linklet_testkit::{ADMIN_KEY, Answer, App, Backend, Service, retrying};
 use serde_json::{Value, json};
 
 use crate::{URL, cli::linklet, create_as, each, importing::import, make};
@@ -87,26 +87,44 @@ async fn each_link_passes_the_rules_alone_and_gets_its_event(backend: Backend) {
     linklet(&app, &["edit-many", "plain", "--title", "Late"], "").failure("1 failed");
 }
 
+/// Follows the cursor, and starts again if the store was too slow for some links, as the manual says.
+/// Gives how many were changed, and how many got a 503 and so may have been.
+async fn edit_until_done(shortener: &Service, mut body: Value) -> [u64; 2] {
+    let (mut changed, mut unknown) = (0, 0);
+    for _ in 0..5 {
+        let unknown_before = unknown;
+        loop {
+            let send = async || shortener.post("/v1/bulk/edit", &body).key(ADMIN_KEY).await;
+            let answer = retrying(send).await;
+            changed += counts(&answer)[1];
+            unknown += counts(&answer)[2];
+            for failure in answer.json["failures"].as_array().unwrap() {
+                assert_eq!(failure["problem"]["status"], 503, "{failure}");
+            }
+            body["cursor"] = answer.json["nextCursor"].clone();
+            if body["cursor"].is_null() {
+                break;
+            }
+        }
+        if unknown == unknown_before {
+            return [changed, unknown];
+        }
+    }
+    panic!("links still fail in the fifth pass");
+}
+
 async fn changes_at_the_same_time_lose_nothing(backend: Backend) {
     const LINKS: u64 = 1100;
     let app = App::start(backend, &[]).await;
     let rows: String = (0..LINKS).map(|nth| format!("link{nth},{URL}\n")).collect();
     import(&app, format!("code,url\n{rows}"), &["--owner", "team"]).success();
     let add = async |nth: usize| {
-        let (mut body, mut changed) = (
-            json!({ "filter": { "owner": "team" }, "change": { "addTags": [format!("tag{nth}")] } }),
-            0,
-        );
-        loop {
-            let answer = app.shorteners[nth].post("/v1/bulk/edit", &body).key(ADMIN_KEY).await;
-            changed += counts(&answer)[1];
-            body["cursor"] = answer.json["nextCursor"].clone();
-            if body["cursor"].is_null() {
-                return changed;
-            }
-        }
+        let change = json!({ "addTags": [format!("tag{nth}")] });
+        let body = json!({ "filter": { "owner": "team" }, "change": change });
+        let [changed, unknown] = edit_until_done(&app.shorteners[nth], body).await;
+        assert!(changed <= LINKS && changed + unknown >= LINKS, "{changed} and {unknown} unknown");
     };
-    assert_eq!(join_all([add(0), add(1)]).await, [LINKS; 2]);
+    join_all([add(0), add(1)]).await;
     let tags = linklet(&app, &["list", "--owner", "team", "--json"], "").success().out;
     assert_eq!(
         tags.lines().filter(|line| line.contains("tag0") && line.contains("tag1")).count() as u64,
