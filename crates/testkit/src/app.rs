@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
-use crate::{Answer, Call, Cluster, Redis, Sandbox, Service, eventually, free_port, unique_name};
+use crate::{Answer, Call, Redis, Sandbox, Service, databases, eventually, free_port};
 
 pub const ADMIN_KEY: &str = "the-admin-key-of-the-tests";
 /// So that what a search finds in one request does not depend on the machine's speed.
@@ -36,7 +36,7 @@ impl App {
         let own = settings.iter().map(|&(name, value)| (name.into(), value.into())).collect();
         if backend == Backend::Cluster {
             let (store_url, redis) =
-                (Cluster::shared().await.url(&unique_name()), Redis::start(&sandbox).await);
+                (databases::borrow(&sandbox).await, Redis::start(&sandbox).await);
             let cache_url = redis.url();
             let settings = [&[("CACHE_URL", &*cache_url)], settings].concat();
             let mut app = Self::services(&sandbox, &store_url, &settings).await;
@@ -58,7 +58,7 @@ impl App {
         }
     }
 
-    /// Two shorteners and two redirectors, all started at once.
+    /// Two shorteners and two redirectors.
     pub async fn services(sandbox: &Sandbox, store_url: &str, settings: &[(&str, &str)]) -> Self {
         Self::services_with(sandbox, store_url, settings, &[]).await
     }
@@ -81,16 +81,13 @@ impl App {
         let settings = [&common, settings].concat();
         let public = [&settings[..], &[("LISTEN", &listen)]].concat();
         let second = [&settings[..], second].concat();
-        let plan = [
-            ("shortener", &settings),
-            ("shortener", &second),
-            ("redirector", &public),
-            ("redirector", &second),
-        ];
-        let all =
+        // The first prepares the store. On a busy machine, the others' polls would starve that work.
+        let first = Service::start(sandbox, "shortener", &settings).await;
+        let plan = [("shortener", &second), ("redirector", &public), ("redirector", &second)];
+        let others =
             join_all(plan.map(|(binary, settings)| Service::start(sandbox, binary, settings)))
                 .await;
-        let mut all = all.into_iter().map(Arc::new);
+        let mut all = [first].into_iter().chain(others).map(Arc::new);
         let mut pair = || [all.next().unwrap(), all.next().unwrap()];
         let (shorteners, redirectors) = (pair(), pair());
         for redirector in &redirectors {

@@ -5,6 +5,7 @@
 mod app;
 mod certificate;
 mod client;
+mod databases;
 mod gateway;
 mod mongo;
 mod process;

@@ -18,10 +18,11 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    /// One sharded cluster for all tests of a binary that do it no harm.
+    /// One sharded cluster for all tests of a binary that do it no harm. Each of its two shards has
+    /// one member: secondaries would repeat all of the work, and only the fault suite looks at them.
     pub async fn shared() -> &'static Self {
         static SHARED: OnceCell<Cluster> = OnceCell::const_new();
-        SHARED.get_or_init(async || Self::sharded(&Sandbox::new()).await).await
+        SHARED.get_or_init(async || Self::sharded_with(&Sandbox::new(), &[doc! {}]).await).await
     }
 
     /// A config server, two shards of three members, and a `mongos`.

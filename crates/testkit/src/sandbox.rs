@@ -10,6 +10,7 @@ use std::{
     },
 };
 
+use parking_lot::Mutex;
 use tempfile::TempDir;
 
 /// Everything started in a sandbox dies with its last clone, or with this process however it ends.
@@ -20,6 +21,7 @@ struct Inner {
     /// Leads the group, and kills it when the pipe from this process closes.
     reaper: Child,
     folder: TempDir,
+    kept: Mutex<Vec<Box<dyn Send>>>,
 }
 
 impl Sandbox {
@@ -30,7 +32,7 @@ impl Sandbox {
         reaper.args(["-c", script]).arg(folder.path()).process_group(0);
         let reaper =
             reaper.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
-        Self(Arc::new(Inner { reaper: reaper.unwrap(), folder }))
+        Self(Arc::new(Inner { reaper: reaper.unwrap(), folder, kept: Mutex::default() }))
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -42,6 +44,11 @@ impl Sandbox {
         let folder = self.path(&unique_name());
         std::fs::create_dir(&folder).unwrap();
         folder
+    }
+
+    /// Drops `value` once every process of the sandbox has ended.
+    pub(crate) fn keep(&self, value: impl Send + 'static) {
+        self.0.kept.lock().push(Box::new(value));
     }
 
     pub(crate) fn group(&self) -> i32 {

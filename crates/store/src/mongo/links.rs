@@ -201,14 +201,14 @@ fn listing(scope: &Scope, before: Option<&Position>) -> (Document, &'static str)
 #[cfg(test)]
 mod tests {
     use linklet_core::{Target, store::Store};
-    use linklet_testkit::{Cluster, Sandbox};
+    use linklet_testkit::Cluster;
 
     use super::*;
 
     #[tokio::test]
     #[ignore = "needs MongoDB: run `cargo xtask test`"]
     async fn a_deep_page_reads_no_more_than_it_returns() {
-        let cluster = Cluster::sharded(&Sandbox::new()).await;
+        let cluster = Cluster::shared().await;
         let store = Mongo::open(&cluster.url("plans")).await.unwrap();
         store.prepare().await.unwrap();
         let (owner, tag) = (Owner::admin(), Tag::from_stored("t"));
