@@ -12,7 +12,15 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 90
+    strategy:
+      fail-fast: false
+      matrix:
+        # The first gives an early answer.
+        include:
+          - { name: quick, flags: "", minutes: 30 }
+          - { name: all, flags: --all, minutes: 90 }
+    name: ${{ matrix.name }}
+    timeout-minutes: ${{ matrix.minutes }}
     env:
       # Cargo.toml's rust-version. A newer one brings new lints, which would fail an unchanged tree.
       RUSTUP_TOOLCHAIN: "1.95"
@@ -26,4 +34,4 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 22
-      - run: CHROMIUM="$(command -v google-chrome)" .ci/run
+      - run: CHROMIUM="$(command -v google-chrome)" .ci/run ${{ matrix.flags }}

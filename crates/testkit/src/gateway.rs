@@ -1,10 +1,8 @@
 //! HAProxy, with the configuration that ships.
 
-use std::process::Command;
-
 use reqwest::Client;
 
-use crate::{Call, Process, Sandbox, Service, client};
+use crate::{Call, Process, Sandbox, Service, client, haproxy};
 
 pub struct Gateway {
     pub process: Process,
@@ -16,14 +14,6 @@ const CONFIGURATION: &str =
     concat!(env!("CARGO_MANIFEST_DIR"), "/../../deploy/haproxy/haproxy.cfg");
 
 impl Gateway {
-    /// The error says how to get it. conda-forge has no build.
-    pub fn find() -> Result<Command, String> {
-        let found = which::which("haproxy").or_else(|_| which::which("/usr/sbin/haproxy"));
-        found.map(Command::new).map_err(|_| {
-            "haproxy is not on PATH. Install your system's package of that name.".into()
-        })
-    }
-
     pub async fn start(
         sandbox: &Sandbox,
         port: u16,
@@ -31,7 +21,7 @@ impl Gateway {
         redirectors: &[&Service],
         variables: &[(&str, &str)],
     ) -> Self {
-        let mut command = Self::find().unwrap();
+        let mut command = haproxy().unwrap();
         command.args(["-db", "-f", CONFIGURATION]).envs(variables.iter().copied());
         command.env("GATEWAY_BIND", format!("127.0.0.1:{port}"));
         for (kind, services) in [("SHORTENER", shorteners), ("REDIRECTOR", redirectors)] {

@@ -9,7 +9,6 @@ mod databases;
 mod gateway;
 mod mongo;
 mod process;
-mod programs;
 mod provider;
 mod proxy;
 mod redis;
@@ -23,9 +22,11 @@ pub use app::{ADMIN_KEY, App, Backend};
 pub use certificate::Certificate;
 pub use client::{Answer, Call, client, retrying};
 pub use gateway::Gateway;
+pub use linklet_programs::{
+    MONGOD, MONGOS, NGINX, Program, REDIS, VALKEY, WRK, built, cache_folder, haproxy,
+};
 pub use mongo::Cluster;
 pub use process::Process;
-pub use programs::{MONGOD, MONGOS, NGINX, Program, REDIS, VALKEY, WRK, built, cache_folder};
 pub use provider::{Provider, Visit};
 pub use proxy::{Network, Proxy};
 pub use redis::{Redis, RedisCluster, Sentinels};

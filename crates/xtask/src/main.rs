@@ -1,22 +1,26 @@
 //! `cargo xtask`: the commands for working on Linklet.
 
 mod chaos;
-mod cluster;
 mod dist;
+mod needs;
 mod test;
 
-use std::{env, fs, path::Path, process::Command};
+use std::{env, fs, os::unix::process::CommandExt, path::Path, process::Command};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::Parser;
+use linklet_programs::{MONGOD, MONGOS, REDIS, built};
 
 /// The commands for working on Linklet.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Run every test, against real servers, which are installed if need be
+    /// Run the tests, against real servers, which are installed if need be
     Test {
-        /// Run only the tests whose names hold this
+        /// Add the whole fault suite, Firefox, generated clients, the benchmark's smoke run and the deployment checks
+        #[arg(long, conflicts_with = "filter")]
+        all: bool,
+        /// Run only the Rust tests whose names hold this, from the whole fault suite too
         filter: Option<String>,
     },
     /// Run random schedules of faults against a cluster, and check what its clients saw
@@ -35,7 +39,7 @@ enum Task {
     },
     /// Run sharded MongoDB, Redis, both services and the gateway on loopback until Ctrl-C
     Cluster,
-    /// Pack the release programs, the manual and the deployment files into target/dist
+    /// Pack the programs, the manual and the deployment files into an archive in target/dist
     Dist {
         /// Such as x86_64-unknown-linux-musl
         #[arg(long, value_name = "TRIPLE")]
@@ -49,24 +53,35 @@ enum Task {
     },
 }
 
-#[tokio::main]
-async fn main() -> Result<()> {
+fn main() -> Result<()> {
     env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."))?;
     match Task::parse() {
-        Task::Test { filter } => test::run(filter.as_deref()),
+        Task::Test { all, filter } => test::run(all, filter.as_deref()),
         Task::Chaos { minutes, seed } => chaos::run(minutes, seed),
         Task::Fuzz { minutes } => fuzz(minutes),
-        Task::Cluster => cluster::run().await,
+        Task::Cluster => cluster(),
         Task::Dist { target } => dist::run(target.as_deref()),
         Task::Bench { arguments } => bench(&arguments),
     }
 }
 
+fn cluster() -> Result<()> {
+    for program in [MONGOD, MONGOS, REDIS] {
+        program.find().map_err(|why| anyhow!(why))?;
+    }
+    succeed(&mut cargo(&["build", "--workspace", "--bins"]))?;
+    Err(built("cluster").exec()).context("cannot run the cluster")
+}
+
 fn bench(arguments: &[String]) -> Result<()> {
-    let is_quick = arguments.iter().any(|argument| ["--smoke", "--help"].contains(&&**argument));
-    let profile = if is_quick { "--profile=dev" } else { "--profile=release" };
-    succeed(&mut cargo(&["build", "--workspace", "--bins", profile]))?;
-    succeed(cargo(&["run", "--quiet", "--bin", "loadtest", profile, "--"]).args(arguments))
+    if arguments.iter().any(|argument| ["--smoke", "--help"].contains(&&**argument)) {
+        // With `--tests`, dependencies have the features that `cargo test` has built them with.
+        succeed(&mut cargo(&["build", "--workspace", "--bins", "--tests"]))?;
+        return succeed(built("loadtest").args(arguments));
+    }
+    succeed(&mut cargo(&["build", "--workspace", "--bins", "--release"]))?;
+    let run = ["run", "--quiet", "--bin=loadtest", "--release", "--"];
+    succeed(cargo(&run).args(arguments))
 }
 
 /// The inputs that it keeps, and any that fails, stay in `target/fuzz`.

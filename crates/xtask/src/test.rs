@@ -1,70 +1,110 @@
-//! `cargo xtask test`. Tests that need more than Rust are marked `#[ignore]`, and are let in here.
+//! `cargo xtask test`: what runs every time, and what only with `--all`.
+//!
+//! Rust tests that need more than Rust are marked `#[ignore]`, and are let in here.
 
-use std::{env, process::Command};
+use std::{
+    process::{Command, Stdio},
+    thread,
+    time::Instant,
+};
 
 use anyhow::{Result, ensure};
-use linklet_testkit::{Gateway, MONGOD, MONGOS, NGINX, REDIS, VALKEY, built};
+use linklet_programs::built;
 
-use crate::{cargo, succeed};
+use crate::{bench, cargo, needs::Missing, succeed};
 
-pub(crate) fn run(filter: Option<&str>) -> Result<()> {
-    let no_servers =
-        [MONGOD, MONGOS, REDIS, VALKEY, NGINX].iter().find_map(|program| program.find().err());
-    let no_gateway = Gateway::find().err();
-    let works = |program, arguments: &[&str]| {
-        Command::new(program).args(arguments).output().is_ok_and(|o| o.status.success())
-    };
-    let no_small_disk = !works("unshare", &["-Urm", "true"]);
-    let has = |program| which::which(program).is_ok();
-    let is_set = |variable| env::var_os(variable).is_some();
-    let has_firefox = has("firefox") || has("firefox-esr") || is_set("FIREFOX");
-    let no_browser = !(has("npm") && (has("chromium") || is_set("CHROMIUM")) && has_firefox);
-    let no_pip = !works("python3", &["-m", "pip", "--version"]);
-    let left_out = [
-        no_pip.then(|| "The real YOURLS clients: install python3 with pip.".into()),
-        no_servers.as_ref().map(|why| format!("Every test marked `ignored` above: {why}")),
-        no_gateway.as_ref().map(|why| format!("The gateway's tests: {why}")),
-        no_small_disk
-            .then(|| "The tests of a full disk and of failing DNS: they need Linux, with `unshare -Urm` allowed.".into()),
-        no_browser.then(|| {
-            "The tests of the page, of generated clients and of public lists of agents: install npm, Chromium and Firefox, \
-             on PATH or in CHROMIUM and FIREFOX.".into()
-        }),
-    ];
-    let left_out = left_out.into_iter().flatten().collect::<Vec<_>>().join("\n");
-    let in_ci = env::var("CI").is_ok_and(|value| value == "true");
-    ensure!(
-        left_out.is_empty() || !in_ci,
-        "CI must run every test, and these cannot run:\n{left_out}"
-    );
+/// The tests of `crates/linklet/tests/faults` that run without `--all`, by the start of their names.
+const QUICK_FAULTS: [&str; 5] = [
+    "bad_histories::",
+    "mongo::without_a_majority_nothing_is_acknowledged",
+    "redis::a_redis_back_from_an_old_snapshot",
+    "sqlite::a_full_disk",
+    "sqlite::kill_9",
+];
 
-    if !no_browser {
-        succeed(Command::new("npm").args(["ci", "--no-audit", "--no-fund"]))?;
+/// In `deploy/checks`.
+const DEPLOYMENT_CHECKS: [&str; 5] =
+    ["workflows", "single-server", "monitoring", "helm", "compose"];
+
+pub(crate) fn run(all: bool, filter: Option<&str>) -> Result<()> {
+    let mut steps = Steps::default();
+    // Installing waits for the network, and building for the processor.
+    let installing = thread::spawn(move || Missing::after_installing(all));
+    let build = succeed(&mut cargo(&["test", "--workspace", "--no-run"]));
+    let missing = installing.join().expect("installing does not panic")?;
+    build?;
+
+    let slow_faults = if all || filter.is_some() { Vec::new() } else { slow_faults()? };
+    steps.run("Rust", || in_rust(filter, &missing, &slow_faults));
+    if filter.is_none() && !missing.chromium {
+        steps.run("Chromium", || npm("test"));
     }
+    if all && !missing.firefox {
+        steps.run("Firefox", || npm("test:firefox"));
+    }
+    if all && !missing.npm && !missing.pip {
+        steps.run("generated clients", || npm("test:clients"));
+    }
+    if all && !missing.benchmark {
+        steps.run("benchmark", || bench(&["--smoke".into()]));
+    }
+    for check in DEPLOYMENT_CHECKS.iter().filter(|_| all && !missing.deployment) {
+        let (script, linklet) = (format!("deploy/checks/{check}.sh"), built("linklet"));
+        let binaries = std::path::Path::new(linklet.get_program()).parent();
+        steps.run(&script, || succeed(Command::new(&script).args(binaries)));
+    }
+
+    eprintln!("\n{}", steps.summary);
+    if !all && filter.is_none() {
+        eprintln!(
+            "`--all` adds {} more faults, Firefox, generated clients, the benchmark and the deployment checks.",
+            slow_faults.len()
+        );
+    }
+    missing.report();
+    ensure!(!steps.has_failed, "some tests failed");
+    Ok(())
+}
+
+fn in_rust(filter: Option<&str>, missing: &Missing, slow_faults: &[String]) -> Result<()> {
     // A test binary that shares a cluster never drops it, so its files are removed from here.
     let scratch = tempfile::tempdir()?;
     let mut tests = cargo(&["test", "--workspace", "--no-fail-fast", "--"]);
     tests.env("TMPDIR", scratch.path()).args(filter);
-    tests.args(no_servers.is_none().then_some("--include-ignored"));
-    tests.args(
-        no_small_disk
-            .then_some(["--skip=a_full_disk", "--skip=in_a_namespace"])
-            .into_iter()
-            .flatten(),
-    );
-    tests.args(no_gateway.map(|_| "--skip=gateway::"));
-    tests.args(no_pip.then_some("--skip=yourls::real_clients"));
-    tests.args(
-        no_browser.then_some(["--skip=web_page::", "--skip=public_lists"]).into_iter().flatten(),
-    );
-    let rust = succeed(&mut tests);
-    let browser = if no_browser || filter.is_some() { Ok(()) } else { in_browser() };
-    if !left_out.is_empty() {
-        eprintln!("\nLEFT OUT\n{left_out}");
-    }
-    rust.and(browser)
+    tests.args((!missing.servers).then_some("--include-ignored"));
+    let skipped = missing.rust_tests().chain(slow_faults.iter().map(String::as_str));
+    succeed(tests.args(skipped.map(|name| format!("--skip={name}"))))
 }
 
-fn in_browser() -> Result<()> {
-    succeed(Command::new("npm").arg("test").env("LINKLET_BINARY", built("linklet").get_program()))
+fn slow_faults() -> Result<Vec<String>> {
+    let mut list = cargo(&["test", "--quiet", "--workspace", "--test=faults", "--", "--list"]);
+    let list = String::from_utf8(list.stderr(Stdio::inherit()).output()?.stdout)?;
+    let mut names: Vec<_> = list.lines().filter_map(|line| line.strip_suffix(": test")).collect();
+    for quick in QUICK_FAULTS {
+        let found = names.extract_if(.., |name| name.starts_with(quick)).count();
+        ensure!(found > 0, "the fault suite has no test called {quick}");
+    }
+    Ok(names.into_iter().map(String::from).collect())
+}
+
+fn npm(script: &str) -> Result<()> {
+    let linklet = built("linklet");
+    succeed(Command::new("npm").args(["run", script]).env("LINKLET_BINARY", linklet.get_program()))
+}
+
+/// A step that fails stops no other.
+#[derive(Default)]
+struct Steps {
+    summary: String,
+    has_failed: bool,
+}
+
+impl Steps {
+    fn run(&mut self, name: &str, step: impl FnOnce() -> Result<()>) {
+        let started = Instant::now();
+        let outcome = step().inspect_err(|error| eprintln!("{name}: {error:#}"));
+        let verdict = if outcome.is_ok() { "passed" } else { "FAILED" };
+        self.summary += &format!("{verdict} {:>5} s  {name}\n", started.elapsed().as_secs());
+        self.has_failed |= outcome.is_err();
+    }
 }

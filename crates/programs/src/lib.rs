@@ -1,4 +1,8 @@
 //! Finds the programs that tests run, installing them if need be.
+//!
+//! This is apart from `linklet-testkit` so that `cargo xtask` can use it without building the database
+//! drivers. The tests use other features of tokio, so they would build those a second time.
+#![allow(clippy::unwrap_used)]
 
 use std::{env, fs, path::PathBuf, process::Command};
 
@@ -73,6 +77,14 @@ impl Program {
         }
         Ok(program)
     }
+}
+
+/// The error says how to get it. conda-forge has no build.
+pub fn haproxy() -> Result<Command, String> {
+    let found = which::which("haproxy").or_else(|_| which::which("/usr/sbin/haproxy"));
+    found
+        .map(Command::new)
+        .map_err(|_| "haproxy is not on PATH. Install your system's package of that name.".into())
 }
 
 /// One of Linklet's binaries, from the build that the running program belongs to. It sees none of

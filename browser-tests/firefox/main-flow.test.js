@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { launch } from "puppeteer-core";
-import { findBrowser, startSite, startWithLinks } from "./servers.js";
+import { findBrowser, startSite, startWithLinks } from "../servers.js";
 
 test("Firefox signs in, shortens, copies, edits, follows and deletes a link", { timeout: 180_000 }, async (t) => {
   const [{ linklet, key }, site] = [await startWithLinks(t), await startSite(t)];

@@ -1,19 +1,11 @@
 //! `cargo xtask cluster`: the production shape, on loopback.
 
-use anyhow::{Result, anyhow};
-use linklet_testkit::{
-    Cluster, Gateway, MONGOD, MONGOS, REDIS, Redis, Sandbox, Service, free_port,
-};
-
-use crate::{cargo, succeed};
+use linklet_testkit::{Cluster, Gateway, Redis, Sandbox, Service, free_port, haproxy};
 
 const ADMIN_KEY: &str = "local-cluster-admin-key";
 
-pub(crate) async fn run() -> Result<()> {
-    for program in [MONGOD, MONGOS, REDIS] {
-        program.find().map_err(|why| anyhow!(why))?;
-    }
-    succeed(&mut cargo(&["build", "--workspace", "--bins"]))?;
+#[tokio::main]
+async fn main() -> std::io::Result<()> {
     tokio::select! {
         () = serve() => {}
         interrupted = tokio::signal::ctrl_c() => interrupted?,
@@ -40,7 +32,7 @@ async fn serve() {
     ];
     let shortener = Service::start(&sandbox, "shortener", &settings).await;
     // Without a gateway, the first redirector takes its place, so that short URLs still work.
-    let no_gateway = Gateway::find().err();
+    let no_gateway = haproxy().err();
     let first: Vec<_> =
         settings.into_iter().chain(no_gateway.as_ref().map(|_| ("LISTEN", &*listen))).collect();
     let redirectors = [
