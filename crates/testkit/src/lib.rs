@@ -5,14 +5,13 @@
 mod app;
 mod certificate;
 mod client;
+mod databases;
 mod gateway;
 mod mongo;
 mod process;
-mod programs;
 mod provider;
 mod proxy;
 mod redis;
-mod release;
 mod replica_set;
 mod sandbox;
 mod service;
@@ -21,15 +20,16 @@ use std::time::{Duration, Instant};
 
 pub use app::{ADMIN_KEY, App, Backend};
 pub use certificate::Certificate;
-pub use client::{Answer, Call, client};
+pub use client::{Answer, Call, client, retrying};
 pub use gateway::Gateway;
+pub use linklet_programs::{
+    MONGOD, MONGOS, NGINX, Program, REDIS, VALKEY, WRK, built, cache_folder, haproxy,
+};
 pub use mongo::Cluster;
 pub use process::Process;
-pub use programs::{MONGOD, MONGOS, NGINX, Program, REDIS, VALKEY, WRK, built, cache_folder};
 pub use provider::{Provider, Visit};
 pub use proxy::{Network, Proxy};
 pub use redis::{Redis, RedisCluster, Sentinels};
-pub use release::{FORMAT_1, Release};
 pub use replica_set::{Node, ReplicaSet};
 pub use sandbox::{Sandbox, free_port, unique_name};
 pub use service::Service;

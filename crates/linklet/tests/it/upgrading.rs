@@ -1,315 +1,238 @@
-//! The last release and today's code on one store: through a rolling upgrade, and back.
+//! Today's code on the stores and exports of every released format.
+//!
+//! `fixtures/format-N` holds a dump of each store, and an export of the SQLite one, as that release
+//! wrote them. Format 2 grew out of format 1, and both had imported `fixtures/imported.jsonl`. The
+//! answers beside each dump are those that the release of format 2 gave for it.
 
-use std::{process::Command, sync::Arc};
+use std::{fs, path::PathBuf, process::Command};
 
 use futures_util::future::join_all;
 use linklet_testkit::{
-    ADMIN_KEY, Answer, App, Backend, Cluster, FORMAT_1, Node, Redis, Sandbox, Service, built,
-    eventually, unique_name,
+    ADMIN_KEY, App, Backend, Cluster, Node, Sandbox, Service, built, eventually, unique_name,
 };
-use mongodb::bson::doc;
+use mongodb::{
+    Client, Database,
+    bson::{DateTime, Document, doc},
+};
 use serde_json::{Value, json};
 
-use crate::{OTHER_URL, URL, cli::run, click, running::refusal, tamper};
+use crate::{URL, click, running::refusal, tamper};
 
-type Build = fn(&str) -> Command;
-const OLD: Build = |binary| FORMAT_1.command(binary);
-const NEW: Build = built;
+in_both_forms!(
+    stores_of_every_format_open_whole,
+    exports_of_every_format_come_in_whole_and_go_out_again,
+    clicks_from_before_the_migration_add_to_the_converted_ones,
+    a_key_that_format_2_writes_after_the_migration_works,
+    running_processes_stop_when_the_store_outgrows_them,
+);
 
-#[tokio::test]
-#[ignore = "builds the last release: run `cargo xtask test`"]
-async fn a_rolling_upgrade_and_back_on_sqlite() {
-    let sandbox = Sandbox::new();
-    let store_url = format!("sqlite:{}", sandbox.path("linklet.db").display());
-    upgrade_and_go_back(sandbox, store_url, None).await;
+struct Installation {
+    sandbox: Sandbox,
+    store_url: String,
+    /// The lines of the answers that go with it.
+    recorded: Vec<Value>,
 }
 
-#[tokio::test]
-#[ignore = "builds the last release, and needs MongoDB and Redis: run `cargo xtask test`"]
-async fn a_rolling_upgrade_and_back_on_the_cluster() {
-    let sandbox = Sandbox::new();
-    let (store_url, redis) =
-        (Cluster::shared().await.url(&unique_name()), Redis::start(&sandbox).await);
-    upgrade_and_go_back(sandbox, store_url, Some(redis)).await;
+/// So that nothing in the fixtures grows too old.
+const SETTINGS: [(&str, &str); 6] = [
+    ("PUBLIC_URL", "https://s.example"),
+    ("ADMIN_KEY", ADMIN_KEY),
+    ("ANONYMOUS", "true"),
+    ("RETENTION", "forever"),
+    ("STATS_RETENTION", "forever"),
+    ("HISTORY_RETENTION", "forever"),
+];
+
+fn fixture(name: &str) -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
 }
 
-/// `app` has today's redirectors, and one shortener of each release.
-async fn clicks_of_both_releases_add_up(app: &App, old: &Service) {
-    let code = app.shorten(URL).await;
-    let read =
-        async |nth: usize, path: &str| app.shorteners[nth].get(path).key(ADMIN_KEY).await.json;
-    let stats = format!("/v1/urls/{code}/stats");
-    for round in 1..=3 {
-        for redirector in [old, &app.redirectors[0], &app.redirectors[1]] {
-            click(redirector, &code).await.expect(302);
-        }
-        eventually("the clicks", async || read(0, &stats).await["clicks"] == 3 * round).await;
-    }
-    let report = format!("/v1/stats?code={code}");
-    eventually("their detail", async || read(1, &report).await["clicks"] == 9).await;
-    assert_eq!(read(1, &report).await["clicksWithoutDetail"], 3);
-    assert_eq!(read(1, &stats).await["devices"], json!([{ "name": "desktop", "clicks": 9 }]));
+fn read(format: u8, name: &str) -> String {
+    fs::read_to_string(fixture(&format!("format-{format}/{name}"))).unwrap()
 }
 
-/// `app` is all of the last release.
-async fn links_with_policies_are_never_served_wrongly(
-    app: &App,
-    shortener: &Service,
-    redirector: &Service,
-) {
-    for (code, mut body, status) in [
-        ("locked", json!({ "password": "x" }), 200),
-        ("limited", json!({ "maxVisits": 2 }), 200),
-        ("ended", json!({ "fallbackUrl": OTHER_URL, "expiresIn": "1s" }), 302),
-    ] {
-        (body["longUrl"], body["alias"]) = (URL.into(), code.into());
-        shortener.post("/v1/urls", body).key(ADMIN_KEY).await.expect(201);
-        let is_over = async || redirector.visit(code).await.location() != URL;
-        eventually("the expiry", is_over).await;
-        app.spread(code, 503, "").await;
-        assert!(!app.api().get(&format!("/v1/urls/{code}")).await.text().contains(URL));
-        // The last release keeps the policy in the store, but writes the link to Redis without it.
-        app.edit(code, json!({ "title": "kept" })).key(ADMIN_KEY).await.expect(200);
-        let settings = [
-            ("STORE_URL", &*app.store_url),
-            ("CACHE_URL", &app.redis.as_ref().map(Redis::url).unwrap_or_default()),
-        ];
-        let cold = Service::start(&app.sandbox, "redirector", &settings).await;
-        eventually("Redis to be believed", async || {
-            cold.metric("linklet_feed_caught_up", &[]).await == 1.0
-        })
-        .await;
-        assert_ne!(cold.visit(code).await.expect(status).location(), URL);
-    }
-}
-
-async fn upgrade_and_go_back(sandbox: Sandbox, store_url: String, redis: Option<Redis>) {
-    let cache_url = redis.as_ref().map(Redis::url).unwrap_or_default();
-    let settings = [
-        ("STORE_URL", &*store_url),
-        ("CACHE_URL", &cache_url),
-        ("PUBLIC_URL", "https://s.example"),
-        ("ADMIN_KEY", ADMIN_KEY),
-        ("ANONYMOUS", "true"),
-    ];
-    let start = async |build: Build, binary| {
-        let service = Service::launch(&sandbox, build(binary), &settings);
-        service.ready().await;
-        Arc::new(service)
-    };
-    let shorteners = [start(OLD, "shortener").await, start(OLD, "shortener").await];
-    let redirectors = [start(OLD, "redirector").await, start(OLD, "redirector").await];
-    let mut app = App {
-        settings: Vec::new(),
-        shorteners,
-        redirectors,
-        store_url: store_url.clone(),
-        redis,
-        sandbox: sandbox.clone(),
-    };
-    let mut past = Past::write(&app).await;
-    let migrate = |app: &App, flags: &[&str]| {
-        run(NEW("linklet"), app, &[&["migrate"], flags].concat(), "").success().out
-    };
-    let export = |app: &App, build: Build| {
-        let all = run(build("linklet"), app, &["export", "--format", "jsonl"], "").success().out;
-        let comparable = |line: &str| {
-            let mut line: Value = serde_json::from_str(line).unwrap();
-            // Clicks may still be on their way to the store, and the rest is unknown to the last release.
-            let fields =
-                line.as_object_mut().unwrap().values_mut().next().unwrap().as_object_mut().unwrap();
-            fields.retain(|name, _| {
-                !["stats", "buckets", "createdBy", "lastUsedAt"].contains(&name.as_str())
-            });
-            line
+impl Installation {
+    async fn empty(backend: Backend, answers: &str) -> Self {
+        let sandbox = Sandbox::new();
+        let store_url = match backend {
+            Backend::Sqlite => format!("sqlite:{}", sandbox.path("linklet.db").display()),
+            Backend::Cluster => Cluster::shared().await.url(&unique_name()),
         };
-        all.lines().map(comparable).collect::<Vec<_>>()
-    };
-    assert_eq!(export(&app, NEW), export(&app, OLD));
-
-    for n in 0..2 {
-        app.redirectors[n] = start(NEW, "redirector").await;
-        past.still_holds(&app).await;
-        assert!(migrate(&app, &["--dry-run"]).contains("Migration 2: "));
-    }
-    // One is killed as it starts to migrate, and three then race to finish.
-    let killed = Service::launch(&sandbox, NEW("shortener"), &settings);
-    eventually("a migration", async || killed.process.log().contains("migrating")).await;
-    killed.process.kill();
-    app.shorteners[1] = join_all([NEW; 3].map(|build| start(build, "shortener"))).await.remove(0);
-    assert!(migrate(&app, &[]).contains("up to date"));
-    past.still_holds(&app).await;
-    past.uses_what_is_new(&app).await;
-    clicks_of_both_releases_add_up(&app, &*start(OLD, "redirector").await).await;
-    app.shorteners[0] = start(NEW, "shortener").await;
-    past.still_holds(&app).await;
-
-    for n in 0..2 {
-        app.shorteners[n] = start(OLD, "shortener").await;
-        app.redirectors[n] = start(OLD, "redirector").await;
-        past.still_holds(&app).await;
-    }
-    assert_eq!(export(&app, OLD), export(&app, NEW));
-
-    links_with_policies_are_never_served_wrongly(
-        &app,
-        &*start(NEW, "shortener").await,
-        &*start(NEW, "redirector").await,
-    )
-    .await;
-
-    // The first domain shuts the last release out, since it would serve namesakes.
-    app.shorteners[0] = start(NEW, "shortener").await;
-    app.add_domain(json!({ "host": "de.example" })).await.expect(201);
-    for binary in ["redirector", "shortener"] {
-        assert!(refusal(&sandbox, OLD(binary), &settings).await.contains("format 2"));
-    }
-    let file = run(NEW("linklet"), &app, &["export", "--format", "jsonl"], "").success().out;
-    run(OLD("linklet"), &app, &["import", "/dev/stdin"], &file).failure("the file has format 2");
-}
-
-/// What the last release wrote and answered.
-struct Past {
-    key: Answer,
-    token: String,
-    /// Requests under an `Idempotency-Key`, with the short URLs that they gave.
-    retried: Vec<(&'static str, Value, Vec<String>)>,
-    links_left: u64,
-}
-
-impl Past {
-    async fn write(app: &App) -> Self {
-        let key = app.issue_key(json!({ "owner": "team", "allowance": "100/year" })).await;
-        let anonymous = app.create(json!({ "longUrl": URL, "alias": "anonymous" })).await;
-        let full = json!({
-            "longUrl": URL, "tags": ["b", "a"], "title": "T", "forwardQuery": true,
-            "redirectStatus": 307, "expiresIn": "1d", "reuse": false,
-        });
-        let bulk = json!({ "items": [{ "longUrl": URL, "title": null }, { "odd": 1 }, full] });
-        let mut past = Self {
-            key,
-            token: anonymous.field("manageToken"),
-            retried: Vec::new(),
-            links_left: 95,
-        };
-        for (path, body) in [("/v1/urls", full), ("/v1/bulk", bulk)] {
-            let urls = past.send(app.api(), path, &body).await;
-            past.retried.push((path, body, urls));
-        }
-        for (alias, change) in [
-            ("deleted", app.delete("deleted")),
-            ("blocked", app.edit("blocked", json!({ "disabled": true }))),
-        ] {
-            app.create(json!({ "longUrl": URL, "alias": alias }))
-                .key(&past.key.field("key"))
-                .await
-                .expect(201);
-            assert!(change.key(ADMIN_KEY).await.status < 300);
-        }
-        past
+        let recorded = answers.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        Self { sandbox, store_url, recorded }
     }
 
-    async fn send(&self, shortener: &Service, path: &str, body: &Value) -> Vec<String> {
-        let answer = shortener
-            .post(path, body)
-            .header("idempotency-key", path)
-            .key(&self.key.field("key"))
-            .await;
-        assert!(answer.status < 300, "{}", answer.text());
-        let links = answer.json["items"].as_array().cloned().unwrap_or(vec![answer.json]);
-        links.iter().filter_map(|link| link["shortUrl"].as_str().map(str::to_owned)).collect()
-    }
-
-    /// Also makes a link on each shortener and changes it on the other, whatever their releases.
-    async fn still_holds(&mut self, app: &App) {
-        let key = self.key.field("key");
-        for (here, there) in [(0, 1), (1, 0)].map(|(a, b)| (&app.shorteners[a], &app.shorteners[b]))
-        {
-            for (path, body, urls) in &self.retried {
-                assert_eq!(&self.send(here, path, body).await, urls);
+    /// Its claims are made new, since a store forgets them after a day.
+    async fn of_format(format: u8, backend: Backend) -> Self {
+        let store = if backend == Backend::Sqlite { "sqlite" } else { "mongodb" };
+        let this = Self::empty(backend, &read(format, &format!("{store}.answers.jsonl"))).await;
+        if let Some(path) = this.store_url.strip_prefix("sqlite:") {
+            let renew = "UPDATE claims SET made_at = unixepoch() * 1000";
+            let db = rusqlite::Connection::open(path).unwrap();
+            db.execute_batch(&(read(format, "sqlite.sql") + renew)).unwrap();
+        } else {
+            let db = this.database().await;
+            for collection in ["links", "stats", "claims"] {
+                let name = format!("{}.{collection}", db.name());
+                let shard = doc! { "shardCollection": name, "key": { "_id": "hashed" } };
+                db.client().database("admin").run_command(shard).await.unwrap();
             }
-            assert_eq!(
-                here.get("/v1/urls/anonymous").key(&self.token).await.field("state"),
-                "active"
-            );
-            here.post("/v1/urls", json!({ "longUrl": URL, "alias": "blocked" }))
-                .key(&key)
-                .await
-                .expect(409);
-
-            let code =
-                here.post("/v1/urls", json!({ "longUrl": URL })).key(&key).await.field("code");
-            self.links_left -= 1;
-            let path = format!("/v1/urls/{code}");
-            app.spread(&code, 302, URL).await;
-            there
-                .call("PATCH", &path)
-                .body(json!({ "longUrl": OTHER_URL }))
-                .key(&key)
-                .await
-                .expect(200);
-            app.spread(&code, 302, OTHER_URL).await;
-            here.call("DELETE", &path).key(&key).await.expect(204);
-            app.spread(&code, 410, "").await;
-            assert_eq!(
-                there.get("/v1/keys").key(ADMIN_KEY).await.items()[0]["remaining"],
-                self.links_left
-            );
+            load(&db, format).await;
         }
-        app.spread("blocked", 410, "").await;
+        this
     }
 
-    /// The first shortener is of the last release, and the second is today's.
-    async fn uses_what_is_new(&mut self, app: &App) {
-        let [old, new] = &app.shorteners;
-        let restored = new.post("/v1/urls/deleted/restore", "").key(ADMIN_KEY).await.expect(200);
-        app.spread("deleted", 302, URL).await;
-        old.call("PATCH", "/v1/urls/deleted")
-            .body(json!({ "title": "T" }))
-            .key(ADMIN_KEY)
-            .await
-            .expect(200);
-        new.call("DELETE", "/v1/urls/deleted")
-            .header("if-match", restored.header("etag"))
-            .key(ADMIN_KEY)
-            .await
-            .expect(412);
+    async fn database(&self) -> Database {
+        Client::with_uri_str(&self.store_url).await.unwrap().default_database().unwrap()
+    }
 
-        let path = format!("/v1/keys/{}", self.key.field("id"));
-        for _ in 0..2 {
-            let top_up = new.call("PATCH", &path).body(json!({ "topUp": 5 }));
-            top_up.header("idempotency-key", "more").key(ADMIN_KEY).await.expect(200);
-            old.call("PATCH", &path).body(json!({ "name": "N" })).key(ADMIN_KEY).await.expect(200);
+    async fn execute(&self, sql: &str, command: Document) {
+        match self.store_url.strip_prefix("sqlite:") {
+            Some(path) => rusqlite::Connection::open(path).unwrap().execute_batch(sql).unwrap(),
+            None => assert_eq!(
+                self.database().await.run_command(command).await.unwrap().get_i32("n").unwrap(),
+                1
+            ),
         }
-        self.links_left += 5;
+    }
+
+    async fn start(&self, binary: &str, more: &[(&str, &str)]) -> Service {
+        let settings = [&SETTINGS[..], &[("STORE_URL", &self.store_url)], more].concat();
+        Service::start(&self.sandbox, binary, &settings).await
+    }
+
+    /// Gives the command's standard output.
+    async fn run(&self, arguments: &[&str]) -> String {
+        let mut command: Command = built("linklet");
+        command.args(arguments).env("LINKLET_STORE_URL", &self.store_url);
+        command.envs(SETTINGS.map(|(name, value)| (format!("LINKLET_{name}"), value)));
+        let output = tokio::process::Command::from(command).output().await.unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    async fn import(&self, file: PathBuf) {
+        self.run(&["import", file.to_str().unwrap()]).await;
+    }
+
+    async fn gives_the_recorded_answers(&self, service: &Service) {
+        for line in &self.recorded {
+            let text = |name: &str| line[name].as_str();
+            if let Some(path) = text("get") {
+                let answer = service.get(path).key(text("key").unwrap()).await.expect(200);
+                assert_holds(&answer.json, &line["answer"], path);
+            } else if let Some((host, code)) = text("visit").and_then(|it| it.split_once('/')) {
+                let answer = service.call("HEAD", &format!("/{code}")).header("host", host).await;
+                let given = json!([answer.status, answer.location()]);
+                assert_eq!(given, json!([line["status"], line["location"]]), "{code}");
+            }
+        }
     }
 }
 
-#[tokio::test]
-#[ignore = "builds the last release, and needs MongoDB: run `cargo xtask test`"]
-async fn a_migration_names_the_right_that_it_lacks() {
-    let sandbox = Sandbox::new();
-    let mongo = Node::mongod(&sandbox, &["--auth"]);
-    mongo.insist(doc! { "createUser": "root", "pwd": "root", "roles": ["root"] }).await;
-    let url = |user: &str| {
-        format!("mongodb://{user}:{user}@{}/linklet?authSource=admin", mongo.address())
-    };
-    Service::launch(&sandbox, OLD("linklet"), &[("STORE_URL", &url("root"))]).ready().await;
-    let admin = mongodb::Client::with_uri_str(url("root")).await.unwrap().database("admin");
-    let rights = doc! { "resource": { "db": "linklet", "collection": "" }, "actions": ["find", "insert", "update"] };
-    admin
-        .run_command(doc! { "createRole": "app", "privileges": [rights], "roles": [] })
-        .await
-        .unwrap();
-    admin.run_command(doc! { "createUser": "app", "pwd": "app", "roles": ["app"] }).await.unwrap();
-
-    let line =
-        refusal(&sandbox, NEW("linklet"), &[("STORE_URL", &url("app")), ("LOG_LEVEL", "warn")])
-            .await;
-    assert!(line.contains("migration 2 needs the rights createIndex on links"), "{line}");
+async fn load(db: &Database, format: u8) {
+    for line in read(format, "mongodb.jsonl").lines() {
+        let mut command: Document = serde_json::from_str(line).unwrap();
+        if matches!(command.get_str("insert"), Ok("claims")) {
+            let claim = command.get_array_mut("documents").unwrap()[0].as_document_mut();
+            claim.unwrap().insert("madeAt", DateTime::now());
+        }
+        let reply = db.run_command(command).await.unwrap();
+        assert!(!reply.contains_key("writeErrors"), "{reply}");
+    }
 }
 
-in_both_forms!(running_processes_stop_when_the_store_outgrows_them);
+/// An answer may have gained fields since.
+fn assert_holds(given: &Value, recorded: &Value, place: &str) {
+    match (given, recorded) {
+        (Value::Object(given), Value::Object(recorded)) => {
+            for (name, value) in recorded {
+                assert_holds(given.get(name).expect(name), value, &format!("{place} {name}"));
+            }
+        }
+        (Value::Array(given), Value::Array(recorded)) if given.len() == recorded.len() => {
+            given.iter().zip(recorded).for_each(|(a, b)| assert_holds(a, b, place));
+        }
+        _ => assert_eq!(given, recorded, "{place}"),
+    }
+}
+
+async fn stores_of_every_format_open_whole(backend: Backend) {
+    for format in [1, 2] {
+        let old = Installation::of_format(format, backend).await;
+        assert!(old.run(&["migrate", "--dry-run"]).await.contains("Migration 5"));
+        join_all([(); 3].map(async |()| old.run(&["migrate"]).await)).await;
+        let service = old.start("linklet", &[]).await;
+        old.gives_the_recorded_answers(&service).await;
+
+        let retry = old.recorded.last().unwrap();
+        let create = service.post("/v1/urls", json!({ "longUrl": "https://example.com/retried" }));
+        let replay = create.key(retry["key"].as_str().unwrap()).header("idempotency-key", "once");
+        assert_eq!(replay.await.expect(201).json["code"], retry["code"]);
+
+        // As if the migration had been killed just before its end, and the import were run again.
+        let sql = "DELETE FROM linklet_migrations WHERE number = 5;
+                   DROP TRIGGER convert_new_key; DROP TRIGGER convert_changed_key";
+        let forget = doc! { "q": { "_id": "migration-5" }, "limit": 1 };
+        old.execute(sql, doc! { "delete": "meta", "deletes": [forget] }).await;
+        old.import(fixture("imported.jsonl")).await;
+        assert!(old.run(&["migrate"]).await.contains("is up to date"));
+        old.gives_the_recorded_answers(&service).await;
+    }
+}
+
+async fn exports_of_every_format_come_in_whole_and_go_out_again(backend: Backend) {
+    for format in [1, 2] {
+        let answers = read(format, "sqlite.answers.jsonl");
+        let first = Installation::empty(backend, &answers).await;
+        first.import(fixture(&format!("format-{format}/export.jsonl"))).await;
+        first.gives_the_recorded_answers(&first.start("linklet", &[]).await).await;
+
+        // An export migrates the store that it reads.
+        let old = Installation::of_format(format, backend).await;
+        let file = old.sandbox.path("export.jsonl");
+        fs::write(&file, old.run(&["export", "--format", "jsonl", "--history"]).await).unwrap();
+        let second = Installation {
+            recorded: old.recorded.clone(),
+            ..Installation::empty(Backend::Sqlite, "").await
+        };
+        second.import(file).await;
+        second.gives_the_recorded_answers(&second.start("linklet", &[]).await).await;
+    }
+}
+
+/// Redirectors go first in a rolling upgrade.
+async fn clicks_from_before_the_migration_add_to_the_converted_ones(backend: Backend) {
+    let old = Installation::of_format(2, backend).await;
+    let redirector = old.start("redirector", &[]).await;
+    click(&redirector, "imported").header("referer", "https://news.example/").await.expect(302);
+    let written = async || redirector.metric("linklet_clicks_written_total", &[]).await == 1.0;
+    eventually("the click to be written", written).await;
+
+    // Days without detail are shown whatever the retention.
+    let shortener = old.start("shortener", &[("STATS_RETENTION", "1d")]).await;
+    let totals = shortener.get("/v1/urls/imported/stats").key(ADMIN_KEY).await.expect(200).json;
+    assert_eq!(totals["clicks"], 1002);
+    assert_eq!(totals["referrers"][0], json!({ "name": "news.example", "clicks": 42 }));
+    let report = shortener.get("/v1/stats?code=imported&from=2023-12-01&to=2024-12-01");
+    let report = report.key(ADMIN_KEY).await.expect(200).json;
+    assert_eq!(
+        [&report["clicks"], &report["botClicks"], &report["clicksWithoutDetail"]],
+        [42, 9, 42]
+    );
+}
+
+async fn a_key_that_format_2_writes_after_the_migration_works(backend: Backend) {
+    let app = App::start(backend, &[]).await;
+    let key = app.issue_key(json!({ "owner": "team", "role": "viewer" })).await;
+    let dummy = key.field("id") + &"0".repeat(48);
+    let sql = format!("UPDATE keys SET (hash, narrowed_hash) = ('{dummy}', hash)");
+    let update = doc! { "q": {}, "u": [{ "$set": { "hash": dummy, "narrowedHash": "$hash" } }] };
+    tamper(&app, &sql, doc! { "update": "keys", "updates": [update] }).await;
+
+    app.api().get("/v1/urls").key(&key.field("key")).await.expect(200);
+    app.create(json!({ "longUrl": URL })).key(&key.field("key")).await.expect(403);
+}
 
 async fn running_processes_stop_when_the_store_outgrows_them(backend: Backend) {
     let app = App::start(backend, &[]).await;
@@ -325,43 +248,25 @@ async fn running_processes_stop_when_the_store_outgrows_them(backend: Backend) {
 }
 
 #[tokio::test]
-#[ignore = "builds the last release, and needs MongoDB and Redis: run `cargo xtask test`"]
-async fn the_last_release_refuses_a_narrowed_key() {
-    for backend in [Backend::Sqlite, Backend::Cluster] {
-        let app = App::start(backend, &[]).await;
-        let settings = [
-            ("STORE_URL", &*app.store_url),
-            ("PUBLIC_URL", "https://s.example"),
-            ("RATE_LIMIT", "off"),
-        ];
-        let old = Service::launch(&app.sandbox, OLD("shortener"), &settings);
-        old.ready().await;
-        for (field, narrow, wide) in [
-            ("role", json!("viewer"), json!("editor")),
-            ("role", json!("creator"), json!("manager")),
-            ("expiresAt", json!("2090-01-01T00:00:00Z"), Value::Null),
-            (
-                "domains",
-                json!([app
-                    .api()
-                    .get("/v1/me")
-                    .await
-                    .field("publicUrl")
-                    .rsplit_once(':')
-                    .unwrap()
-                    .0]),
-                Value::Null,
-            ),
-        ] {
-            let key = app.issue_key(json!({ "owner": "team", field: narrow })).await;
-            let status = async || old.get("/v1/me").key(&key.field("key")).await.status;
-            assert_eq!(status().await, 401, "{field}");
-            for (value, wanted) in [(&wide, 200), (&narrow, 401)] {
-                let edit = app.api().call("PATCH", &format!("/v1/keys/{}", key.field("id")));
-                edit.body(json!({ field: value })).key(ADMIN_KEY).await.expect(200);
-                eventually("the old release to follow", async || status().await == wanted).await;
-                app.api().get("/v1/me").key(&key.field("key")).await.expect(200);
-            }
-        }
+#[ignore = "needs MongoDB: run `cargo xtask test`"]
+async fn a_migration_names_the_right_that_it_lacks() {
+    let sandbox = Sandbox::new();
+    let mongo = Node::mongod(&sandbox, &["--auth"]);
+    mongo.insist(doc! { "createUser": "root", "pwd": "root", "roles": ["root"] }).await;
+    let url = |user: &str| {
+        format!("mongodb://{user}:{user}@{}/linklet?authSource=admin", mongo.address())
+    };
+    let root = Client::with_uri_str(url("root")).await.unwrap();
+    load(&root.database("linklet"), 1).await;
+    let rights = doc! { "resource": { "db": "linklet", "collection": "" }, "actions": ["find", "insert", "update"] };
+    for command in [
+        doc! { "createRole": "app", "privileges": [rights], "roles": [] },
+        doc! { "createUser": "app", "pwd": "app", "roles": ["app"] },
+    ] {
+        root.database("admin").run_command(command).await.unwrap();
     }
+
+    let settings = [("STORE_URL", &*url("app")), ("LOG_LEVEL", "warn")];
+    let line = refusal(&sandbox, built("linklet"), &settings).await;
+    assert!(line.contains("migration 2 needs the rights createIndex on links"), "{line}");
 }

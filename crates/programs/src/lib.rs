@@ -1,4 +1,8 @@
 //! Finds the programs that tests run, installing them if need be.
+//!
+//! This is apart from `linklet-testkit` so that `cargo xtask` can use it without building the database
+//! drivers. The tests use other features of tokio, so they would build those a second time.
+#![allow(clippy::unwrap_used)]
 
 use std::{env, fs, path::PathBuf, process::Command};
 
@@ -75,17 +79,22 @@ impl Program {
     }
 }
 
+/// The error says how to get it. conda-forge has no build.
+pub fn haproxy() -> Result<Command, String> {
+    let found = which::which("haproxy").or_else(|_| which::which("/usr/sbin/haproxy"));
+    found
+        .map(Command::new)
+        .map_err(|_| "haproxy is not on PATH. Install your system's package of that name.".into())
+}
+
 /// One of Linklet's binaries, from the build that the running program belongs to. It sees none of
 /// the settings that the developer's own shell may hold.
 pub fn built(name: &str) -> Command {
     let this = env::current_exe().unwrap();
     let path =
         this.ancestors().skip(1).take(2).map(|folder| folder.join(name)).find(|p| p.is_file());
-    without_settings(path.unwrap_or_else(|| panic!("run `cargo build` to get {name}")))
-}
-
-pub(crate) fn without_settings(program: PathBuf) -> Command {
-    let mut command = Command::new(program);
+    let mut command =
+        Command::new(path.unwrap_or_else(|| panic!("run `cargo build` to get {name}")));
     for (variable, _) in env::vars().filter(|(variable, _)| variable.starts_with("LINKLET_")) {
         command.env_remove(variable);
     }
