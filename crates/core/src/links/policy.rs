@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::{Code, PasswordHash, Rule, Share, rules::is_default};
 use crate::{Target, Time, case};
 
-/// Its serialised form is stored and cached. An older release cannot read a field that is added
-/// here, so a later feature gets a field of the link's own.
+/// Its serialised form is stored and cached. A release that does not know a field cannot read the
+/// link, and so neither serves nor edits it without that field.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct Policy {
