@@ -51,14 +51,17 @@ async fn a_full_disk_refuses_creates_clearly_and_redirects_go_on() {
         create().await.expect_problem(507, "disk is full");
     }
     assert!(codes.len() > 10);
+    let failures_and_recoveries = || {
+        let log = linklet.process.log();
+        ["writes are failing", "writes succeed again"].map(|words| log.matches(words).count())
+    };
+    assert_eq!(failures_and_recoveries(), [1, 0]);
     for code in &codes {
         linklet.visit(code).await.expect(302);
     }
     fs::remove_file(format!("/proc/{}/root{disk}/ballast", linklet.process.id())).unwrap();
     create().await.expect(201);
-    let log = linklet.process.log();
-    assert_eq!(
-        [log.matches("writes are failing").count(), log.matches("writes succeed again").count()],
-        [1, 1]
-    );
+    // A write of clicks may fit where a link did not, and the next may fail again.
+    let [failures, recoveries] = failures_and_recoveries();
+    assert_eq!(failures, recoveries);
 }
