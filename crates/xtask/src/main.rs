@@ -17,7 +17,7 @@ use linklet_programs::{MONGOD, MONGOS, REDIS, built};
 enum Task {
     /// Run the tests, against real servers, which are installed if need be
     Test {
-        /// Add the whole fault suite, Firefox, generated clients, the benchmark's smoke run and the deployment checks
+        /// Add the whole fault suite, all tests of the page, Firefox, generated clients, the benchmark's smoke run and the deployment checks
         #[arg(long, conflicts_with = "filter")]
         all: bool,
         /// Run only the Rust tests whose names hold this, from the whole fault suite too

@@ -3,6 +3,7 @@
 //! Rust tests that need more than Rust are marked `#[ignore]`, and are let in here.
 
 use std::{
+    path::Path,
     process::{Command, Stdio},
     thread,
     time::Instant,
@@ -14,10 +15,9 @@ use linklet_programs::built;
 use crate::{bench, cargo, needs::Missing, succeed};
 
 /// The tests of `crates/linklet/tests/faults` that run without `--all`, by the start of their names.
-const QUICK_FAULTS: [&str; 5] = [
+const QUICK_FAULTS: [&str; 4] = [
     "bad_histories::",
     "mongo::without_a_majority_nothing_is_acknowledged",
-    "redis::a_redis_back_from_an_old_snapshot",
     "sqlite::a_full_disk",
     "sqlite::kill_9",
 ];
@@ -37,7 +37,7 @@ pub(crate) fn run(all: bool, filter: Option<&str>) -> Result<()> {
     let slow_faults = if all || filter.is_some() { Vec::new() } else { slow_faults()? };
     steps.run("Rust", || in_rust(filter, &missing, &slow_faults));
     if filter.is_none() && !missing.chromium {
-        steps.run("Chromium", || npm("test"));
+        steps.run("Chromium", || npm(if all { "test" } else { "test:quick" }));
     }
     if all && !missing.firefox {
         steps.run("Firefox", || npm("test:firefox"));
@@ -50,14 +50,15 @@ pub(crate) fn run(all: bool, filter: Option<&str>) -> Result<()> {
     }
     for check in DEPLOYMENT_CHECKS.iter().filter(|_| all && !missing.deployment) {
         let (script, linklet) = (format!("deploy/checks/{check}.sh"), built("linklet"));
-        let binaries = std::path::Path::new(linklet.get_program()).parent();
+        let binaries = Path::new(linklet.get_program()).parent();
         steps.run(&script, || succeed(Command::new(&script).args(binaries)));
     }
 
     eprintln!("\n{}", steps.summary);
     if !all && filter.is_none() {
         eprintln!(
-            "`--all` adds {} more faults, Firefox, generated clients, the benchmark and the deployment checks.",
+            "`--all` adds {} more faults, the rest of the page's tests, Firefox, generated clients, \
+             the benchmark and the deployment checks.",
             slow_faults.len()
         );
     }
