@@ -13,7 +13,7 @@ impl Access {
             return Ok(());
         };
         let now = self.shared.now();
-        if self.store.spend(&key.id(), links.into(), now).await? {
+        if self.payments.pay(&*self.store, &key.id(), links, now).await? {
             return Ok(());
         }
         let key = self.store.key(&key.id()).await?.ok_or(Failure::InvalidKey)?;

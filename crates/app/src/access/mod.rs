@@ -7,6 +7,7 @@ mod directory;
 mod identify;
 mod keys;
 mod limits;
+mod payments;
 mod people;
 mod sessions;
 mod teams;
@@ -31,7 +32,7 @@ pub(crate) use self::{
     limits::Meter,
     people::{NO_SUCH_PERSON, log_person},
 };
-use self::{credentials::Credentials, directory::Directory, limits::Limits};
+use self::{credentials::Credentials, directory::Directory, limits::Limits, payments::Payments};
 use crate::{
     config::{Config, SignInConfig, Stores},
     records::Records,
@@ -48,6 +49,7 @@ pub struct Access {
     domain_store: Arc<dyn DomainReader>,
     pub(crate) credentials: Credentials,
     directory: Directory,
+    payments: Payments,
     pub(crate) limits: Limits,
     anonymous: Anonymous,
     key_rate: Option<Rate>,
@@ -72,6 +74,7 @@ impl Access {
             domain_store: stores.domains.clone(),
             credentials: Credentials::new(config, shared.now()),
             directory: Directory::new(),
+            payments: Payments::default(),
             limits: Limits::new(config, redis),
             anonymous: config.anonymous,
             key_rate: config.key_rate,

@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use linklet_app::{
     Principal, Retry,
     links::{End, LinkEdit, NewLink},
@@ -171,4 +172,18 @@ async fn passwords_are_metered_even_where_the_request_comes_to_nothing() {
         outcome(world.app.links.create(&team, locked(0).unwrap(), None).await),
         "rate-limited"
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn creates_that_come_together_share_an_allowance_to_its_last_link() {
+    let world = World::new().await;
+    let team = world.holder(Some("70/100y")).await;
+    for (made, balance) in [(50, 20), (20, 0), (0, 0)] {
+        let creates =
+            join_all((0..50).map(|_| world.app.links.create(&team, new_link(), None))).await;
+        let refused: Vec<_> = creates.into_iter().map(outcome).filter(|it| *it != "ok").collect();
+        assert_eq!(refused, vec!["allowance-spent"; 50 - made]);
+        assert_eq!(world.balance(&team).await, balance);
+    }
+    assert_eq!(world.links().await, 70);
 }
