@@ -355,6 +355,8 @@ async fn an_admin_who_is_removed_keeps_no_way_back() {
     slow.read_exact(&mut go_on).await.unwrap();
     assert_eq!(&go_on, b"HTTP/1.1 100 Continue\r\n\r\n");
     linklet(&app, &["people", "remove", &space], "").success();
+    // A check of the caller holds for a quarter of a second.
+    tokio::time::sleep(Duration::from_millis(300)).await;
     slow.write_all(body.as_bytes()).await.unwrap();
     let mut answer = String::new();
     slow.read_to_string(&mut answer).await.unwrap();

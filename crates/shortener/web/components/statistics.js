@@ -122,7 +122,7 @@ function totals({ report, earlier }) {
   const period = length === 1 ? "the day before" : `the ${number(length)} days before`;
   /** @type {(name: string, field: "clicks" | "visitors" | "botClicks") => HTMLElement} */
   function total(name, field) {
-    // The first release counted no visitors, and purged days would pass for a fall.
+    // Clicks without detail have no visitors, and purged days would pass for a fall.
     const isComparable = earlier && !earlier.keptFrom && (field !== "visitors" || !(earlier.clicksWithoutDetail + report.clicksWithoutDetail));
     return h("div", {}, h("dt", {}, name), h("dd", {}, number(report[field])), isComparable && h("dd", { class: "hint" }, change(report[field], earlier[field], period)));
   }
@@ -146,6 +146,6 @@ const gaps = ({ keptFrom, damaged }) => [
 const listsNote = (report) => [
   `The lists below are for ${inWords(report)}. Like visitors, they are kept by whole UTC days`,
   report.listsAreExact ? "." : ", so they differ a little from the clicks at either end.",
-  report.clicksWithoutDetail ? ` They lack ${count(report.clicksWithoutDetail, "click")} that an earlier release counted by UTC day alone.` : "",
+  report.clicksWithoutDetail ? ` They lack ${count(report.clicksWithoutDetail, "click")} of which only the UTC day is known.` : "",
   report.referrerError ? ` A referrer may have had up to ${count(report.referrerError, "click")} more than it shows.` : "",
 ].join("");
