@@ -29,7 +29,7 @@ impl Time {
 
     /// For callers of this crate, which itself never reads the clock.
     pub fn now() -> Self {
-        Timestamp::now().into()
+        SystemTime::now().into()
     }
 
     pub fn from_millis(millis: i64) -> Self {

@@ -26,8 +26,7 @@ pub(crate) fn run(target: Option<&str>) -> Result<()> {
         fs::copy(built.join(program), folder.join(program))?;
     }
     // Only what is committed, since a checkout that was deployed from may hold secrets.
-    let files =
-        r#"git ls-files README.md LICENSE docs deploy | tar -cf - -T - | tar -xf - -C "$0""#;
+    let files = r#"git ls-files README.md CHANGELOG.md LICENSE docs deploy | tar -cf - -T - | tar -xf - -C "$0""#;
     succeed(Command::new("sh").args(["-c", files]).arg(&folder))?;
     fs::create_dir_all(dist)?;
     succeed(Command::new("tar").arg("-czf").arg(&archive).arg("-C").arg(staging.path()).arg(name))?;

@@ -79,8 +79,8 @@ fn bench(arguments: &[String]) -> Result<()> {
         succeed(&mut cargo(&["build", "--workspace", "--bins", "--tests"]))?;
         return succeed(built("loadtest").args(arguments));
     }
-    succeed(&mut cargo(&["build", "--workspace", "--bins", "--release"]))?;
-    let run = ["run", "--quiet", "--bin=loadtest", "--release", "--"];
+    succeed(&mut cargo(&["build", "--workspace", "--bins", "--profile=dist"]))?;
+    let run = ["run", "--quiet", "--bin=loadtest", "--profile=dist", "--"];
     succeed(cargo(&run).args(arguments))
 }
 
