@@ -68,7 +68,7 @@ impl List {
         names.sort_by(|a, b| (Reverse(a.1), &a.0).cmp(&(Reverse(b.1), &b.0)));
         if names.len() > KEPT {
             let mut rest: Vec<_> = names.extract_if(.., |(name, _)| name == Self::OTHER).collect();
-            rest.extend(names.drain(KEPT - 1..));
+            rest.extend(names.drain(names.len().min(KEPT - 1)..));
             let rest = rest.iter().map(|(_, clicks)| *clicks).fold(0, sum);
             names.insert(
                 names.partition_point(|(_, clicks)| *clicks >= rest),

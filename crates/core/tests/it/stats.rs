@@ -1,10 +1,14 @@
-use std::{collections::HashMap, net::IpAddr};
+use std::{
+    collections::{BTreeMap, HashMap},
+    net::IpAddr,
+};
 
 use linklet_core::{
     Digest,
-    stats::{Bucket, Entry, Fingerprint, List, Mark, Sketch, VisitorKey},
+    stats::{Bucket, Entry, Fingerprint, List, Mark, Sketch, Summary, VisitorKey},
 };
 use proptest::prelude::*;
+use serde_json::json;
 
 fn marks(secret: &str, visitors: std::ops::Range<u32>) -> Vec<Mark> {
     let key = VisitorKey::new(Digest::of(&[secret.as_bytes()]));
@@ -29,6 +33,22 @@ fn visitors_are_estimated_within_five_percent_however_they_are_merged() {
         );
     }
     assert_ne!(marks("day", 0..4), marks("next day", 0..4));
+}
+
+#[test]
+fn a_summary_keeps_every_click_whatever_names_it_holds() {
+    let names = (0..248)
+        .map(|n| format!("{n}.example"))
+        .chain(["(other)", "(other)", "(other)", "$a,b"].map(String::from));
+    let referrers: Vec<_> = names.map(|name| (name, 2)).collect();
+    let summary =
+        json!({ "clicks": 504, "days": [[7, 500, 1], [7, 4, 0]], "referrers": referrers });
+    let mut days = BTreeMap::new();
+    let totals = serde_json::from_value::<Summary>(summary).unwrap().into_totals(&mut days);
+    let top = totals.lists.top(List::Referrers);
+    assert_eq!((top.len(), &top[0]), (249, &(List::OTHER.to_owned(), 8)));
+    assert_eq!(json!(Summary::of(totals, &mut days))["days"], json!([[7, 504, 1]]));
+    assert!(days.is_empty());
 }
 
 proptest! {

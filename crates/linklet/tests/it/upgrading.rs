@@ -22,6 +22,7 @@ in_both_forms!(
     stores_of_every_format_open_whole,
     exports_of_every_format_come_in_whole_and_go_out_again,
     clicks_from_before_the_migration_add_to_the_converted_ones,
+    a_damaged_bucket_stops_no_migration_and_loses_no_old_day,
     a_key_that_format_2_writes_after_the_migration_works,
     running_processes_stop_when_the_store_outgrows_them,
 );
@@ -94,6 +95,13 @@ impl Installation {
                 1
             ),
         }
+    }
+
+    async fn forget_the_migration(&self) {
+        let sql = "DELETE FROM linklet_migrations WHERE number = 5;
+                   DROP TRIGGER convert_new_key; DROP TRIGGER convert_changed_key";
+        let forget = doc! { "q": { "_id": "migration-5" }, "limit": 1 };
+        self.execute(sql, doc! { "delete": "meta", "deletes": [forget] }).await;
     }
 
     async fn start(&self, binary: &str, more: &[(&str, &str)]) -> Service {
@@ -171,10 +179,7 @@ async fn stores_of_every_format_open_whole(backend: Backend) {
         assert_eq!(replay.await.expect(201).json["code"], retry["code"]);
 
         // As if the migration had been killed just before its end, and the import were run again.
-        let sql = "DELETE FROM linklet_migrations WHERE number = 5;
-                   DROP TRIGGER convert_new_key; DROP TRIGGER convert_changed_key";
-        let forget = doc! { "q": { "_id": "migration-5" }, "limit": 1 };
-        old.execute(sql, doc! { "delete": "meta", "deletes": [forget] }).await;
+        old.forget_the_migration().await;
         old.import(fixture("imported.jsonl")).await;
         assert!(old.run(&["migrate"]).await.contains("is up to date"));
         old.gives_the_recorded_answers(&service).await;
@@ -220,6 +225,26 @@ async fn clicks_from_before_the_migration_add_to_the_converted_ones(backend: Bac
         [&report["clicks"], &report["botClicks"], &report["clicksWithoutDetail"]],
         [42, 9, 42]
     );
+}
+
+async fn a_damaged_bucket_stops_no_migration_and_loses_no_old_day(backend: Backend) {
+    let old = Installation::of_format(2, backend).await;
+    let bucket = doc! { "_id": "7:19700", "link": "7", "day": 19700, "counts": "x" };
+    old.execute(
+        "INSERT INTO buckets VALUES ('7', 19700, 'x', NULL)",
+        doc! { "insert": "stats", "documents": [bucket] },
+    )
+    .await;
+    old.run(&["migrate"]).await;
+
+    let sql = "DELETE FROM buckets WHERE bucket = 'x'";
+    old.execute(
+        sql,
+        doc! { "delete": "stats", "deletes": [{ "q": { "_id": "7:19700" }, "limit": 1 }] },
+    )
+    .await;
+    old.forget_the_migration().await;
+    old.gives_the_recorded_answers(&old.start("linklet", &[]).await).await;
 }
 
 async fn a_key_that_format_2_writes_after_the_migration_works(backend: Backend) {

@@ -18,11 +18,12 @@ use super::{
     driver::{
         failure::failure,
         inserts::insert_one,
+        query::Query,
         timeouts::{READ_DEADLINE, WRITE_DEADLINE},
         values::{date, decode, encode, time},
     },
     history::outbox::{self, Source},
-    migrations::keys::find_converted_keys,
+    migrations::keys::unconverted_hash,
 };
 use crate::report::{damaged, damaged_record};
 
@@ -168,9 +169,12 @@ fn resized(rate: Rate, now: Time) -> Result<Document> {
 impl Mongo {
     async fn find_keys(&self, mut filter: Document) -> Result<Vec<Result<Key>>> {
         filter.insert("revoked", Bson::Null);
-        let find = find_converted_keys(self.db.clone(), filter);
+        let find = Query::new(&self.db, "keys", filter).all();
         let read = |raw: RawDocumentBuf| {
-            let key = decode(&raw).and_then(KeyDocument::into_key);
+            let key = decode(&raw).and_then(|key: KeyDocument| {
+                KeyDocument { hash: unconverted_hash(&raw).map_or(key.hash, String::from), ..key }
+                    .into_key()
+            });
             key.inspect_err(|cause| {
                 damaged_record("key", raw.get_str("_id").unwrap_or_default(), cause)
             })

@@ -14,7 +14,7 @@ pub(crate) fn failure(error: rusqlite::Error) -> StoreError {
         }
         // A redirector may start before a shortener has made or migrated the store.
         _ if error.to_string().starts_with("no such table") => {
-            StoreError::Unavailable(format!("{error}; it is yet to be migrated"))
+            StoreError::Unavailable(format!("{error}; run `linklet migrate`"))
         }
         _ => StoreError::Internal(error.to_string()),
     }

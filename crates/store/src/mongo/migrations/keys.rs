@@ -3,10 +3,10 @@
 use linklet_core::store::Result;
 use mongodb::{
     Database,
-    bson::{Document, RawDocumentBuf, doc},
+    bson::{Document, RawDocument, doc},
 };
 
-use crate::mongo::driver::{failure::failure, query::Query};
+use crate::mongo::driver::failure::failure;
 
 const OLD_FIELD: &str = "narrowedHash";
 
@@ -18,14 +18,6 @@ pub(crate) async fn convert_keys(db: &Database) -> Result<()> {
 }
 
 /// During a rolling upgrade, a shortener of format 2 may write such a key after the migration.
-pub(crate) async fn find_converted_keys(
-    db: Database,
-    filter: Document,
-) -> Result<Vec<RawDocumentBuf>> {
-    let found = Query::new(&db, "keys", filter.clone()).all().await?;
-    if found.iter().all(|key| key.get_str(OLD_FIELD).is_err()) {
-        return Ok(found);
-    }
-    convert_keys(&db).await?;
-    Query::new(&db, "keys", filter).all().await
+pub(crate) fn unconverted_hash(key: &RawDocument) -> Option<&str> {
+    key.get_str(OLD_FIELD).ok()
 }

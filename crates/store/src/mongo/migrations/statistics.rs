@@ -24,7 +24,7 @@ use crate::{
         driver::{query::Query, values::decode},
         stats::{
             document::increments,
-            writes::{bucket_id, update_each, writer},
+            writes::{Updated, bucket_id, update_each, writer},
         },
     },
     report::damaged,
@@ -71,13 +71,16 @@ async fn convert_some(db: &Database, codes: HashMap<&str, &str>) -> Result<()> {
         for (day, bucket) in &days {
             let mut fields = doc! { "link": id, "day": day.number(), "purgeAt": null };
             fields.extend(increments(bucket));
-            let (id, update) = (bucket_id(id, *day), doc! { "$set": fields, "$max": &mark });
+            let (id, update) =
+                (bucket_id(id, *day), doc! { "$set": fields, "$max": &mark, "$inc": spoil_cuts() });
             buckets.push((id.clone(), doc! { "q": { "_id": id }, "u": update, "upsert": true }));
         }
+        let mut sums = increments(&lists);
+        sums.extend(spoil_cuts());
         let mut highest = doc! { "lastDay": days.keys().next_back().map_or(0, |day| day.number()) };
         highest.extend(mark);
         let update = doc! {
-            "$inc": increments(&lists),
+            "$inc": sums,
             "$max": highest,
             "$set": { "code": codes.get(id), "rounds": [] },
             "$unset": Document::from_iter(OLD_LISTS.map(|list| (list.into(), 1.into()))),
@@ -86,11 +89,32 @@ async fn convert_some(db: &Database, codes: HashMap<&str, &str>) -> Result<()> {
         filter.insert("_id", id);
         totals.push((id.to_owned(), doc! { "q": filter, "u": update }));
     }
-    for updates in buckets.chunks(UPDATES_PER_COMMAND).chain(totals.chunks(UPDATES_PER_COMMAND)) {
-        // An upsert that met another one matches when it is sent again.
-        while !update_each(db, updates.to_vec()).await?.is_empty() {}
+    // A link with a damaged bucket keeps its old fields, so that they are not lost.
+    let refused = apply(db, buckets).await?;
+    totals.retain(|(id, _)| !refused.iter().any(|bucket| bucket.starts_with(&format!("{id}:"))));
+    apply(db, totals).await.map(drop)
+}
+
+/// Gives the ids of the documents that are damaged.
+async fn apply(db: &Database, mut left: Vec<(String, Document)>) -> Result<Vec<String>> {
+    let mut refused = Vec::new();
+    while !left.is_empty() {
+        let some = left.split_off(left.len().saturating_sub(UPDATES_PER_COMMAND));
+        for (outcome, update) in update_each(db, some.clone()).await?.into_iter().zip(some) {
+            match outcome {
+                Updated::Done => {}
+                // An upsert that met another one matches when it is sent again.
+                Updated::DuplicateKey => left.push(update),
+                Updated::Damaged => refused.push(update.0),
+            }
+        }
     }
-    Ok(())
+    Ok(refused)
+}
+
+/// For `$inc`. A redirector that is cutting a document to size must then read it again.
+fn spoil_cuts() -> Document {
+    doc! { "cuts": 1 }
 }
 
 #[derive(Deserialize)]

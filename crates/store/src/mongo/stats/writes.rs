@@ -34,6 +34,14 @@ pub(crate) struct Update {
     change: Document,
 }
 
+#[derive(PartialEq)]
+pub(crate) enum Updated {
+    Done,
+    DuplicateKey,
+    /// Sent again it would be refused again, and hold up every other link.
+    Damaged,
+}
+
 /// After this many writes and referrers, a document is cut before it takes more.
 const MAX_WRITTEN: i32 = 5000;
 /// The writers whose last rounds a cut keeps. A round's number is its time.
@@ -53,16 +61,19 @@ pub(crate) fn updates(clicks: &NewClicks, round: Round, keep: Option<Lifetime>) 
         "$setOnInsert": new_totals(clicks.link_version, clicks.purge_at),
     };
     let days = clicks.days.iter().map(|(day, bucket)| {
-        let mut change = doc! {
-            "$inc": additions(bucket),
-            "$set": { writer(round): i64::from(round.number) },
-            "$setOnInsert": { "link": &id, "day": day.number(), "purgeAt": bucket.purge_time(*day, keep).map(date) },
-        };
-if !bucket.visitors.is_empty() {
-change.insert("$bit", visitor_bits(bucket));
-}
-Update { id: bucket_id(&id, *day), change }
-});
+        let (mut always, mut if_new) = (
+            doc! { writer(round): i64::from(round.number) },
+            doc! { "link": &id, "day": day.number() },
+        );
+        let has_no_end = bucket.without_detail() != (0, 0);
+        let fields = if has_no_end { &mut always } else { &mut if_new };
+        fields.insert("purgeAt", bucket.purge_time(*day, keep).map(date));
+        let mut change = doc! { "$inc": additions(bucket), "$set": always, "$setOnInsert": if_new };
+        if !bucket.visitors.is_empty() {
+            change.insert("$bit", visitor_bits(bucket));
+        }
+        Update { id: bucket_id(&id, *day), change }
+    });
     days.chain([Update { id: id.clone(), change: totals }]).collect()
 }
 
@@ -73,8 +84,9 @@ pub(crate) async fn apply(db: Database, mut left: Vec<Update>, round: Round) -> 
             let filter = doc! { "_id": id, writer(round): is_new, "written": { "$not": { "$gte": MAX_WRITTEN } } };
             (id.clone(), doc! { "q": filter, "u": change, "upsert": true })
         };
-        let unmatched = update_each(&db, left.iter().map(statement).collect()).await?;
-        left = unmatched.into_iter().map(|place| left[place].clone()).collect();
+        let mut outcomes =
+            update_each(&db, left.iter().map(statement).collect()).await?.into_iter();
+        left.retain(|_| outcomes.next() == Some(Updated::DuplicateKey));
         if !left.is_empty() {
             left = make_room(&db, left, round).await?;
         }
@@ -128,11 +140,11 @@ fn cut(mut bucket: Bucket, writers: HashMap<String, u64>) -> Document {
     doc! { "$set": fields, "$inc": { "cuts": 1 } }
 }
 
-/// Sends statements, each with the id that it is for, and gives the places of those that met a duplicate key.
+/// Sends statements, each with the id that it is for.
 pub(crate) async fn update_each(
     db: &Database,
     updates: Vec<(String, Document)>,
-) -> Result<Vec<usize>> {
+) -> Result<Vec<Updated>> {
     let (ids, updates): (Vec<_>, Vec<_>) = updates.into_iter().unzip();
     let command = doc! {
         "update": "stats",
@@ -142,16 +154,15 @@ pub(crate) async fn update_each(
         "maxTimeMS": WRITE_MAX_TIME.as_millis() as i64,
     };
     let outcomes = run_updates(db.clone(), command, ids.len()).await?;
-    let mut overtaken = Vec::new();
-    for (place, (id, outcome)) in ids.iter().zip(outcomes).enumerate() {
-        match outcome {
-            Err(StoreError::Conflict) => overtaken.push(place),
-            // Sent again it would be refused again, and hold up the clicks of every other link.
-            Err(StoreError::Internal(cause)) => damaged_record("stats", id, cause),
-            outcome => outcome?,
+    let judge = |(id, outcome): (&String, Result<()>)| match outcome {
+        Err(StoreError::Conflict) => Ok(Updated::DuplicateKey),
+        Err(StoreError::Internal(cause)) => {
+            damaged_record("stats", id, cause);
+            Ok(Updated::Damaged)
         }
-    }
-    Ok(overtaken)
+        outcome => outcome.map(|()| Updated::Done),
+    };
+    ids.iter().zip(outcomes).map(judge).collect()
 }
 
 fn additions(bucket: &Bucket) -> Document {

@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use linklet_core::{
     links::Code,
-    stats::{NewClicks, Summary},
+    stats::{Day, NewClicks, Summary},
     store::Result,
 };
 use rusqlite::Connection;
@@ -43,6 +43,12 @@ fn convert_some(db: &Connection, after: i64) -> rusqlite::Result<()> {
         let (Ok(link), Ok(old)) = (id.parse(), serde_json::from_str::<Summary>(&old)) else {
             continue;
         };
+        let stored =
+            buckets::read(db, &[link], &(Day::from_number(i32::MIN)..=Day::from_number(i32::MAX)))?;
+        if buckets::lists(db, link)?.is_none() || stored.iter().any(|(.., bucket)| bucket.is_none())
+        {
+            continue;
+        }
         let mut days = BTreeMap::new();
         let totals = old.into_totals(&mut days);
         let code = Code::from_stored(&code);
