@@ -55,7 +55,8 @@ impl App {
     }
 
     async fn clear_out(&self, cx: &Context, id: &PersonId) -> Result<()> {
-        self.access.take_rights_of(cx, id).await?;
-        self.history.switch_off_webhooks_of(cx, id).await
+        self.access.revoke_keys_of(cx, id).await?;
+        self.history.switch_off_webhooks_of(cx, id).await?;
+        self.access.remove_from_teams(cx, id).await
     }
 }

@@ -263,13 +263,20 @@ impl Access {
         .await
     }
 
+    /// Their own, and the admin keys that they issued.
+    pub(crate) async fn revoke_keys_of(&self, cx: &Context, id: &PersonId) -> Result<()> {
+        let issued = |key: &Key| {
+            key.created_by.as_ref().is_some_and(|it| it.id.as_deref() == Some(id.as_str()))
+        };
+        let is_theirs = |key: &&Key| key.owner == id.own_space() || (key.admin && issued(key));
+        for key in self.store.keys().await?.iter().filter(is_theirs) {
+            self.delete_key(cx, &key.id(), Some(key)).await?;
+        }
+        Ok(())
+    }
+
     /// Whether it was there. Without `key`, it is one that cannot be read.
-    pub(crate) async fn delete_key(
-        &self,
-        cx: &Context,
-        id: &KeyId,
-        key: Option<&Key>,
-    ) -> Result<bool> {
+    async fn delete_key(&self, cx: &Context, id: &KeyId, key: Option<&Key>) -> Result<bool> {
         let of_unreadable = || {
             self.shared.event(
                 cx,

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fmt, sync::Arc};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use linklet_core::{
     Owner,
-    access::{Key, Person, PersonId, Role, Team},
+    access::{Person, PersonId, Role, Team},
     case,
     event::{changes, verb},
 };
@@ -177,15 +177,7 @@ impl Access {
         Ok(())
     }
 
-    /// Revokes their own keys and the admin keys that they issued, and takes them out of every team.
-    pub(crate) async fn take_rights_of(&self, cx: &Context, id: &PersonId) -> Result<()> {
-        let issued = |key: &Key| {
-            key.created_by.as_ref().is_some_and(|it| it.id.as_deref() == Some(id.as_str()))
-        };
-        let is_theirs = |key: &&Key| key.owner == id.own_space() || (key.admin && issued(key));
-        for key in self.store.keys().await?.iter().filter(is_theirs) {
-            self.delete_key(cx, &key.id(), Some(key)).await?;
-        }
+    pub(crate) async fn remove_from_teams(&self, cx: &Context, id: &PersonId) -> Result<()> {
         for team in self.records.all(|team: &Team| team.people.contains_key(id)).await? {
             self.write_member(cx, &team.owner, &Member::Person(id.clone()), None).await?;
         }

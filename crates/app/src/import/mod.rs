@@ -230,7 +230,8 @@ impl<'a> Import<'a> {
 
     /// Before the link is written, so that a one-time link is never alive again, not even briefly.
     /// A link that has a limit here already keeps its own count.
-    async fn spend_visits(&self, Incoming { link, visits_spent, .. }: &Incoming) -> Result<()> {
+    async fn spend_visits(&self, row: &Incoming) -> Result<()> {
+        let (link, _) = self.decide(row, None, self.app.now())?;
         let gains_limit =
             |old: Link| self.mode.update && old.target == link.target && !old.policy.has_limit();
         if self
@@ -241,7 +242,11 @@ impl<'a> Import<'a> {
             .filter(|old| old.id == link.id)
             .is_none_or(gains_limit)
         {
-            self.app.links.visits.spend_visits(&link.route(), *visits_spent, *visits_spent).await?;
+            self.app
+                .links
+                .visits
+                .spend_visits(&link.route(), row.visits_spent, row.visits_spent)
+                .await?;
         }
         Ok(())
     }

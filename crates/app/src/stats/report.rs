@@ -116,9 +116,9 @@ impl Stats {
         // A store purges in its own time, and an answer must not depend on how far it has come.
         let (first, last) = period.utc_days().into_inner();
         let (days, kept_from) = (first..=last, self.kept_from(first).unwrap_or(first));
-        let length = (last.number() - kept_from.number() + 1).max(1) as usize;
+        let length = (last.number() - first.number() + 1).max(1) as usize;
         if (clicked.len() * length) as u64 > MAX_BUCKETS {
-            self.refuse_too_many_buckets(&clicked, &days).await?;
+            self.refuse_too_many_buckets(&clicked, &(kept_from..=last)).await?;
         }
         let chunks = clicked.chunks((BUCKETS_PER_CALL / length).clamp(1, LINKS_PER_CALL));
         let reads: Vec<_> =
