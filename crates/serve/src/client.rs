@@ -37,7 +37,9 @@ impl Proxies {
     }
 
     pub fn visitor(&self, peer: Peer, head: &Head) -> ClientAddress {
-        let was_forwarded = || FORWARDING_HEADERS.iter().any(|name| head.header(name).is_some());
+        let is_forwarding =
+            |name: &str| FORWARDING_HEADERS.iter().any(|it| name.eq_ignore_ascii_case(it));
+        let was_forwarded = || head.headers.iter().any(|header| is_forwarding(header.name));
         self.walk(peer, head.all("x-forwarded-for"), was_forwarded)
     }
 
