@@ -97,3 +97,19 @@ test("an import is previewed first, and a preview goes once it is no longer true
   await sees(page, "Imported 2 links");
   await eventually(() => rows(page).count(), 2);
 });
+
+test("an admin keeps the default domain for one team, and another is offered only its own", async (t) => {
+  const linklet = await startLinklet(t);
+  await linklet.api("POST", "domains", { ...asAdmin, body: { host: "de.example" } });
+  const { key } = await linklet.api("POST", "keys", { ...asAdmin, body: { owner: "press" } });
+  const page = await openSignedIn(linklet, ADMIN_KEY, PHONE_SCREEN);
+  await link(page, "Domains").click();
+  await rows(page).filter({ hasText: "Default" }).getByRole("button", { name: /^Edit/ }).click();
+  await field(page, "Owners").fill("sales");
+  await button(page, "Save").click();
+  await sees(page, "For sales");
+
+  const other = await openSignedIn(linklet, key);
+  await link(other, "Shorten").click();
+  assert.match(await shorten(other, "https://example.de/"), /^http:\/\/de\.example:/);
+});

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import {
-  button, clipboard, eventually, field, hasFocus, heading, link, open, openSignedIn, rows,
+  button, clipboard, eventually, field, hasFocus, heading, link, open, openSignedIn, PHONE_SCREEN, region, rows,
   sees, seesError, seesQrCode, signIn,
 } from "./browser.js";
 import { startLinklet, startWithLinks } from "./servers.js";
@@ -214,4 +214,31 @@ test("ending a permanent link warns that browsers may keep it", async (t) => {
     assert.equal(await page.getByRole("dialog").getByText("may keep it for an hour").count(), warnings);
     await button(page, "Cancel").click();
   }
+});
+
+test("an alias that was used before can be restored, replaced or released", async (t) => {
+  const { linklet, key } = await startWithLinks(t, { alias: "poster", maxVisits: 9 });
+  await fetch(`${linklet.url}/poster`, { method: "POST", redirect: "manual" });
+  const page = await openSignedIn(linklet, key, PHONE_SCREEN);
+  const target = async () => (await linklet.api("GET", "urls/poster", { key })).longUrl;
+  const first = await target();
+  await link(page, "Shorten").click();
+  for (const [choice, expected] of [["Restore the old link", first], ["Replace it", "https://example.com/new"]]) {
+    await linklet.api("DELETE", "urls/poster", { key });
+    await page.getByText("Options").click();
+    await field(page, "Alias").fill("Poster");
+    await field(page, "Long URL").fill("https://example.com/new");
+    await button(page, "Shorten").click();
+    await sees(page.getByRole("dialog"), first);
+    await button(page, choice).click();
+    await link(region(page, "Your short link"), expected).waitFor();
+    assert.equal(await target(), expected);
+  }
+
+  await linklet.api("DELETE", "urls/poster", { key });
+  await page.goto(`${linklet.url}/#/links/poster`);
+  await button(page, "Release name").click();
+  await button(page.getByRole("dialog"), "Release name").click();
+  await sees(page, "Released poster");
+  assert.equal((await fetch(`${linklet.url}/poster`, { redirect: "manual" })).status, 404);
 });

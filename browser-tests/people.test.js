@@ -127,12 +127,21 @@ test("an admin removes a person and hands their links over, and a session that e
   const [writer, boss] = [await openAs(linklet.url, "writer"), await openAs(linklet.url, "boss")];
   await link(writer, "Shorten").click();
   await shorten(writer, "https://example.com/own");
+  const { person } = await writer.evaluate(async () => (await fetch("/v1/me")).json());
+  await linklet.api("PUT", `owners/press/members/${person.id}`, { key: ADMIN_KEY, body: { role: "manager" } });
+  for (const name of ["site", "laptop"]) {
+    await writer.evaluate((body) => fetch("/v1/keys", { method: "POST", body }), JSON.stringify({ owner: "press", name }));
+  }
   await link(boss, "More").click();
   await link(boss, "People").click();
   await button(boss, "Remove Copy Writer").click();
+  await sees(boss.getByRole("dialog"), "laptop");
+  await field(boss, "Keep the key “site” of press").check();
   await field(boss, "Hand their own links to").fill("press");
   await button(boss, "Remove").click();
   await sees(boss, "Removed Copy Writer, and handed over 1 link");
+  const { items: keys } = await linklet.api("GET", "keys", { key: ADMIN_KEY });
+  assert.deepEqual(keys.map(({ name }) => name).sort(), [null, "site"], "the key that an admin issued, and the one kept");
 
   await field(writer, "Long URL").fill("example.com/typed");
   await button(writer, "Shorten").click();

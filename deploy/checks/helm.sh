@@ -220,8 +220,6 @@ start redis redis-server --bind 127.0.0.1 --save '' --dir "$work"
 await redis redis-cli ping
 install "${required[@]}"
 holds "each service has its four objects, and there are two Ingresses" "$objects" '.items | length == 10'
-holds "redirectors require a known store" "$objects" \
-  "$(container redirector).env | from_entries | .LINKLET_REQUIRE_KNOWN_STORE == \"true\""
 holds "ingress-nginx accepts every path" "$objects" \
   'all(.items[] | select(.kind == "Ingress").spec.rules[].http.paths[];
     .pathType == "ImplementationSpecific" or (.path | test("^[A-Za-z0-9_/-]+$")))'

@@ -4,8 +4,7 @@
 
 site=http://localhost:${port[gateway]}
 MONGO="mongodb://root:$(<"$work/volumes/secrets/mongo-root")@127.0.0.1:${port[mongos]}/?authSource=admin"
-REDIS="redis://default:$(<"$work/volumes/secrets/redis")@127.0.0.1:${port[redis]}/0"
-export MONGO REDIS
+export MONGO
 mkdir "$work/backups"
 
 # Usage: follow_manual HEADING NUMBER. Runs that section's first, second or third block of shell.
@@ -77,7 +76,6 @@ down KILL gateway shortener redirector
 follow_manual MongoDB 2
 follow_manual MongoDB 3
 grep -q hashed "$work/manual.out" || fail "the manual's look at the restored store shows no shard key"
-follow_manual "After any restore" 1
 describe_store after
 diff "$work"/{before,after}.jsonl || fail "the export differs after the restore"
 diff "$work"/{before,after}.json || fail "indexes, sharding or the balancer differ after the restore"

@@ -10,12 +10,12 @@
 
 const DATABASE = "linklet";
 
-// The least that each service needs, by collection. Only migrations use createIndex and
+// The least that each service needs, by collection. Only migrations use createIndex, dropIndex and
 // enableSharding.
 const RIGHTS = {
   shortener: {
-    links: ["find", "insert", "update", "createIndex", "enableSharding"],
-    stats: ["find", "insert", "update", "createIndex", "enableSharding"],
+    links: ["find", "insert", "update", "remove", "createIndex", "dropIndex", "enableSharding"],
+    stats: ["find", "insert", "update", "remove", "createIndex", "dropIndex", "enableSharding"],
     claims: ["find", "insert", "remove", "createIndex", "enableSharding"],
     keys: ["find", "insert", "update", "remove"],
     records: ["find", "insert", "update", "remove"],

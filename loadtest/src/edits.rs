@@ -54,6 +54,7 @@ async fn measure(
         api.post("/v1/keys", json!({ "owner": "bystander" })).key(ADMIN_KEY).await.field("key");
     let code =
         api.post("/v1/urls", json!({ "longUrl": links::target(0) })).key(&key).await.field("code");
+    api.post("/v1/keys", json!({ "owner": "heir" })).key(ADMIN_KEY).await.expect(201);
     let edited = plan.links / 10;
     let codes: Vec<_> = (0..edited).map(links::code).collect();
     let edit = json!({ "codes": codes, "change": { "replaceInUrl": { "from": "/2026/", "to": "/2027/" } } });

@@ -9,7 +9,7 @@ use linklet_core::{
     history::HistoryStore,
     links::{CodeStyle, Lifetimes, LinkStore, VisitCounts},
     stats::StatsStore,
-    store::{ClaimStore, RecordStore, Store},
+    store::{ClaimStore, IdentityStore, RecordStore, Store},
 };
 
 /// The operator's settings, as far as the use cases need them. A rate of `None` is no limit.
@@ -57,6 +57,7 @@ pub struct Stores {
     pub history: Arc<dyn HistoryStore>,
     pub claims: Arc<dyn ClaimStore>,
     pub records: Arc<dyn RecordStore>,
+    pub identity: Arc<dyn IdentityStore>,
 }
 
 pub type Clock = Arc<dyn Fn() -> Time + Send + Sync>;
@@ -71,7 +72,8 @@ impl From<Arc<dyn Store>> for Stores {
             stats: store.clone(),
             history: store.clone(),
             claims: store.clone(),
-            records: store,
+            records: store.clone(),
+            identity: store,
         }
     }
 }

@@ -32,10 +32,24 @@ pub enum Principal {
     Anonymous,
     /// The bearer of a manage token, which only a link can confirm.
     Token(Digest),
-    Key(Arc<Key>, Secret),
+    Key(Arc<Bearer>, Secret),
     Person(Arc<SignedIn>),
     /// Someone at the command line, who holds the store's own credentials.
     Operator,
+    /// Linklet itself, in work that nobody asked for. It leaves no event.
+    System,
+}
+
+pub struct Bearer {
+    pub key: Key,
+    /// The limited keys through which it was issued, the nearest first. It draws on each of them.
+    pub issuers: Vec<Key>,
+}
+
+impl From<Key> for Bearer {
+    fn from(key: Key) -> Self {
+        Self { key, issuers: Vec::new() }
+    }
 }
 
 pub struct SignedIn {
@@ -60,11 +74,19 @@ impl Context {
         }
     }
 
+    pub(crate) fn system() -> Self {
+        Self { request_id: "background".into(), principal: Principal::System, ..Self::operator() }
+    }
+
     pub fn key(&self) -> Option<&Key> {
-        match &self.principal {
-            Principal::Key(key, _) => Some(key),
-            _ => None,
-        }
+        self.keys_drawn_on().next()
+    }
+
+    /// The caller's key, and then the limited keys through which that was issued.
+    pub(crate) fn keys_drawn_on(&self) -> impl Iterator<Item = &Key> {
+        let bearer =
+            if let Principal::Key(bearer, _) = &self.principal { Some(bearer) } else { None };
+        bearer.into_iter().flat_map(|it| [&it.key].into_iter().chain(&it.issuers))
     }
 
     pub fn person(&self) -> Option<&SignedIn> {
@@ -83,15 +105,16 @@ impl Context {
         match &self.principal {
             Principal::Anonymous => ActorKind::Anonymous.into(),
             Principal::Token(_) => ActorKind::Token.into(),
-            Principal::Key(key, _) => Actor::named(
+            Principal::Key(it, _) => Actor::named(
                 ActorKind::Key,
-                key.id().as_str(),
-                key.name.as_ref().map(Title::as_str),
+                it.key.id().as_str(),
+                it.key.name.as_ref().map(Title::as_str),
             ),
             Principal::Person(it) => {
                 Actor::named(ActorKind::Person, it.id.as_str(), Some(it.profile.label()))
             }
             Principal::Operator => ActorKind::Operator.into(),
+            Principal::System => ActorKind::System.into(),
         }
     }
 
@@ -129,9 +152,10 @@ impl fmt::Display for Context {
         match &self.principal {
             Principal::Anonymous => write!(f, "anonymous at {}", self.address),
             Principal::Token(_) => write!(f, "manage token at {}", self.address),
-            Principal::Key(key, _) => write!(f, "key {} of {}", key.id(), key.owner),
+            Principal::Key(it, _) => write!(f, "key {} of {}", it.key.id(), it.key.owner),
             Principal::Person(person) => write!(f, "person {}", person.id),
             Principal::Operator => f.write_str("operator"),
+            Principal::System => f.write_str("linklet"),
         }
     }
 }

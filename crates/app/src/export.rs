@@ -5,13 +5,12 @@ use linklet_core::{
     stats::Totals,
 };
 
-use crate::{App, access::Action, context::Context, failure::Result};
+use crate::{App, Failure, access::Action, context::Context, failure::Result};
 
-/// `None` stands for what the store cannot read.
 pub struct Exported {
-    /// It may be unreadable.
+    /// It may be unreadable, or only hold a name.
     pub link: Link,
-    pub totals: Option<Totals>,
+    pub totals: Totals,
     pub visits_spent: u32,
 }
 
@@ -28,15 +27,25 @@ impl App {
         let mut links = self.links.store.list(&Scope::All, position.as_ref(), PAGE).await?;
         let Some(last) = links.last() else { return Ok(None) };
         *position = Some(Position::of_creation(last));
-        links.retain(|link| !link.is_purged(self.now()));
+        links.retain(|link| !self.links.lifetimes.is_free(link, self.now()));
         let ids: Vec<_> = links.iter().map(|link| link.id).collect();
         let (mut totals, spent) =
             (self.stats.store.totals(&ids).await?, self.links.visits.spent_visits(&ids).await?);
-        let exported = |link: Link| Exported {
-            totals: totals.remove(&link.id).unwrap_or(Some(Totals::default())),
-            visits_spent: spent.get(&link.id).copied().unwrap_or(0),
-            link,
+        let exported = |link: Link| {
+            let totals =
+                totals.remove(&link.id).filter(|_| !link.is_remnant() && !link.is_unreadable());
+            Ok(Exported {
+                totals: totals
+                    .unwrap_or(Some(Totals::default()))
+                    .ok_or_else(|| Failure::DamagedStatistics(link.code.clone()))?,
+                visits_spent: spent
+                    .get(&link.id)
+                    .filter(|_| !link.is_remnant())
+                    .copied()
+                    .unwrap_or(0),
+                link,
+            })
         };
-        Ok(Some(links.into_iter().map(exported).collect()))
+        links.into_iter().map(exported).collect::<Result<_>>().map(Some)
     }
 }

@@ -41,6 +41,12 @@ pub enum Failure {
     AliasTaken(Code),
     /// The name is that of a deleted link, which the caller could restore.
     AliasDeleted(Code),
+    /// The name is held under exactly this spelling, and the caller could release it.
+    AliasHeld(Code),
+    /// A dead link has the name, and only `replace` destroys it. Holds why it matters.
+    WouldReplace(Code, &'static str),
+    LinkIsLive,
+    LastAdminKey,
     /// One owner's forwarded paths would meet another's names. Holds the field, and why.
     Overlaps(&'static str, &'static str),
     /// An imported row contradicts the store or an earlier row.
@@ -64,6 +70,7 @@ pub enum Failure {
     TooWide(String),
     /// Holds which part of the link the store cannot read.
     Damaged(&'static str),
+    DamagedStatistics(Code),
     Store(StoreError),
 }
 
@@ -106,25 +113,36 @@ impl Failure {
                 "not-found"
             }
             Self::HostTaken { .. } => "host-taken",
+            Self::LinkIsLive => "link-is-live",
+            Self::LastAdminKey => "last-admin-key",
             Self::DomainInUse(_) => "domain-in-use",
             Self::Gone | Self::KeyRevoked => "gone",
-            Self::AliasTaken(_) | Self::AliasDeleted(_) | Self::Overlaps(..) | Self::Clash(_) => {
-                "alias-taken"
-            }
+            Self::AliasTaken(_)
+            | Self::AliasDeleted(_)
+            | Self::AliasHeld(_)
+            | Self::WouldReplace(..)
+            | Self::Overlaps(..)
+            | Self::Clash(_) => "alias-taken",
             Self::IdempotencyKeyReused => "idempotency-key-reused",
             Self::Changed | Self::Replaced => "precondition-failed",
             Self::RateLimited { .. } => "rate-limited",
             Self::AllowanceSpent { .. } => "allowance-spent",
             Self::Store(StoreError::Unavailable(_) | StoreError::Conflict) => "unavailable",
             Self::Store(StoreError::Full) => "storage-full",
-            Self::Store(_) | Self::Damaged(_) | Self::LacksRight(_) => "internal",
+            Self::Store(_)
+            | Self::Damaged(_)
+            | Self::DamagedStatistics(_)
+            | Self::LacksRight(_) => "internal",
         }
     }
 
     /// The link that was in the way, if one was.
     pub fn code(&self) -> Option<&Code> {
         match self {
-            Self::AliasTaken(code) | Self::AliasDeleted(code) => Some(code),
+            Self::AliasTaken(code)
+            | Self::AliasDeleted(code)
+            | Self::AliasHeld(code)
+            | Self::WouldReplace(code, _) => Some(code),
             _ => None,
         }
     }
@@ -139,6 +157,14 @@ impl fmt::Display for Failure {
             Self::Forbidden(why) | Self::NotFound(why) => why.fmt(f),
             Self::LacksRight(right) => write!(f, "the store's user needs the right {right}"),
             Self::NoSuchKey => f.write_str("no key has that id; see `linklet keys list`"),
+            Self::LastAdminKey => {
+                f.write_str("no other admin key lasts as long as this one; issue one first")
+            }
+            Self::DamagedStatistics(code) => write!(
+                f,
+                "the store cannot read the statistics of {:?}; repair or remove that record",
+                code.as_str()
+            ),
             Self::Store(error) => error.fmt(f),
             other => f.write_str(other.name()),
         }

@@ -12,6 +12,7 @@ pub mod stats;
 
 mod export;
 pub mod import;
+mod purge;
 mod removal;
 
 mod config;
@@ -21,20 +22,28 @@ mod locks;
 mod records;
 mod retry;
 mod shared;
+mod steps;
 mod tasks;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use linklet_cache::Publisher;
 use linklet_core::Time;
+use tokio::time::timeout;
 
 use self::{
-    access::Access, domains::Domains, history::History, links::Links, shared::Shared, stats::Stats,
+    access::Access,
+    domains::Domains,
+    history::{Courier, History},
+    links::Links,
+    shared::Shared,
+    stats::Stats,
+    steps::Steps,
     tasks::Tasks,
 };
 pub use self::{
     config::{Clock, Config, SignInConfig, Stores},
-    context::{Context, Principal, SignedIn},
+    context::{Bearer, Context, Principal, SignedIn},
     export::Exported,
     failure::{Failure, InField, Result},
     retry::Retry,
@@ -50,9 +59,13 @@ pub struct App {
     shared: Shared,
 }
 
+const LAST_STEP_TIME: Duration = Duration::from_secs(1);
+
 impl App {
     pub fn new(config: &Config, stores: &Stores, publisher: Publisher, clock: Clock) -> Self {
-        let shared = Shared { clock, tasks: Tasks::default(), keeps_history: config.keeps_history };
+        let steps = Arc::new(Steps::new(stores.identity.clone(), clock.clone()));
+        let shared =
+            Shared { clock, steps, tasks: Tasks::default(), keeps_history: config.keeps_history };
         let known = publisher.memory.as_ref().map(|it| it.domains.clone()).unwrap_or_default();
         let access =
             Arc::new(Access::new(config, stores, &shared, &known, publisher.redis.clone()));
@@ -61,6 +74,14 @@ impl App {
         let stats = Arc::new(Stats::new(config, stores, &shared, &access, &links));
         let history = Arc::new(History::new(config, stores, &shared, &access, &links));
         Self { access, domains, links, stats, history, shared }
+    }
+
+    /// Starts the work that a service does unasked.
+    pub fn start_background_work(&self, courier: Arc<dyn Courier>) {
+        tokio::spawn(self.shared.steps.clone().keep_stepping());
+        tokio::spawn(self.clone().keep_purging());
+        tokio::spawn(self.domains.clone().keep_remembering());
+        self.history.start_background_work(courier);
     }
 
     pub fn now(&self) -> Time {
@@ -82,5 +103,6 @@ impl App {
     /// Waits for the changes whose callers have left.
     pub async fn stop(&self) {
         self.shared.tasks.stop().await;
+        let _ = timeout(LAST_STEP_TIME, self.shared.steps.step_if_due()).await;
     }
 }

@@ -45,6 +45,18 @@ impl Records {
         }
     }
 
+    /// The one with the lowest id, with that id.
+    pub(crate) async fn first<T: Recorded>(&self) -> Result<Option<(String, T)>> {
+        let mut after = String::new();
+        while let Some(record) = self.store.records_after(T::KIND, &after, 1).await?.pop() {
+            if let Ok(Some(found)) = parse(&record) {
+                return Ok(Some((record.id, found)));
+            }
+            after = record.id;
+        }
+        Ok(None)
+    }
+
     /// Reads a record, asks `change` what should be there, and writes that by compare-and-swap.
     /// `None` is no record. It gives what is there in the end.
     pub(crate) async fn write<T: Recorded>(

@@ -3,25 +3,31 @@
 use linklet_core::access::{Person, PersonId};
 
 use crate::{
-    App,
+    App, Context, Failure, Result,
     access::{Action, NO_SUCH_PERSON, log_person},
-    context::Context,
-    failure::{Failure, Result},
 };
 
 impl App {
-    /// Ends their sessions, their own keys and the admin keys that they issued, and takes them out of every team. Their links stay.
+    /// Ends their sessions and every key that they may know, except for those in `keep`, and takes them
+    /// out of every team. Their links stay.
     ///
-    /// The first write alone shuts them out, so a crash leaves only tidying for a second call.
-    pub async fn remove_person(&self, cx: &Context, id: PersonId) -> Result<Person> {
+    /// The first write alone shuts them out, and a second call finishes what a crash has left.
+    pub async fn remove_person(
+        &self,
+        cx: &Context,
+        id: PersonId,
+        keep: Vec<String>,
+    ) -> Result<Person> {
         self.access.authorize(cx, Action::ManagePeople)?;
         if cx.person().is_some_and(|caller| caller.id == id) {
             return Err(Failure::Forbidden("You cannot remove yourself. Ask another admin."));
         }
         self.run_to_end(cx, async move |app, cx| {
+            app.check_kept_keys(&cx, &id, &keep).await?;
             let removed = |mut person: Person| {
                 person.sessions.clear();
                 person.removed_at.get_or_insert(app.now());
+                person.kept_keys.clone_from(&keep);
                 person
             };
             let person = app
@@ -30,7 +36,7 @@ impl App {
                 .await?
                 .ok_or(NO_SUCH_PERSON)?;
             log_person(&cx, &id, "removed");
-            app.clear_out(&cx, &id).await?;
+            app.clear_out(&cx, &person).await?;
             Ok(person)
         })
         .await
@@ -42,10 +48,10 @@ impl App {
         self.run_to_end(cx, async move |app, cx| {
             let person = app.access.person(&id).await?.ok_or(NO_SUCH_PERSON)?;
             if person.removed_at.is_some() {
-                app.clear_out(&cx, &id).await?;
+                app.clear_out(&cx, &person).await?;
             }
             let restored = |mut person: Person| {
-                person.removed_at = None;
+                (person.removed_at, person.kept_keys) = Default::default();
                 person
             };
             let person = app.access.write_person(&cx, &id, |old| Ok(old.map(restored))).await?;
@@ -54,9 +60,27 @@ impl App {
         .await
     }
 
-    async fn clear_out(&self, cx: &Context, id: &PersonId) -> Result<()> {
-        self.access.revoke_keys_of(cx, id).await?;
-        self.history.switch_off_webhooks_of(cx, id).await?;
-        self.access.remove_from_teams(cx, id).await
+    /// Before anything is written, so that a refused removal changes nothing.
+    async fn check_kept_keys(&self, cx: &Context, id: &PersonId, keep: &[String]) -> Result<()> {
+        let known = self.access.keys_known_to(cx, id, &[]).await?.keys;
+        let can_stay = |kept: &&String| {
+            known.iter().any(|key| key.id().as_str() == *kept && key.owner != id.own_space())
+        };
+        if let Some(other) = keep.iter().find(|kept| !can_stay(kept)) {
+            return Err(Failure::invalid(
+                "keep",
+                format!("holds {other:.64}, which is not a team's key that came from this person"),
+            ));
+        }
+        let ending = self.access.keys_known_to(cx, id, keep).await?.keys;
+        self.access.unless_last_admin_key(cx, &ending, async { Ok(()) }).await
+    }
+
+    async fn clear_out(&self, cx: &Context, person: &Person) -> Result<()> {
+        let id = person.id();
+        let issued = self.access.keys_known_to(cx, &id, &person.kept_keys).await?;
+        self.history.switch_off_webhooks_of(cx, &id, &issued).await?;
+        self.access.remove_from_teams(cx, &id).await?;
+        self.access.revoke_all(cx, &issued.keys).await
     }
 }

@@ -8,12 +8,13 @@ use linklet_core::{
     links::Code,
 };
 
-use crate::{config::Clock, context::Context, failure::Result, tasks::Tasks};
+use crate::{config::Clock, context::Context, failure::Result, steps::Steps, tasks::Tasks};
 
 #[derive(Clone)]
 pub(crate) struct Shared {
     pub(crate) clock: Clock,
     pub(crate) tasks: Tasks,
+    pub(crate) steps: Arc<Steps>,
     pub(crate) keeps_history: bool,
 }
 

@@ -10,7 +10,7 @@ use std::{
 
 use linklet_core::{
     Host,
-    domains::{Domain, DomainList, DomainReader},
+    domains::{Domain, DomainList, DomainReader, Place},
     store::Result,
 };
 use tokio::{
@@ -26,6 +26,8 @@ pub struct KnownDomains {
     latest: watch::Sender<Option<Arc<DomainList>>>,
     are_none: AtomicBool,
     has_no_blocks: AtomicBool,
+    /// The store has gone back, so its list counts whatever its version.
+    is_doubted: AtomicBool,
     /// Visits wait until then, at most, for the first answer.
     first_deadline: OnceLock<Instant>,
     /// When the last read of the store began, and what came of it.
@@ -63,8 +65,18 @@ impl KnownDomains {
 
     /// Keeps them unless newer ones are known.
     pub fn learn(&self, domains: DomainList) {
+        self.keep(domains, false);
+    }
+
+    /// For when the store has gone back to a backup.
+    pub fn doubt(&self) {
+        self.is_doubted.store(true, Relaxed);
+    }
+
+    fn keep(&self, domains: DomainList, even_if_older: bool) {
         self.latest.send_if_modified(|latest| {
-            let is_news = latest.as_ref().is_none_or(|old| old.version < domains.version);
+            let is_news =
+                even_if_older || latest.as_ref().is_none_or(|old| old.version < domains.version);
             if is_news {
                 self.are_none.store(domains.is_empty(), Relaxed);
                 self.has_no_blocks.store(domains.blocks().is_empty(), Relaxed);
@@ -83,9 +95,14 @@ impl KnownDomains {
     ) -> Result<Option<Arc<Domain>>, Unresolved> {
         let latest = self.latest.borrow();
         for host in hosts.filter_map(Host::of_authority) {
-            match latest.as_ref().map(|domains| domains.find(&host)) {
-                Some(Some(domain)) => return Ok(Some(domain.clone())),
-                _ if host == *default => break,
+            match latest.as_ref().map(|domains| domains.place_of(&host, default)) {
+                Some(Some(Place::Domain(domain))) => return Ok(Some(domain.clone())),
+                // Only dead links are left under its name.
+                Some(Some(Place::Retired(host))) => {
+                    return Ok(Some(Domain::new(host.clone()).into()));
+                }
+                Some(Some(Place::Default)) => break,
+                None if host == *default => break,
                 None if host.is_name() => return Err(Unresolved),
                 _ => {}
             }
@@ -107,8 +124,12 @@ impl KnownDomains {
             Some((began, outcome)) if *began > asked_at => outcome.clone(),
             _ => {
                 let began = Instant::now();
-                let newer = store.domains_after(self.get().map_or(0, |it| it.version)).await;
-                let outcome = newer.map(|newer| self.learn(newer.unwrap_or_default()));
+                let is_doubted = self.is_doubted.load(Relaxed);
+                let known = self.get().filter(|_| !is_doubted).map_or(0, |it| it.version);
+                let outcome = store.domains_after(known).await.map(|newer| {
+                    self.keep(newer.unwrap_or_default(), is_doubted);
+                    self.is_doubted.fetch_and(!is_doubted, Relaxed);
+                });
                 last_read.insert((began, outcome)).1.clone()
             }
         };
@@ -134,6 +155,7 @@ impl KnownDomains {
                 outcome = Ok(read.await);
             }
             if let (Ok(Ok(domains)), Some(redis)) = (outcome, &redis)
+                && !self.is_doubted.load(Relaxed)
                 && mirrored.is_none_or(|(version, at)| {
                     version < domains.version || at.elapsed() >= MIRROR_PAUSE
                 })

@@ -6,6 +6,7 @@ mod buckets;
 mod domains;
 mod feed;
 mod hashing;
+mod known_store;
 mod memory;
 mod misses;
 mod publisher;
@@ -21,6 +22,7 @@ pub use self::{
     domains::KnownDomains,
     feed::follow_changes,
     hashing::{Busy, HashingThread},
+    known_store::KnownStore,
     memory::Memory,
     misses::MissLimit,
     publisher::Publisher,

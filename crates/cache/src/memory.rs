@@ -53,9 +53,8 @@ impl Memory {
     pub(crate) fn fill(&self, code: &Code, found: Route, doubtful: bool) -> Route {
         let (recent, now) = (self.recent.lock(), Time::now());
         let held = self.entries.peek(code).and_then(|entry| entry.route);
-        // A purged link is absent, and an import may bring it back with a lower version.
-        let known =
-            [recent.get(code), held].into_iter().flatten().filter(|old| !old.is_purged(now));
+        // Once the record of a free name is gone, an import may bring a lower version.
+        let known = [recent.get(code), held.filter(|old| !old.is_free)].into_iter().flatten();
         let known = known.max_by_key(|route| route.version);
         let newest = known.filter(|known| known.version >= found.version);
         let newest = newest.unwrap_or(found);
@@ -103,6 +102,14 @@ impl Memory {
             self.entries.insert(at.code.clone(), entry);
         }
         true
+    }
+
+    /// For when the store has gone back to a backup.
+    pub fn clear(&self) {
+        let mut recent = self.recent.lock();
+        *recent = Recent::default();
+        self.entries.clear();
+        self.domains.doubt();
     }
 
     pub(crate) fn forget_changes_before(&self, time: Time) {

@@ -16,7 +16,7 @@ use metrics::{Counter, counter};
 use tokio::{sync::Semaphore, time::timeout};
 
 use crate::{
-    Memory, Redis, Unresolved,
+    KnownStore, Memory, Redis, Unresolved,
     single_flight::{Leader, SingleFlight},
 };
 
@@ -24,6 +24,7 @@ pub struct Resolver {
     pub(crate) memory: Arc<Memory>,
     pub(crate) redis: Option<Redis>,
     pub(crate) store: Arc<dyn Routes>,
+    known_store: Arc<KnownStore>,
     /// Kept by the change feed, which asks the store several times a second.
     pub(crate) store_is_down: AtomicBool,
     in_flight: SingleFlight<Lookup>,
@@ -49,12 +50,18 @@ const STORE_PATIENCE: Duration = Duration::from_millis(1500);
 const REFRESHES: usize = 16;
 
 impl Resolver {
-    pub fn new(memory: Arc<Memory>, redis: Option<Redis>, store: Arc<dyn Routes>) -> Arc<Self> {
+    pub fn new(
+        memory: Arc<Memory>,
+        redis: Option<Redis>,
+        store: Arc<dyn Routes>,
+        known_store: Arc<KnownStore>,
+    ) -> Arc<Self> {
         let tier = |name| counter!("linklet_lookups_total", "tier" => name);
         Arc::new(Self {
             memory,
             redis,
             store,
+            known_store,
             store_is_down: AtomicBool::new(false),
             in_flight: SingleFlight::new(),
             refreshes: Arc::new(Semaphore::new(REFRESHES)),
@@ -73,7 +80,7 @@ impl Resolver {
         let Some(route) = entry.route else {
             return self.in_memory(&code.lower_case()?, now).filter(|route| route.is_alias);
         };
-        if route.is_purged(now) {
+        if route.is_free {
             return None;
         }
         self.memory_hits.increment(1);
@@ -151,14 +158,15 @@ impl Resolver {
             None => read.await,
         };
         match found {
-            Ok(Some(route)) if !route.is_purged(asked_at) => {
+            Ok(Some(route)) if !route.is_free => {
                 let route = self.memory.fill(&code, route, false);
-                leader.finish(Ok(Some(route.clone())));
+                leader.finish(Ok(Some(route.clone()).filter(|it| !it.is_free)));
                 if let Some(redis) = &self.redis {
                     let _ = redis.put(&[(&code, &route)], asked_at).await;
                 }
             }
-            Ok(_) => {
+            // A database that holds no store cannot say that a link is missing.
+            Ok(_) if !self.known_store.is_absent() => {
                 match self.memory.get(&code) {
                     Some(entry) if entry.route.is_none() => {
                         self.memory.remember_case_variant(&code)
@@ -168,7 +176,7 @@ impl Resolver {
                 }
                 leader.finish(Ok(None));
             }
-            Err(_) => {
+            _ => {
                 let last_resort = if redis_first { None } else { self.in_redis(&code).await };
                 leader.finish(last_resort.map(Some).ok_or(Unresolved));
             }
@@ -193,6 +201,6 @@ impl Resolver {
         let found = redis.get(code).await?;
         self.redis_hits.increment(1);
         let route = self.memory.fill(code, found, !redis.is_trusted());
-        (!route.is_purged(Time::now())).then_some(route)
+        (!route.is_free).then_some(route)
     }
 }

@@ -22,6 +22,19 @@ pub fn forms(letter: char) -> Vec<char> {
     all
 }
 
+/// Every way of writing as much of the start of `text` as has at most `limit` of them.
+pub fn forms_of_start(text: &str, limit: usize) -> Vec<String> {
+    let mut starts = vec![String::new()];
+    for forms in text.chars().map(forms) {
+        if starts.len() * forms.len() > limit {
+            break;
+        }
+        let longer = |start| forms.iter().map(move |form| format!("{start}{form}"));
+        starts = starts.iter().flat_map(longer).collect();
+    }
+    starts
+}
+
 /// Letters in everyday use that are neither the small nor the capital form of their fold.
 const IRREGULAR: [char; 4] = ['ς', 'ı', 'İ', 'ẞ'];
 

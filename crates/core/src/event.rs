@@ -76,11 +76,12 @@ pub enum Via {
 pub const LINK_CLICKED: &str = "link.clicked";
 
 /// Those of links come first.
-pub const KINDS: [&str; 21] = [
+pub const KINDS: [&str; 22] = [
     "link.created",
     "link.updated",
     "link.deleted",
     "link.restored",
+    "link.released",
     "key.created",
     "key.updated",
     "key.deleted",

@@ -40,6 +40,11 @@ impl Host {
             && matches!(url::Host::parse(&self.0), Ok(url::Host::Domain(_)))
     }
 
+    /// `None` if it does not start so.
+    pub(crate) fn without_www(&self) -> Option<Self> {
+        self.0.strip_prefix("www.").map(Self::from_stored)
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

@@ -37,9 +37,9 @@ enum Command {
     Export {
         #[arg(long, value_enum, default_value = "csv")]
         format: linklet_transfer::Format,
-        /// With jsonl: add every event that is still kept
-        #[arg(long)]
-        history: bool,
+        /// Whether jsonl holds the events [default: true]
+        #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+        history: Option<bool>,
     },
     /// Issue, list and revoke keys, straight on the store
     #[command(subcommand)]

@@ -1,9 +1,11 @@
 //! `linklet export`, `migrate`, `backup`, `restore` and `health`.
 
 use std::{
-    fs::File,
+    cell::Cell,
+    fs::{File, Permissions},
     io::{self, BufWriter, Read, Write, stdin, stdout},
     net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    os::{fd::AsFd, unix::fs::PermissionsExt},
     path::Path,
     time::Duration,
 };
@@ -14,21 +16,50 @@ use linklet_store::StoreUrl;
 use linklet_transfer::Format;
 use tempfile::TempDir;
 
-pub(crate) async fn export(settings: &Settings, format: Format, with_history: bool) -> Result<()> {
+pub(crate) async fn export(
+    settings: &Settings,
+    format: Format,
+    history: Option<bool>,
+) -> Result<()> {
     anyhow::ensure!(
-        !with_history || matches!(format, Format::Jsonl),
+        history != Some(true) || matches!(format, Format::Jsonl),
         "--history needs --format jsonl"
     );
     let store = Backends::migrated_store(settings).await?;
     let (app, cx) =
         (linklet_shortener::app(settings, store.clone()), linklet_app::Context::operator());
-    let out = BufWriter::new(stdout());
-    linklet_transfer::export(&app, &cx, format, with_history, &settings.public_url, out, |line| {
-        eprintln!("{line}")
-    })
+    let (out, left_out) = (BufWriter::new(private_stdout()?), Cell::new(0));
+    let report = |line| {
+        left_out.update(|count| count + 1);
+        eprintln!("{line}");
+    };
+    linklet_transfer::export(
+        &app,
+        &cx,
+        format,
+        history != Some(false),
+        &settings.public_url,
+        out,
+        report,
+    )
     .await?;
     store.close().await;
+    anyhow::ensure!(left_out.get() == 0, "the export lacks {} damaged records", left_out.get());
     Ok(())
+}
+
+/// Where the shell has sent it to a file, only this user may read that.
+fn private_stdout() -> Result<File> {
+    let out = File::from(stdout().as_fd().try_clone_to_owned()?);
+    if out.metadata()?.is_file()
+        && let Err(cause) = out.set_permissions(Permissions::from_mode(0o600))
+    {
+        // As under sudo, where the file is the caller's.
+        eprintln!(
+            "The file cannot be made private ({cause}). It holds secrets, so run chmod 600 on it."
+        );
+    }
+    Ok(out)
 }
 
 pub(crate) async fn migrate(settings: &Settings, dry_run: bool) -> Result<()> {
@@ -56,8 +87,8 @@ pub(crate) async fn backup(settings: &Settings, to: &Path) -> Result<()> {
     // Beside the store, since a container may have no other folder to write to.
     let folder = TempDir::with_prefix_in(".backup", std::path::absolute(from)?.with_file_name(""))?;
     linklet_store::backup(from, &folder.path().join("copy"))?;
-    io::copy(&mut File::open(folder.path().join("copy"))?, &mut stdout())?;
-    Ok(stdout().flush()?)
+    io::copy(&mut File::open(folder.path().join("copy"))?, &mut private_stdout()?)?;
+    Ok(())
 }
 
 pub(crate) fn restore(settings: &Settings, from: &Path) -> Result<()> {

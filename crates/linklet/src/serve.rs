@@ -14,7 +14,7 @@ use crate::first_key;
 pub(crate) async fn run(settings: Settings) -> Result<()> {
     let server = Server::start(settings).await?;
     let redirector = Redirector::start(&server)?;
-    let Shortener { app, routes } = Shortener::start(&server, Some(redirector.memory()))?;
+    let Shortener { app, routes } = Shortener::start(&server, Some(redirector.memory())).await?;
     let first_key = first_key::issue_if_new(&app, &server.settings).await?;
     // A closed standard output is no reason not to serve.
     let _ = writeln!(stdout(), "{}", welcome(&server, first_key));

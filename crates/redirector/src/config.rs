@@ -3,7 +3,7 @@
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use axum::http::HeaderName;
-use linklet_cache::Redis;
+use linklet_cache::{KnownStore, Redis};
 use linklet_core::{
     Host, Lifetime, Rate,
     domains::{Blocklist, DomainReader},
@@ -21,6 +21,7 @@ pub(crate) struct Config {
     pub(crate) visit_counts: Arc<dyn VisitCounts>,
     pub(crate) click_sink: Arc<dyn ClickSink>,
     pub(crate) redis: Option<Redis>,
+    pub(crate) known_store: Arc<KnownStore>,
     pub(crate) memory_bytes: u64,
     pub(crate) memory_freshness: Duration,
     pub(crate) click_writes: Option<u32>,
@@ -40,7 +41,7 @@ pub(crate) struct Config {
 impl Config {
     pub(crate) fn new(
         settings: &Settings,
-        Backends { store, redis }: &Backends,
+        Backends { store, redis, known_store }: &Backends,
     ) -> anyhow::Result<Self> {
         Ok(Self {
             blocklist: settings.watched_blocklist()?,
@@ -49,6 +50,7 @@ impl Config {
             visit_counts: store.clone(),
             click_sink: store.clone(),
             redis: redis.clone(),
+            known_store: known_store.clone(),
             memory_bytes: settings.memory_bytes,
             memory_freshness: settings.memory_freshness,
             click_writes: settings.click_writes,

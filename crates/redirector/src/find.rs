@@ -32,11 +32,12 @@ pub(crate) type Found<'a> = (Route, Option<Name<'a>>);
 type Name<'a> = (Code, &'a str);
 
 impl Finder {
-    /// `client` is asked for only if memory does not have the answer.
+    /// `client` is asked for only if memory does not have the answer. One that cannot be told from
+    /// the others has no limit on scans, since a scanner would lock them all out.
     pub(crate) async fn find<'a>(
         &self,
         Wanted { path, code, domain }: Wanted<'a, '_>,
-        client: impl Fn() -> ClientAddress,
+        client: impl Fn() -> Option<ClientAddress>,
     ) -> Result<Found<'a>, DeadEnd> {
         let above: Vec<_> =
             Code::above_visit(path).map(|(it, rest)| (it.on(domain), rest)).collect();
@@ -80,7 +81,7 @@ enum Cold {
     Forwarder(usize, Route),
 }
 
-impl<C: Fn() -> ClientAddress> Search<'_, C> {
+impl<C: Fn() -> Option<ClientAddress>> Search<'_, C> {
     /// A whole path with capitals comes last. Else anyone could take the visits of the code
     /// `Xk3pQ9zL` with the alias `xk3pq9zl/setup`.
     async fn cold(&self, code: Option<&Code>, above: &[Name<'_>]) -> Result<Cold, DeadEnd> {
@@ -105,8 +106,10 @@ impl<C: Fn() -> ClientAddress> Search<'_, C> {
                 (Err(end), _) => failure = Some(end),
             }
         }
-        if let Some(name) = code.or(above.first().map(|it| &it.0)).filter(|_| failure.is_none()) {
-            self.finder.scans.missed_code((self.client)(), name);
+        if let Some(name) = code.or(above.first().map(|it| &it.0)).filter(|_| failure.is_none())
+            && let Some(client) = (self.client)()
+        {
+            self.finder.scans.missed_code(client, name);
         }
         Err(failure.unwrap_or(DeadEnd::Missing))
     }
@@ -116,13 +119,14 @@ impl<C: Fn() -> ClientAddress> Search<'_, C> {
             return Ok(Some(route));
         }
         let (client, scans) = ((self.client)(), &self.finder.scans);
-        let limited = scans.check(client).err();
+        let limited = client.and_then(|client| scans.check(client).err());
         let reach = if limited.is_some() { Reach::Caches } else { Reach::Store };
         let found = self.finder.resolver.resolve(code, reach).await;
         let found =
             found.map_err(|Unresolved| limited.map_or(DeadEnd::Unavailable, DeadEnd::Scanning))?;
         if let Some(alias) =
             code.lower_case().filter(|_| found.as_ref().is_some_and(|it| it.is_alias))
+            && let Some(client) = client
         {
             scans.found_by_variant(client, code, &alias);
         }

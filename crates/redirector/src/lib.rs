@@ -6,6 +6,7 @@ mod clicks;
 mod compatible;
 mod config;
 mod find;
+mod form;
 mod geoip;
 mod handler;
 mod pages;
@@ -58,7 +59,13 @@ impl Redirector {
         let limits = VisitLimits::new(config.visit_counts);
         let memory = Arc::new(Memory::new(config.memory_bytes, config.memory_freshness));
         let domains = memory.domains.clone().follow(config.domains, config.redis.clone());
-        let resolver = Resolver::new(memory.clone(), config.redis, config.routes);
+        let cached = (memory.clone(), limits.clone());
+        config.known_store.on_restore(move || {
+            cached.0.clear();
+            cached.1.forget();
+        });
+        let resolver =
+            Resolver::new(memory.clone(), config.redis, config.routes, config.known_store);
         let changes = follow_changes(resolver.clone());
         let feed = tokio::spawn(async { tokio::join!(changes, domains).0 });
         let clicks = Arc::new(Pending::new());

@@ -24,6 +24,7 @@ pub(crate) struct Request<'a> {
     pub(crate) code: Code,
     /// The visitor asks only to see where it leads.
     pub(crate) is_preview: bool,
+    pub(crate) is_form_post: bool,
     pub(crate) now: Time,
 }
 
@@ -78,7 +79,8 @@ impl VisitHandler {
                     let target =
                         (!policy.rules.is_empty() || !policy.split.is_empty()).then_some(choice);
                     self.count((route, request.code.clone()), &seen, target, now);
-                    let is_posted = visit.intent == Intent::Submit && policy.has_form();
+                    let is_posted =
+                        request.is_form_post || (head.method == "POST" && policy.has_form());
                     let status = if is_posted { 303 } else { route.status.number() };
                     redirect(status, to, self.caching.headers(route, now))
                 }

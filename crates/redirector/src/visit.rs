@@ -17,6 +17,7 @@ use linklet_serve::{Head, Peer, Problem, Reply, Visits};
 use crate::{
     compatible,
     find::Wanted,
+    form,
     handler::{VisitHandler, redirect},
     pages::{self, DeadEnd},
     policy::Request,
@@ -88,25 +89,30 @@ impl VisitHandler {
             Some(route) => (Ok((route, None)), now),
             None => {
                 let wanted = Wanted { path, code: code.as_ref(), domain };
-                let client = || self.visitors.proxies.visitor(peer, head);
+                let proxies = &self.visitors.proxies;
+                let client =
+                    || (!proxies.hides_visitor(peer, head)).then(|| proxies.visitor(peer, head));
                 // Boxed, so that the common visit does not carry the space for this rare one.
                 (Box::pin(self.links.find(wanted, client)).await, Time::now())
             }
         };
         // In a path that is forwarded, a `+` is just a character.
         is_preview &= !matches!(found, Ok((_, Some(_))));
-        if !matches!(head.method, "GET" | "HEAD")
-            && let Some(allowed) =
-                refuse_method(head, found.as_ref().map(|it| &it.0), is_preview, now)
-        {
-            return Ok(Reply::Other(
-                ([(ALLOW, allowed)], Problem::method_not_allowed()).into_response(),
-            ));
+        let mut is_form_post = false;
+        if !matches!(head.method, "GET" | "HEAD") {
+            // The link may have lost its form since the visitor opened that.
+            let Some(is_ours) = form::is_posted(head) else { return Ok(Reply::NeedsBody) };
+            is_form_post = is_ours;
+            let route = found.as_ref().map(|it| &it.0);
+            if let Some(allowed) = refuse_method(head, route, is_preview, is_form_post, now) {
+                let refusal = ([(ALLOW, allowed)], Problem::method_not_allowed());
+                return Ok(Reply::Other(refusal.into_response()));
+            }
         }
         let (route, forwarded) = found?;
         let (code, path) = forwarded.or(code.map(|code| (code, ""))).ok_or(DeadEnd::Missing)?;
         if let Some(policy) = &route.policy {
-            let request = Request { head, peer, code, path, is_preview, now };
+            let request = Request { head, peer, code, path, is_preview, is_form_post, now };
             return Box::pin(self.follow_policy(&route, policy, request)).await;
         }
         match route.verdict(now) {
@@ -119,7 +125,8 @@ impl VisitHandler {
                     self.count((&route, code), &self.visitors.see(head, peer), None, now);
                 }
                 let headers = self.caching.headers(&route, now);
-                redirect(route.status.number(), route.into_location(head.query), headers)
+                let status = if is_form_post { 303 } else { route.status.number() };
+                redirect(status, route.into_location(head.query), headers)
             }
             Verdict::Gone => Err(DeadEnd::Gone),
             Verdict::Unsupported => Err(DeadEnd::Unavailable),
@@ -132,6 +139,7 @@ fn refuse_method(
     head: &Head,
     found: Result<&Route, &DeadEnd>,
     is_preview: bool,
+    is_form_post: bool,
     now: Time,
 ) -> Option<&'static str> {
     const READING: Option<&str> = Some("GET,HEAD");
@@ -144,6 +152,6 @@ fn refuse_method(
         // Until its start, it must look like no link at all.
         Some(policy) if !policy.has_started(now) => READING,
         Some(policy) if policy.has_form() => (head.method != "POST").then_some("GET,HEAD,POST"),
-        _ => READING.filter(|_| !route.status.keeps_method()),
+        _ => READING.filter(|_| !route.status.keeps_method() && !is_form_post),
     }
 }

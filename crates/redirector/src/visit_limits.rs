@@ -34,6 +34,11 @@ impl VisitLimits {
         Arc::new(Self { store, waiting: Mutex::default(), spent: Cache::new(REMEMBERED) })
     }
 
+    /// For when the store has gone back to a backup.
+    pub(crate) fn forget(&self) {
+        self.spent.clear();
+    }
+
     /// Whether the link has a visit left. With `spends`, that visit is now the caller's.
     pub(crate) async fn has_one_left(
         self: &Arc<Self>,
@@ -82,7 +87,7 @@ impl VisitLimits {
     async fn spend(&self, route: &Route, wanted: u32, limit: u32) -> Option<u32> {
         match self.spent.get(&route.id) {
             Some(spent) if spent >= limit => Some(spent),
-            _ if wanted > 0 => self.store.spend_visits(route, wanted, limit).await.ok(),
+            _ if wanted > 0 => self.store.spend_visits(route.id, wanted, limit).await.ok(),
             _ => Some(
                 self.store.spent_visits(&[route.id]).await.ok()?.remove(&route.id).unwrap_or(0),
             ),

@@ -37,10 +37,18 @@ impl Proxies {
     }
 
     pub fn visitor(&self, peer: Peer, head: &Head) -> ClientAddress {
-        let is_forwarding =
-            |name: &str| FORWARDING_HEADERS.iter().any(|it| name.eq_ignore_ascii_case(it));
-        let was_forwarded = || head.headers.iter().any(|header| is_forwarding(header.name));
-        self.walk(peer, head.all("x-forwarded-for"), was_forwarded)
+        self.walk(peer, head.all("x-forwarded-for"), || has_forwarding_header(head))
+    }
+
+    /// Whether the request comes from a proxy nearby that does not say, or is not believed, for whom. Its
+    /// address then stands for all visitors. From further away, anyone could pose as such a proxy.
+    pub fn hides_visitor(&self, peer: Peer, head: &Head) -> bool {
+        let is_nearby = match peer.0 {
+            IpAddr::V4(address) => address.is_loopback() || address.is_private(),
+            IpAddr::V6(address) => address.is_loopback() || address.is_unique_local(),
+        };
+        let names_visitor = self.trusts(peer) && head.header("x-forwarded-for").is_some();
+        is_nearby && !names_visitor && (head.is_http_10 || has_forwarding_header(head))
     }
 
     /// The hosts that a request was sent to, starting with what the nearest proxy says.
@@ -62,7 +70,7 @@ impl Proxies {
                 tracing::warn!(
                     peer = %peer.0,
                     "ignoring forwarding headers from a peer that is not in LINKLET_TRUSTED_PROXIES; \
-                     if it is your proxy, everyone behind it shares one rate limit"
+                     if it is your proxy, Linklet cannot tell the visitors behind it apart"
                 );
             });
         }
@@ -78,6 +86,12 @@ impl Proxies {
 }
 
 /// Some proxies add the client's port.
+fn has_forwarding_header(head: &Head) -> bool {
+    let is_forwarding =
+        |name: &str| FORWARDING_HEADERS.iter().any(|it| name.eq_ignore_ascii_case(it));
+    head.headers.iter().any(|header| is_forwarding(header.name))
+}
+
 fn read_hop(hop: &[u8]) -> Option<IpAddr> {
     let hop = str::from_utf8(hop).ok()?.trim();
     hop.parse().or_else(|_| hop.parse::<SocketAddr>().map(|socket| socket.ip())).ok()

@@ -24,7 +24,7 @@ pub(crate) struct Health {
     /// Once true, always true. Were readiness to follow the databases, an outage would take away
     /// the very processes that still hold the links.
     has_been_ready: AtomicBool,
-    store_has_answered: AtomicBool,
+    has_answered_in_part: AtomicBool,
     store_is_up: AtomicBool,
     draining: AtomicBool,
 }
@@ -35,8 +35,8 @@ const FAILURES_TO_REPORT: u32 = 3;
 
 impl Health {
     pub(crate) fn new(checks: Checks) -> Arc<Self> {
-        let (has_been_ready, store_has_answered, store_is_up, draining) = Default::default();
-        Arc::new(Self { checks, has_been_ready, store_has_answered, store_is_up, draining })
+        let (has_been_ready, has_answered_in_part, store_is_up, draining) = Default::default();
+        Arc::new(Self { checks, has_been_ready, has_answered_in_part, store_is_up, draining })
     }
 
     pub(crate) fn routes(self: Arc<Self>) -> Router {
@@ -56,7 +56,7 @@ impl Health {
         let mut failures = 0;
         loop {
             let probe = self.checks.probe_store().await;
-            self.store_has_answered.fetch_or(probe.is_ok(), Relaxed);
+            self.has_answered_in_part.fetch_or(probe == Ok(false), Relaxed);
             let trouble = match probe {
                 Ok(is_whole) => (!is_whole).then(|| "a shard does not answer".to_owned()),
                 Err(cause) => Some(cause),
@@ -88,7 +88,7 @@ async fn readiness(State(health): State<Arc<Health>>) -> impl IntoResponse {
     } else if health.has_been_ready.load(Relaxed) {
         Ok(())
     } else {
-        health.checks.may_serve(health.store_has_answered.load(Relaxed)).await
+        health.checks.may_serve(health.has_answered_in_part.load(Relaxed))
     };
     health.has_been_ready.fetch_or(verdict.is_ok(), Relaxed);
     let (status, text) = match verdict {

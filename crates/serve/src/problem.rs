@@ -28,6 +28,10 @@ pub struct Problem {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     field: Option<Box<str>>,
+    /// A dead link is in the way, and the same request with `replace: true` would destroy it.
+    #[serde(rename = "canReplace", skip_serializing_if = "std::ops::Not::not")]
+    #[schema(required = false)]
+    can_replace: bool,
     /// As in the header `X-Request-Id`, and in the operator's log.
     #[serde(rename = "requestId", skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
@@ -50,6 +54,8 @@ pub enum Kind {
     AliasTaken,
     HostTaken,
     DomainInUse,
+    LinkIsLive,
+    LastAdminKey,
     Gone,
     PreconditionFailed,
     TooLarge,
@@ -76,6 +82,8 @@ impl Problem {
             Kind::AliasTaken => (409, "alias-taken", "The alias is taken"),
             Kind::HostTaken => (409, "host-taken", "The host is taken"),
             Kind::DomainInUse => (409, "domain-in-use", "The domain has links"),
+            Kind::LinkIsLive => (409, "link-is-live", "The link has not ended"),
+            Kind::LastAdminKey => (409, "last-admin-key", "It is the last admin key"),
             Kind::Gone => (410, "gone", "The link has ended"),
             Kind::PreconditionFailed => (412, "precondition-failed", "The link has changed"),
             Kind::TooLarge => (413, "too-large", "The request is too large"),
@@ -93,6 +101,7 @@ impl Problem {
             status,
             detail: detail.into(),
             field: None,
+            can_replace: false,
             request_id: None,
             retry_seconds,
         }
@@ -113,6 +122,10 @@ impl Problem {
 
     pub fn at(self, field: impl Into<String>) -> Self {
         Self { field: Some(field.into().into()), ..self }
+    }
+
+    pub fn replaceable(self) -> Self {
+        Self { can_replace: true, ..self }
     }
 
     pub fn retry_after(self, wait: Duration) -> Self {

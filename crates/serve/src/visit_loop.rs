@@ -149,6 +149,7 @@ fn parse<'a>(input: &'a [u8], headers: &'a mut [MaybeUninit<Header<'a>>]) -> Par
         method,
         path,
         query,
+        is_http_10: false,
         headers: request.headers,
         body: Some(&[]),
         received_at: SystemTime::now(),

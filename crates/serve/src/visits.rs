@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use arcstr::ArcStr;
 use axum::{
     body::Body,
-    http::{HeaderName, HeaderValue, StatusCode, header::LOCATION, request::Parts},
+    http::{HeaderName, HeaderValue, StatusCode, Version, header::LOCATION, request::Parts},
     response::{IntoResponse, Response},
 };
 use httparse::Header;
@@ -26,6 +26,7 @@ pub struct Head<'a> {
     pub method: &'a str,
     pub path: &'a str,
     pub query: Option<&'a str>,
+    pub is_http_10: bool,
     pub headers: &'a [Header<'a>],
     /// `None` if there is one and it has not been read.
     pub body: Option<&'a [u8]>,
@@ -65,6 +66,7 @@ impl<'a> Head<'a> {
             method: request.method.as_str(),
             path: request.uri.path(),
             query: request.uri.query(),
+            is_http_10: request.version == Version::HTTP_10,
             headers,
             body: None,
             received_at: SystemTime::now(),

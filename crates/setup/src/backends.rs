@@ -6,8 +6,11 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use linklet_cache::Redis;
-use linklet_core::store::{Store, StoreError};
+use linklet_cache::{KnownStore, Redis};
+use linklet_core::{
+    Digest,
+    store::{Store, StoreError},
+};
 use linklet_store::IfMissing;
 use tokio::time::{sleep, timeout};
 
@@ -17,6 +20,7 @@ use crate::{Program, Settings};
 pub struct Backends {
     pub store: Arc<dyn Store>,
     pub redis: Option<Redis>,
+    pub known_store: Arc<KnownStore>,
 }
 
 /// How long a shortener waits for a database that is starting beside it.
@@ -27,7 +31,11 @@ const REFUSAL_TIMEOUT: Duration = Duration::from_secs(2);
 impl Backends {
     pub async fn open(settings: &Settings) -> Result<Self> {
         let store = Self::prepared_store(settings).await?;
-        Ok(Self { store, redis: Self::redis(settings).await? })
+        let redis = Self::redis(settings).await?;
+        // It displays without user name, password or options, so changing those keeps the name.
+        let address = Digest::of(&[settings.store_url.to_string().as_bytes()]);
+        let known_store = KnownStore::start(store.clone(), redis.clone(), address).await;
+        Ok(Self { store, redis, known_store })
     }
 
     pub async fn redis(settings: &Settings) -> Result<Option<Redis>> {

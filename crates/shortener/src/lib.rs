@@ -8,9 +8,9 @@ mod provider;
 use std::sync::Arc;
 
 use axum::Router;
-use linklet_app::{App, Config, SignInConfig};
+use linklet_app::{App, Config, Failure, SignInConfig};
 use linklet_cache::{Memory, Publisher};
-use linklet_core::{Lifetime, Time, store::Store};
+use linklet_core::{Lifetime, Time, access::Secret, store::Store};
 use linklet_serve::Server;
 use linklet_setup::Settings;
 
@@ -29,11 +29,11 @@ pub fn app(settings: &Settings, store: Arc<dyn Store>) -> App {
 
 impl Shortener {
     /// `memory` is that of a redirector in the same process.
-    pub fn start(
+    pub async fn start(
         Server { settings, backends, .. }: &Server,
         memory: Option<Arc<Memory>>,
     ) -> anyhow::Result<Self> {
-        if settings.admin_key.as_ref().is_some_and(|key| key.reveal().len() < 16) {
+        if settings.admin_key.as_ref().is_some_and(Secret::is_short) {
             tracing::warn!("LINKLET_ADMIN_KEY is short enough to guess; use 16 characters or more");
         }
         let is_alone = memory.is_none();
@@ -44,13 +44,23 @@ impl Shortener {
             publisher,
             Arc::new(Time::now),
         );
+        match app.domains.remember_public_host().await {
+            Err(taken @ Failure::HostTaken { .. }) => anyhow::bail!(
+                "LINKLET_PUBLIC_URL cannot be used, since printed links would lead to others: {taken}"
+            ),
+            Err(cause) => tracing::warn!(%cause, "the store has not noted the public URL's host"),
+            Ok(()) => {}
+        }
         if is_alone {
             let domains = app.domains.known.clone();
-            tokio::spawn(domains.follow(backends.store.clone(), backends.redis.clone()));
+            backends.known_store.on_restore(move || domains.doubt());
+            tokio::spawn(
+                app.domains.known.clone().follow(backends.store.clone(), backends.redis.clone()),
+            );
         }
         let courier =
             Arc::new(HttpCourier::new(settings.public_url.clone(), &settings.webhook_networks));
-        app.history.start_background_work(courier.clone());
+        app.start_background_work(courier.clone());
         let provider = provider(settings)?.map(Arc::new);
         if let Some(provider) = provider.clone() {
             tokio::spawn(async move {
@@ -62,7 +72,16 @@ impl Shortener {
                 }
             });
         }
-        Ok(Self { routes: http::routes(app.clone(), provider, courier, settings)?, app })
+        Ok(Self {
+            routes: http::routes(
+                app.clone(),
+                provider,
+                courier,
+                backends.known_store.clone(),
+                settings,
+            )?,
+            app,
+        })
     }
 }
 

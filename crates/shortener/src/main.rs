@@ -19,7 +19,7 @@ fn main() -> ExitCode {
     let arguments = Arguments::parse();
     Program::Shortener.run(async {
         let server = Server::start(Settings::load(Program::Shortener, &arguments.config)?).await?;
-        let Shortener { app, routes } = Shortener::start(&server, None)?;
+        let Shortener { app, routes } = Shortener::start(&server, None).await?;
         tracing::info!("sign-in is {}", linklet_shortener::sign_in_summary(&server.settings));
         let no_visits =
             Problem::new(Kind::NotFound, "This is a shortener; a redirector answers short URLs.");

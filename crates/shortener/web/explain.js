@@ -69,6 +69,7 @@ function cause({ kind, field, message }, subject) {
   return withLabels(PLAIN_WORDS[kind] ?? (isNamed ? subject + message.slice(field.length) : message))
     .replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, dateAndTime)
     .replace(" Wait, and try again.", "")
+    .replace("send replace: true to destroy it", "send it again to replace it")
     .replace(/ \(LINKLET_\w+\)/, "")
     .replace(/LINKLET_\w+/, "the operator");
 }

@@ -14,6 +14,8 @@ export class Problem extends Error {
   isWrite = false;
   /** No answer says whether it did. */
   isUncertain = false;
+  /** A dead link has the alias, and the same request with `replace` would destroy it. */
+  canReplace = false;
 
   /**
    * @param {string} kind The problem's type without `urn:linklet:`.
@@ -109,6 +111,7 @@ export async function sendTo(method, address, { bearer, team, body, headers, pat
   const kind = String(said?.type ?? (status === 429 ? "rate-limited" : "")).replace("urn:linklet:", "");
   throw Object.assign(new Problem(kind, said?.detail ?? `The server answered with error ${status}.`, said?.field), {
     waitSeconds: Number(response.headers.get("retry-after")) || 0,
+    canReplace: Boolean(said?.canReplace),
     isWrite,
     isUncertain: isWrite && status >= 500 && kind !== "storage-full",
   });

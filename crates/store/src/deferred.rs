@@ -18,8 +18,8 @@ use linklet_core::{
     },
     stats::{ClickSink, Day, NewClicks, Round, StatsStore, StoredBucket, Totals},
     store::{
-        Claim, ClaimStore, Finding, Format, Migration, Record, RecordStore, Result, Store,
-        StoreError,
+        Claim, ClaimStore, Finding, Format, Identity, IdentityStore, Migration, Record,
+        RecordStore, Result, Store, StoreError,
     },
 };
 use tokio::{
@@ -86,12 +86,14 @@ forward!(DomainReader {
 
 forward!(DomainStore {
     replace_domains(domains: &DomainList, expected: i64, event: Option<Event>) -> ();
-    has_links_on(domain: &Host, now: Time) -> bool;
+    has_links_on(domain: &Host) -> bool;
 });
 
 forward!(LinkStore {
     link(code: &Code) -> Option<Link>;
     links(codes: &[Code]) -> Vec<Link>;
+    links_due(after: &Position, now: Time, limit: usize) -> Vec<(Position, Link)>;
+    remove(links: &[Link]) -> ();
     list(scope: &Scope, before: Option<&Position>, limit: usize) -> Vec<Link>;
     links_starting_with(prefixes: &[String], domain: Option<&Host>, limit: usize) -> Vec<Link>;
     tag_starting_with(owner: &Owner, prefixes: &[String]) -> Option<Tag>;
@@ -119,7 +121,7 @@ forward!(Routes {
 });
 
 forward!(VisitCounts {
-    spend_visits(link: &Route, wanted: u32, limit: u32) -> u32;
+    spend_visits(link: LinkId, wanted: u32, limit: u32) -> u32;
     spent_visits(ids: &[LinkId]) -> HashMap<LinkId, u32>;
 });
 
@@ -135,6 +137,8 @@ forward!(StatsStore {
     buckets(ids: &[LinkId], days: RangeInclusive<Day>) -> Vec<StoredBucket>;
     count_buckets(ids: &[LinkId], days: RangeInclusive<Day>) -> u64;
     links_clicked_since(day: Day, limit: usize) -> Option<Vec<Link>>;
+    remove_counts(ids: &[LinkId]) -> ();
+    remove_buckets(last: Day, now: Time) -> bool;
 });
 
 forward!(HistoryStore {
@@ -158,6 +162,12 @@ forward!(RecordStore {
     record(kind: &'static str, id: &str) -> Option<Record>;
     records_after(kind: &'static str, after: &str, limit: usize) -> Vec<Record>;
     put_record(record: Record, expected: Option<i64>, event: Option<Event>) -> ();
+});
+
+forward!(IdentityStore {
+    identity() -> Option<Identity>;
+    confirmed_identity() -> Option<Identity>;
+    step(now: Time) -> ();
 });
 
 forward!(Store {

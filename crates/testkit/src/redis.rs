@@ -63,7 +63,17 @@ impl Redis {
 
     /// The cache entry of a link.
     pub async fn entry(&self, code: &str) -> Option<String> {
-        self.run(&format!("GET linklet:1:{code}")).await.unwrap()
+        self.run(&format!("GET {}", self.key(&format!("1:{code}")).await?)).await.ok()?
+    }
+
+    /// Says whether it was there. `rest` is what follows the store's own prefix.
+    pub async fn delete(&self, rest: &str) -> bool {
+        let Some(key) = self.key(rest).await else { return false };
+        self.run(&format!("DEL {key}")).await == Ok(1)
+    }
+
+    async fn key(&self, rest: &str) -> Option<String> {
+        self.run::<Vec<String>>(&format!("KEYS linklet:*.????:{rest}")).await.unwrap().pop()
     }
 
     /// Waits until the answer to `line` holds `text`.

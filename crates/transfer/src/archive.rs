@@ -6,9 +6,9 @@ use std::{collections::BTreeMap, io::BufRead};
 use anyhow::{Context, Result, anyhow, ensure};
 use linklet_app::import::{Given, Incoming, Item, Published};
 use linklet_core::{
-    Actor, Digest, Host, Time,
-    access::{Allowance, Key, Person, Rights, Role, Team},
-    domains::{Block, Domain},
+    Actor, Digest, Host, Target, Time,
+    access::{Allowance, Key, Person, Revocation, Rights, Role, Team},
+    domains::{Block, Domain, Hosts},
     event::Event,
     history::Webhook,
     links::{
@@ -26,7 +26,7 @@ use crate::{
     reader::{Place, Reader},
 };
 
-pub(crate) const FORMAT: u32 = 2;
+pub(crate) const FORMAT: u32 = 3;
 
 const LAST_DAY: i32 = 1_000_000;
 /// Enough for a link that was viral on every day of ten years.
@@ -41,6 +41,8 @@ pub(crate) enum Line<O = Map<String, Value>> {
     },
     Key(Box<ArchivedKey>),
     Domain(Box<Domain>),
+    Hosts(Hosts),
+    Revocation(Revocation),
     Person(Box<Person>),
     Team(Team),
     Block(Block),
@@ -118,6 +120,8 @@ pub(crate) fn read(text: impl BufRead, format: u32, reader: &mut Reader) -> Resu
             Ok(Line::Linklet { .. }) => return Ok(()),
             Ok(Line::Domain(domain)) => return reader.give_domain(*domain, place),
             Ok(Line::Key(key)) => key.restore().map(|key| Item::Key(key.into())),
+            Ok(Line::Hosts(hosts)) => Ok(Item::Hosts(hosts)),
+            Ok(Line::Revocation(it)) => Ok(Item::Revocation(it)),
             Ok(Line::Person(person)) => Ok(Item::Person(person)),
             Ok(Line::Block(block)) => Ok(Item::Block(block)),
             Ok(Line::Webhook(webhook)) => Ok(Item::Webhook(webhook)),
@@ -217,7 +221,9 @@ impl ArchivedLink<Map<String, Value>> {
     pub(crate) fn restore(self, rules: &TargetRules) -> Result<Link> {
         // A link that was taken down for its target must stay on record, blocklist or not.
         let is_down = self.blocked || self.deleted_at.is_some();
-        let target = if is_down {
+        let target = if Link::is_required_by_remnants(&self.requires) {
+            Ok(Target::from_stored(&self.long_url))
+        } else if is_down {
             rules.normalize(&self.long_url)
         } else {
             rules.check_imported(&self.long_url)
@@ -243,7 +249,9 @@ impl ArchivedLink<Map<String, Value>> {
         };
         options.map_err(|(name, why)| anyhow!("{name}: {why}"))?.apply(&mut link);
         link.policy.password = self.password_hash;
-        Ok(link.requiring(self.requires))
+        let link = link.requiring(self.requires);
+        let purged_at = link.is_remnant().then(|| link.deleted_at.unwrap_or(link.created_at));
+        Ok(purged_at.map(|at| Link { purge_at: link.purge_at, ..link.purged(at) }).unwrap_or(link))
     }
 }
 

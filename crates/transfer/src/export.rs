@@ -6,9 +6,9 @@ use std::{
 };
 
 use anyhow::Result;
-use linklet_app::{App, Context, Exported};
+use linklet_app::{App, Context, Exported, Failure};
 use linklet_core::{
-    domains::PublicUrl,
+    domains::{Hosts, PublicUrl},
     history::Logged,
     links::{
         Link,
@@ -27,7 +27,7 @@ use crate::{
 pub enum Format {
     /// The links that are not deleted, safe to open in a spreadsheet
     Csv,
-    /// Everything, with key hashes, people, dead links and statistics
+    /// Everything, with key hashes, people, dead links, statistics and the history
     Jsonl,
 }
 
@@ -56,7 +56,7 @@ pub async fn export(
                 if link.deleted_at.is_some() {
                     Ok(())
                 } else {
-                    table.write(&link, Some(totals.clicks), left)
+                    table.write(&link, totals.clicks, left)
                 }
             })
             .await?;
@@ -69,6 +69,10 @@ pub async fn export(
             let (people, teams) = app.access.people_and_teams(cx).await?;
             let mut lines: Vec<_> =
                 domains.iter().map(|it| Line::Domain(it.clone().into())).collect();
+            lines.extend(
+                (*domains.hosts() != Hosts::default())
+                    .then(|| Line::Hosts(domains.hosts().clone())),
+            );
             lines.extend(people.into_iter().map(|person| Line::Person(person.into())));
             lines.extend(teams.into_iter().map(Line::Team));
             lines.extend(domains.blocks().iter().cloned().map(Line::Block));
@@ -78,6 +82,7 @@ pub async fn export(
             let mut events = if with_history { app.history.all_positions(cx).await? } else { 0..0 };
             write(Line::Linklet { format: FORMAT })?;
             lines.extend(keys.into_iter().map(|key| Line::Key(ArchivedKey::of(key).into())));
+            lines.extend(app.access.revocations(cx).await?.into_iter().map(Line::Revocation));
             lines.into_iter().try_for_each(&mut write)?;
             while !events.is_empty() {
                 for Logged { position, event, .. } in
@@ -122,14 +127,9 @@ impl<'a, W: Write> Table<'a, W> {
         Self { rows: csv::Writer::from_writer(out), header, public_url }
     }
 
-    pub fn write(
-        &mut self,
-        link: &Link,
-        clicks: Option<u64>,
-        visits_left: Option<u32>,
-    ) -> Result<()> {
+    pub fn write(&mut self, link: &Link, clicks: u64, visits_left: Option<u32>) -> Result<()> {
         let row = self.header.iter().map(|&column| match column {
-            "clicks" => text(clicks),
+            "clicks" => clicks.to_string(),
             "visitsLeft" => text(visits_left),
             _ => guard(cell(column, link, self.public_url)),
         });
@@ -166,9 +166,7 @@ async fn each_link(
 ) -> Result<()> {
     let mut position = None;
     while let Some(page) = app.export(cx, &mut position).await? {
-        let clicked = page
-            .iter()
-            .filter(|it| with_buckets && it.totals.as_ref().is_some_and(|it| !it.is_empty()));
+        let clicked = page.iter().filter(|it| with_buckets && !it.totals.is_empty());
         let clicked: Vec<_> = clicked.map(|it| it.link.id).collect();
         let (mut unread, mut read) =
             (clicked.chunks(LINKS_WITH_BUCKETS_PER_CALL).peekable(), HashMap::new());
@@ -181,24 +179,16 @@ async fn each_link(
                 report(format!("{code:?} is left out, since the store cannot read it."));
                 continue;
             }
-            if totals.is_none() {
-                report(format!(
-                    "{code:?} has no clicks here, since the store cannot read its statistics."
-                ));
-            }
+
             let mut days = BTreeMap::new();
             for (day, bucket) in found {
-                let Some(mut bucket) = bucket else {
-                    report(format!(
-                        "{code:?} lacks the detail of {day}, since the store cannot read it."
-                    ));
-                    continue;
-                };
+                let mut bucket =
+                    bucket.ok_or_else(|| Failure::DamagedStatistics(link.code.clone()))?;
                 bucket.cut();
                 bucket.missed.clear();
                 days.insert(day, bucket);
             }
-            write(link, totals.unwrap_or_default(), days, visits_spent)?;
+            write(link, totals, days, visits_spent)?;
         }
     }
     Ok(())

@@ -23,7 +23,7 @@ pub struct Totals {
     /// Of those that the maximum shortened.
     ended: u64,
     lost_old_days: u64,
-    domains: Vec<String>,
+    notes: Vec<String>,
     stranded: BTreeMap<Host, u64>,
 }
 
@@ -40,10 +40,13 @@ impl Totals {
                 let warning = takes_visits
                     .then(|| "Links on the default domain no longer work there.".into());
                 let sentences: Vec<_> = made.into_iter().chain(others).chain(warning).collect();
-                self.domains.extend(Some(sentences.join(" ")).filter(|line| !line.is_empty()));
+                self.notes.extend(Some(sentences.join(" ")).filter(|line| !line.is_empty()));
             }
             Outcome::Event => self.events += 1,
             Outcome::Repeat => {}
+            Outcome::Revoked(what) => {
+                self.notes.push(format!("{what} was taken away here, and stays so."))
+            }
             Outcome::Refused(_) => self.refused += 1,
         }
     }
@@ -93,7 +96,7 @@ impl fmt::Display for Totals {
             by_maximum,
             ended,
             lost_old_days,
-            domains,
+            notes,
             stranded,
         } = self;
         write!(f, "{new} new")?;
@@ -101,7 +104,7 @@ impl fmt::Display for Totals {
             write!(f, " ({switched_off} of them disabled)")?;
         }
         write!(f, ", {updated} updated, {same} already there, {refused} refused.")?;
-        domains.iter().try_for_each(|line| write!(f, "\n{line}"))?;
+        notes.iter().try_for_each(|line| write!(f, "\n{line}"))?;
         for (host, count) in stranded {
             write!(
                 f,

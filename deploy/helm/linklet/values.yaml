@@ -52,9 +52,7 @@ shortener:
 
 redirector:
   secretName: linklet
-  settings:
-    # A pod with a mistyped store address must not get ready on Redis alone.
-    require_known_store: true
+  settings: {}
   replicas: 3
   autoscaling: { enabled: true, minReplicas: 3, maxReplicas: 20, cpuPercent: 60 }
   maxUnavailable: 1

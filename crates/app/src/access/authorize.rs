@@ -3,7 +3,7 @@
 use linklet_core::{
     Anonymous, Host, Owner, Rate, Time,
     access::{Key, Role, Team},
-    domains::Domain,
+    domains::DomainList,
     links::Link,
 };
 
@@ -18,7 +18,7 @@ use crate::{
 pub enum Action<'a> {
     CreateLinks,
     /// `None` is the default domain.
-    CreateOn(Option<&'a Domain>),
+    CreateOn(&'a DomainList, Option<&'a Host>),
     /// Something that any key or person may do. The text completes "You need a key to …".
     UseKey(&'static str),
     /// Repeat a create under an `Idempotency-Key` of so many bytes.
@@ -41,13 +41,15 @@ pub enum Action<'a> {
         to: &'a Owner,
     },
     /// Give that owner links on a domain.
-    MoveOn(&'a Domain, &'a Owner),
+    MoveOn(&'a DomainList, Option<&'a Host>, &'a Owner),
     /// Set or lift a block.
     Block,
     /// Enable it, or change its target, while it is blocked.
     Unblock,
     /// Put a new link under its name.
     TakeOver(&'a Link, Time),
+    /// Let anyone have its name.
+    Release(&'a Link),
     /// Make a name below this link, which forwards paths.
     NameBelow(&'a Link),
     /// Forward the paths among which this link's name lies.
@@ -90,7 +92,9 @@ const OTHER_DOMAIN: Failure = Failure::Forbidden("This key works on other domain
 impl Access {
     pub fn authorize(&self, cx: &Context, action: Action) -> Result<()> {
         let needs_key = |to| match cx.principal {
-            Principal::Key(..) | Principal::Person(_) | Principal::Operator => Ok(()),
+            Principal::Key(..) | Principal::Person(_) | Principal::Operator | Principal::System => {
+                Ok(())
+            }
             Principal::Token(_) => Err(TOKEN_ONLY),
             Principal::Anonymous => Err(Failure::KeyRequired(to)),
         };
@@ -108,10 +112,10 @@ impl Access {
                     NOT_A_MEMBER,
                 )),
             },
-            Action::CreateOn(domain) => {
-                only_if(self.works_on(cx, domain.map(|it| &it.host)), OTHER_DOMAIN)?;
+            Action::CreateOn(all, domain) => {
+                only_if(self.works_on(cx, domain), OTHER_DOMAIN)?;
                 only_if(
-                    is_admin || domain.is_none_or(|it| it.admits(cx.owner())),
+                    is_admin || all.admits(domain, cx.owner()),
                     Failure::Forbidden(
                         "Only some owners may make links on this domain. Ask an admin.",
                     ),
@@ -146,8 +150,8 @@ impl Access {
                     "Only an admin, or a manager of both owners, may hand links over.",
                 ),
             )),
-            Action::MoveOn(domain, to) => only_if(
-                is_admin || domain.admits(Some(to)),
+            Action::MoveOn(all, domain, to) => only_if(
+                is_admin || all.admits(domain, Some(to)),
                 Failure::Forbidden(
                     "One of these domains is kept for some owners, and the new owner is not among them. Ask an admin.",
                 ),
@@ -157,10 +161,15 @@ impl Access {
             }
             Action::Unblock => only_if(is_admin, BLOCKED),
             Action::TakeOver(old, now) => {
-                let has_ended = old.deleted_at.is_some() || old.is_expired(now);
                 let is_theirs = is_admin || (self.may(cx, Action::Manage(old)) && !old.blocked);
-                only_if(has_ended && is_theirs, Failure::AliasTaken(old.code.clone()))
+                only_if(old.is_dead(now) && is_theirs, Failure::AliasTaken(old.code.clone()))
             }
+            Action::Release(link) => self.authorize(cx, Action::Manage(link)).and(only_if(
+                is_admin || !link.blocked,
+                Failure::Forbidden(
+                    "An admin blocked this link, and only an admin can release its name.",
+                ),
+            )),
             Action::NameBelow(link) => only_if(
                 self.may(cx, Action::Manage(link)),
                 Failure::Overlaps("alias", "lies below someone else's link, which forwards paths"),
@@ -186,7 +195,7 @@ impl Access {
             ),
             Action::Grant(key) => self.may_grant(cx, key),
             Action::Refill => only_if(
-                is_admin || cx.key().is_none_or(|own| own.allowance.is_none()),
+                is_admin || cx.keys_drawn_on().all(|own| own.allowance.is_none()),
                 Failure::Forbidden("A key with an allowance may not change or top up allowances."),
             ),
             Action::ManageTeam(owner) => {
@@ -207,8 +216,8 @@ impl Access {
                     NOT_A_MEMBER,
                 ),
                 // A member has none of its limits, and could lift them.
-                Principal::Key(key, _) => only_if(
-                    !key.rights.are_narrowed() && key.rate.is_none() && key.allowance.is_none(),
+                Principal::Key(it, _) => only_if(
+                    !it.key.rights.are_narrowed() && !cx.keys_drawn_on().any(Key::is_limited),
                     Failure::Forbidden(
                         "A key with an expiry, a rate or an allowance of its own may not change members.",
                     ),
@@ -258,7 +267,17 @@ impl Access {
     /// `None` is the default domain.
     pub(crate) fn works_on(&self, cx: &Context, domain: Option<&Host>) -> bool {
         let hosts = cx.key().and_then(|key| key.rights.domains.as_ref());
-        hosts.is_none_or(|hosts| hosts.contains(domain.unwrap_or(&self.public_url.host())))
+        // The default domain may have had another host when the key was issued.
+        let is_default = |host: &Host| {
+            *host == self.public_url.host()
+                || self
+                    .known_domains
+                    .get()
+                    .is_some_and(|all| all.hosts().default.public_hosts.contains(host))
+        };
+        hosts.is_none_or(|hosts| {
+            domain.map_or_else(|| hosts.iter().any(is_default), |it| hosts.contains(it))
+        })
     }
 
     /// Nobody gives a key more than they have themselves.
@@ -304,8 +323,8 @@ fn within<T>(held: Option<T>, given: Option<T>, keeps_to: impl Fn(T, T) -> bool)
 impl Context {
     pub fn is_admin(&self) -> bool {
         match &self.principal {
-            Principal::Operator => true,
-            Principal::Key(key, _) => key.admin,
+            Principal::Operator | Principal::System => true,
+            Principal::Key(it, _) => it.key.admin,
             Principal::Person(person) => person.is_admin,
             Principal::Anonymous | Principal::Token(_) => false,
         }
@@ -326,14 +345,16 @@ impl Context {
     /// Those that the caller was given in a team, the highest first.
     pub fn roles_in(&self, owner: &Owner) -> &[Role] {
         match &self.principal {
-            Principal::Key(key, _) if key.owner == *owner => std::slice::from_ref(&key.rights.role),
+            Principal::Key(it, _) if it.key.owner == *owner => {
+                std::slice::from_ref(&it.key.rights.role)
+            }
             Principal::Person(person) => person.teams.get(owner).map_or(&[], Vec::as_slice),
             _ => &[],
         }
     }
 
     /// An admin has every role, also where there is no owner.
-    fn has_role(&self, role: Role, owner: Option<&Owner>) -> bool {
+    pub(crate) fn has_role(&self, role: Role, owner: Option<&Owner>) -> bool {
         self.is_admin()
             || owner.is_some_and(|it| self.roles_in(it).iter().any(|held| held.includes(role)))
     }

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use linklet_cache::MissLimit;
 use linklet_core::{
     ClientAddress, Digest, Owner, Time,
-    access::{Key, KeyId},
+    access::{Key, KeyId, Secret},
 };
 use quick_cache::sync::Cache;
 use tokio::{
@@ -14,14 +14,15 @@ use tokio::{
 };
 
 use crate::{
+    Bearer,
     config::Config,
     failure::{Failure, Result},
 };
 
 pub(crate) struct Credentials {
-    pub(super) admin: Option<Arc<Key>>,
+    pub(super) admin: Option<Arc<Bearer>>,
     /// Each with the time at which the store was asked for it.
-    pub(super) known_keys: Cache<KeyId, (Arc<Key>, Instant)>,
+    pub(super) known_keys: Cache<KeyId, (Arc<Bearer>, Instant)>,
     /// When the use of each key was last written down.
     pub(super) noted: Cache<KeyId, Instant>,
     /// When each recent guess was found to be wrong.
@@ -43,7 +44,7 @@ impl Credentials {
     pub(crate) fn new(config: &Config, now: Time) -> Self {
         let admin = |secret| Key { admin: true, ..Key::new(secret, Owner::admin(), now) };
         Self {
-            admin: config.admin_key.as_ref().map(admin).map(Arc::new),
+            admin: config.admin_key.as_ref().map(|secret| Arc::new(admin(secret).into())),
             known_keys: Cache::new(2 * MAX_KEYS),
             noted: Cache::new(2 * MAX_KEYS),
             wrong: Cache::new(MAX_KEYS),
@@ -58,6 +59,15 @@ impl Credentials {
 
     pub(crate) fn was_wrong(&self, guess: Digest) -> bool {
         self.wrong.get(&guess).is_some_and(|at| at.elapsed() < KEY_FRESHNESS)
+    }
+
+    /// A key that is short enough to guess does not work from an address that has guessed too often.
+    pub(super) fn refuse_guess_at_short_key(
+        &self,
+        key: &Secret,
+        from: ClientAddress,
+    ) -> Result<()> {
+        if key.is_short() { self.guesses.check(from).map_err(too_many_guesses) } else { Ok(()) }
     }
 
     /// Runs the check of a secret that may be a guess; `None` means that it was wrong.
@@ -89,14 +99,15 @@ impl Credentials {
             }
             return Ok(found);
         };
-        let limited = || Failure::RateLimited {
-            why: "Too many wrong keys came from your address".into(),
-            wait,
-        };
+        let limited = || too_many_guesses(wait);
         if was_wrong() {
             return Err(limited());
         }
         let _turn = timeout(SUSPECT_WAIT, self.suspects.acquire()).await.map_err(|_| limited())?;
         check.await?.map(Some).ok_or_else(limited)
     }
+}
+
+fn too_many_guesses(wait: Duration) -> Failure {
+    Failure::RateLimited { why: "Too many wrong keys came from your address".into(), wait }
 }

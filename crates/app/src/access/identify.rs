@@ -3,13 +3,14 @@
 use std::{sync::Arc, time::Duration};
 
 use linklet_core::{
-    ClientAddress, Digest,
-    access::{Key, KeyId, Secret},
+    ActorKind, ClientAddress, Digest,
+    access::{Key, KeyId, Revocation, Secret},
 };
 use tokio::time::Instant;
 
 use super::{Access, credentials::KEY_FRESHNESS};
 use crate::{
+    Bearer,
     context::Principal,
     failure::{Failure, Result},
 };
@@ -17,12 +18,16 @@ use crate::{
 /// Each shortener writes down the use of a key once in this time, at most.
 const USE_PRECISION: Duration = Duration::from_secs(60);
 
+/// How long a chain of keys may be, each issued by the one before.
+pub(super) const MAX_ISSUERS: usize = 8;
+
 impl Access {
     pub async fn identify(&self, secret: Option<Secret>, from: ClientAddress) -> Result<Principal> {
         let Some(secret) = secret else { return Ok(Principal::Anonymous) };
         // Hashes are compared, so the time that this takes tells nothing of a key.
         let (hash, credentials) = (secret.hash(), &self.credentials);
-        if let Some(admin) = credentials.admin.as_ref().filter(|admin| admin.hash == hash) {
+        if let Some(admin) = credentials.admin.as_ref().filter(|admin| admin.key.hash == hash) {
+            credentials.refuse_guess_at_short_key(&secret, from)?;
             return Ok(Principal::Key(admin.clone(), secret));
         }
         if secret.is_token() {
@@ -38,19 +43,19 @@ impl Access {
             }
             Ok(key)
         };
-        let key = match credentials.known_keys.get(&id).filter(|(key, _)| key.hash == hash) {
+        let key = match credentials.known_keys.get(&id).filter(|(it, _)| it.key.hash == hash) {
             Some((key, asked_at)) if asked_at.elapsed() < KEY_FRESHNESS => Some(key),
             Some(_) => read.await?,
             None => credentials.check_secret(from, hash, read).await?,
         };
         match key.ok_or(Failure::InvalidKey)? {
-            key if key.rights.have_expired(self.shared.now()) => Err(Failure::KeyExpired),
+            it if it.key.rights.have_expired(self.shared.now()) => Err(Failure::KeyExpired),
             key => Ok(Principal::Key(key, secret)),
         }
     }
 
     /// Reads a key for its bearer, and now and then notes that it is in use.
-    async fn key_in_use(&self, id: &KeyId, hash: Digest) -> Result<Option<Key>> {
+    async fn key_in_use(&self, id: &KeyId, hash: Digest) -> Result<Option<Bearer>> {
         let Some(key) = self.store.key(id).await?.filter(|key| key.hash == hash) else {
             return Ok(None);
         };
@@ -64,6 +69,33 @@ impl Access {
             let (store, id) = (self.store.clone(), id.clone());
             self.shared.tasks.in_background(async move { store.note_key_use(&id, now).await });
         }
-        Ok(Some(key))
+        let Some(mut issuers) = self.issuers_of(&key).await? else { return Ok(None) };
+        issuers.retain(Key::is_limited);
+        Ok(Some(Bearer { key, issuers }))
+    }
+
+    /// The key that issued `key`, the one that issued that, and so on up to an admin or a person.
+    /// `None` if `key` has ended with one of them.
+    pub(super) async fn issuers_of(&self, key: &Key) -> Result<Option<Vec<Key>>> {
+        let mut issuers: Vec<Key> = Vec::new();
+        while issuers.len() < MAX_ISSUERS {
+            let by = issuers.last().unwrap_or(key).created_by.as_ref();
+            let Some(id) =
+                by.filter(|it| it.kind == ActorKind::Key).and_then(|it| it.id.as_deref())
+            else {
+                break;
+            };
+            let id = KeyId::from_stored(id);
+            match self.store.key(&id).await? {
+                Some(issuer) if issuer.admin => break,
+                Some(issuer) => issuers.push(issuer),
+                None => {
+                    let revoked =
+                        self.records.get::<Revocation>(&Revocation::of_key(&id).id).await?;
+                    return Ok(revoked.is_none_or(|it| !it.ends_its_keys).then_some(issuers));
+                }
+            }
+        }
+        Ok(Some(issuers))
     }
 }

@@ -10,7 +10,7 @@ use linklet_core::{
 };
 use serde_json::json;
 
-use super::{Access, authorize::Action, credentials::MAX_KEYS};
+use super::{Access, authorize::Action, credentials::MAX_KEYS, identify::MAX_ISSUERS};
 use crate::{
     context::{Context, Principal},
     failure::{Failure, Result},
@@ -46,16 +46,21 @@ impl Access {
         Ok(keys)
     }
 
-    /// The caller's key, with its allowance as it is now.
+    /// The caller's key, with the lowest of the allowances that it draws on, as that is now.
     pub async fn own_key(&self, cx: &Context) -> Option<Key> {
-        let key = cx.key()?;
-        let has_balance = key.allowance.is_some();
-        let stored =
-            if has_balance { self.store.key(&key.id()).await.ok().flatten() } else { None };
-        let key = stored.unwrap_or_else(|| key.clone());
+        let (key, now, mut allowances) = (cx.key()?, self.shared.now(), Vec::new());
+        for known in cx.keys_drawn_on().filter(|it| it.allowance.is_some()) {
+            let stored = self.store.key(&known.id()).await.ok().flatten();
+            allowances.extend(stored.as_ref().unwrap_or(known).allowance);
+        }
+        let allowance = allowances.into_iter().min_by_key(|it| it.balance_at(now) as u64);
         // A creator's key may stand in a public web page.
         let may_read = self.may(cx, Action::List(Some(&key.owner)));
-        Some(Key { created_by: key.created_by.clone().filter(|_| may_read), ..key })
+        Some(Key {
+            allowance,
+            created_by: key.created_by.clone().filter(|_| may_read),
+            ..key.clone()
+        })
     }
 
     /// Whether there is an admin key that cannot be revoked.
@@ -121,6 +126,13 @@ impl Access {
             Key { rights, created_by: cx.creator(), ..new.into_key(secret, self.shared.now()) };
         self.authorize(cx, Action::Grant(&key))?;
         check_admin_key(&key)?;
+        if let Some(own) = cx.key().filter(|own| !own.admin)
+            && self.issuers_of(own).await?.ok_or(Failure::InvalidKey)?.len() >= MAX_ISSUERS
+        {
+            return Err(Failure::Forbidden(
+                "This key comes from too long a chain of keys to issue one itself. Ask an admin.",
+            ));
+        }
         self.refuse_absent(&key.owner, "owner").await?;
         Ok(key)
     }
@@ -157,7 +169,9 @@ impl Access {
         }
         let all = self.known_domains.read(&*self.domain_store).await?;
         let own_host = |host: Host| match all.named(&host, &self.public_url) {
-            Some(domain) => Ok(domain.map_or(host, |domain| domain.host.clone())),
+            Some(domain) => {
+                Ok(domain.map_or_else(|| self.public_url.host(), |domain| domain.host.clone()))
+            }
             None => Err(Failure::invalid(
                 "domains",
                 format!("holds {host}, which is not one of this service's"),
@@ -206,7 +220,7 @@ impl Access {
         retry: Option<Retry>,
     ) -> Result<Key> {
         self.authorize(cx, Action::ManageKeys)?;
-        self.run_to_end( cx, None, async move |this, cx| {
+        self.run_to_end(cx, None, async move |this, cx| {
             let key = this.managed_key(&cx, &id).await?;
             if let Some(hosts) = &mut change.domains {
                 *hosts = this.own_hosts(hosts.take()).await?;
@@ -232,65 +246,28 @@ impl Access {
                 ));
             }
             let attempt = this.begin_for_key(&cx, retry.as_ref()).await?;
-            let remaining = |key: &Key| json!({ "remaining": key.allowance.map(|it| it.balance_at(this.shared.now()) as u64) });
+            let remaining = |key: &Key| {
+                let balance = key.allowance.map(|it| it.balance_at(this.shared.now()) as u64);
+                json!({ "remaining": balance })
+            };
             let refilled = change.top_up > 0 || change.allowance.is_some();
-            let more = if refilled { event::changes(&remaining(&key), &remaining(&changed)) } else { Changes::new() };
+            let more = if refilled {
+                event::changes(&remaining(&key), &remaining(&changed))
+            } else {
+                Changes::new()
+            };
             let event = this.key_event(&cx, Some(&key), Some(&changed), more);
             let change = KeyChange { id: retry.map(|_| attempt.seed.0), event, ..change };
             let outcome = if change.top_up > 0 { "topped-up" } else { "edited" };
-            this.store.change_key(&id, change, this.shared.now()).await?;
+            let write = async { Ok(this.store.change_key(&id, change, this.shared.now()).await?) };
+            let (old_end, new_end) = (key.rights.expires_at, changed.rights.expires_at);
+            let ends_sooner = new_end.is_some_and(|new| old_end.is_none_or(|old| new < old));
+            this.unless_last_admin_key(&cx, ends_sooner.then_some(key).as_slice(), write).await?;
             this.credentials.forget(&id);
             log(&cx, &id, if attempt.is_repeat { "repeated" } else { outcome });
             this.store.key(&id).await?.ok_or(Failure::NoSuchKey)
         })
         .await
-    }
-
-    pub async fn revoke_key(self: &Arc<Self>, cx: &Context, id: KeyId) -> Result<()> {
-        self.authorize(cx, Action::ManageKeys)?;
-        self.run_to_end(cx, None, async move |this, cx| {
-            let key = match this.store.key(&id).await {
-                // An admin can revoke a key that cannot be read.
-                Err(StoreError::Internal(_)) if cx.is_admin() => None,
-                found => Some(
-                    found?
-                        .filter(|key| this.may(&cx, Action::ManageKey(key)))
-                        .ok_or(Failure::NoSuchKey)?,
-                ),
-            };
-            this.delete_key(&cx, &id, key.as_ref()).await?.then_some(()).ok_or(Failure::NoSuchKey)
-        })
-        .await
-    }
-
-    /// Their own, and the admin keys that they issued.
-    pub(crate) async fn revoke_keys_of(&self, cx: &Context, id: &PersonId) -> Result<()> {
-        let issued = |key: &Key| {
-            key.created_by.as_ref().is_some_and(|it| it.id.as_deref() == Some(id.as_str()))
-        };
-        let is_theirs = |key: &&Key| key.owner == id.own_space() || (key.admin && issued(key));
-        for key in self.store.keys().await?.iter().filter(is_theirs) {
-            self.delete_key(cx, &key.id(), Some(key)).await?;
-        }
-        Ok(())
-    }
-
-    /// Whether it was there. Without `key`, it is one that cannot be read.
-    async fn delete_key(&self, cx: &Context, id: &KeyId, key: Option<&Key>) -> Result<bool> {
-        let of_unreadable = || {
-            self.shared.event(
-                cx,
-                "key.deleted".into(),
-                None,
-                id.as_str(),
-                event::changes(&json!({ "id": id.as_str() }), &json!({})),
-            )
-        };
-        let event = self.key_event(cx, key, None, Changes::new()).or_else(of_unreadable);
-        let existed = self.store.delete_key(id, event).await?;
-        self.credentials.forget(id);
-        existed.then(|| log(cx, id, "revoked"));
-        Ok(existed)
     }
 
     /// Whether it was new. It passes by the limits on the number of keys.
@@ -308,7 +285,7 @@ impl Access {
     }
 
     /// A team's managers do not see its admin keys, and so not their events either.
-    fn key_event(
+    pub(super) fn key_event(
         &self,
         cx: &Context,
         old: Option<&Key>,
@@ -360,7 +337,7 @@ fn check_admin_key(key: &Key) -> Result<()> {
     }
 }
 
-fn log(cx: &Context, key: &KeyId, outcome: &str) {
+pub(super) fn log(cx: &Context, key: &KeyId, outcome: &str) {
     let (request, caller) = (&*cx.request_id, cx.to_string());
     tracing::info!(request, caller, key = key.as_str(), outcome, "key");
 }

@@ -1,7 +1,7 @@
 //! How fast a caller may make links and other requests.
 
 use linklet_cache::{Buckets, LocalBuckets, MissLimit, Redis};
-use linklet_core::Rate;
+use linklet_core::{Rate, access::Key};
 
 use crate::{
     config::Config,
@@ -54,18 +54,30 @@ impl Limits {
         }
     }
 
-    /// Counts `links` against the caller's rate: all of them, or none.
+    /// Counts `links` against each of the caller's rates: all of them, or none.
     pub(crate) async fn take_links(&self, cx: &Context, links: u32) -> Result<()> {
-        let Some((bucket, rate)) = self.link_rate(cx).filter(|_| links > 0) else { return Ok(()) };
-        self.links.take(&bucket, rate, links).await.map_err(|wait| {
+        let rates = if links > 0 { self.link_rates(cx) } else { Vec::new() };
+        for (taken, (bucket, rate)) in rates.iter().enumerate() {
+            let Err(wait) = self.links.take(bucket, *rate, links).await else { continue };
+            self.give_back(&rates[..taken], links).await;
             let cure = if links > rate.count() { ", so send fewer in one request" } else { "" };
-            Failure::RateLimited { why: format!("You may create links at {rate}{cure}"), wait }
-        })
+            return Err(Failure::RateLimited {
+                why: format!("You may create links at {rate}{cure}"),
+                wait,
+            });
+        }
+        Ok(())
     }
 
     pub(crate) async fn give_back_links(&self, cx: &Context, links: u32) {
-        if let Some((bucket, rate)) = self.link_rate(cx).filter(|_| links > 0) {
-            self.links.give_back(&bucket, rate, links).await;
+        if links > 0 {
+            self.give_back(&self.link_rates(cx), links).await;
+        }
+    }
+
+    async fn give_back(&self, rates: &[(String, Rate)], links: u32) {
+        for (bucket, rate) in rates {
+            self.links.give_back(bucket, *rate, links).await;
         }
     }
 
@@ -97,20 +109,23 @@ impl Limits {
         }
     }
 
-    fn link_rate(&self, cx: &Context) -> Option<(String, Rate)> {
-        match &cx.principal {
-            Principal::Key(key, _) => {
-                let default = self.key?;
-                Some((key.id().to_string(), key.rate.or((!key.admin).then_some(default))?))
-            }
+    /// Each with the name of its bucket. A key's own comes first, and then those that it draws on.
+    fn link_rates(&self, cx: &Context) -> Vec<(String, Rate)> {
+        let of_key = |key: &Key| {
+            let default = self.key?;
+            Some((key.id().to_string(), key.rate.or((!key.admin).then_some(default))?))
+        };
+        let one = match &cx.principal {
+            Principal::Key(..) => return cx.keys_drawn_on().filter_map(of_key).collect(),
             Principal::Person(person) => {
                 self.key.filter(|_| !person.is_admin).map(|rate| (person.id.to_string(), rate))
             }
             Principal::Anonymous | Principal::Token(_) => {
-                Some((cx.address.to_string(), self.anonymous?))
+                self.anonymous.map(|rate| (cx.address.to_string(), rate))
             }
-            Principal::Operator => None,
-        }
+            Principal::Operator | Principal::System => None,
+        };
+        one.into_iter().collect()
     }
 
     /// With the rate in its name, a bucket starts afresh when an admin changes the rate.
@@ -120,7 +135,7 @@ impl Limits {
             let caller = cx.key().map_or_else(|| cx.to_string(), |key| key.owner.to_string());
             return Some(((meter, caller, String::new()), CALL_RATE));
         }
-        let (caller, rate) = self.link_rate(cx)?;
+        let (caller, rate) = self.link_rates(cx).pop()?;
         let rate = match rate.times(REQUESTS_PER_LINK) {
             rate if meter == Meter::Passwords && !rate.is_within(MAX_PASSWORD_RATE) => {
                 MAX_PASSWORD_RATE

@@ -9,6 +9,7 @@ mod keys;
 mod limits;
 mod payments;
 mod people;
+mod revoking;
 mod sessions;
 mod teams;
 
@@ -25,6 +26,7 @@ use linklet_core::{
 pub use self::{
     authorize::Action,
     keys::NewKey,
+    revoking::Issued,
     teams::{Member, Membership},
 };
 pub(crate) use self::{

@@ -76,6 +76,16 @@ impl Access {
         self.is_present(owner).await?.then_some(()).ok_or_else(absent)
     }
 
+    /// Whether `owner` is a person who has signed in, or has a member or a key.
+    pub(crate) async fn knows(&self, owner: &Owner) -> Result<bool> {
+        if let Some(id) = PersonId::of_space(owner) {
+            return Ok(self.person(&id).await?.is_some());
+        }
+        Ok((*owner == Owner::admin() && self.has_admin_key_in_settings())
+            || self.team(owner).await?.is_some()
+            || self.store.keys().await?.iter().any(|key| key.owner == *owner))
+    }
+
     /// Nobody could reach links that went to a mistyped person.
     pub(crate) async fn refuse_as_receiver(
         &self,

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fmt, sync::Arc};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use linklet_core::{
     Owner,
-    access::{Person, PersonId, Role, Team},
+    access::{Person, PersonId, Revocation, Role, Team},
     case,
     event::{changes, verb},
 };
@@ -163,6 +163,11 @@ impl Access {
                 changes,
             )
         };
+        if role.is_none()
+            && self.team(owner).await?.is_some_and(|team| member.role_in(&team).is_some())
+        {
+            self.note_revocation(Revocation::of_member(owner, &member.to_string())).await?;
+        }
         self.records.write_with_event(owner.as_str(), change, event).await?;
         self.directory.forget_teams().await;
         let (request, outcome) = (&*cx.request_id, role.map_or("removed", Role::as_str));

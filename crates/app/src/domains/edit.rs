@@ -59,10 +59,15 @@ impl Domains {
     /// Links that are deleted do not keep a domain.
     pub async fn remove_domain(self: &Arc<Self>, cx: &Context, host: Host) -> Result<()> {
         self.access.authorize(cx, Action::ManageDomains)?;
+        if host == self.public_url.host() {
+            return Err(Failure::invalid(
+                "host",
+                "is that of the default domain, which cannot be removed",
+            ));
+        }
         self.run_to_end(cx, None, async move |this, cx| {
             let domain = named(&*this.latest().await?, &host)?.clone();
-            let is_unused = async || match this.store.has_links_on(&host, this.shared.now()).await?
-            {
+            let is_unused = async || match this.store.has_links_on(&host).await? {
                 true => Err(Failure::DomainInUse(host.clone())),
                 false => Ok(()),
             };
@@ -139,7 +144,10 @@ impl Domains {
             match self.store.replace_domains(&new, old.version, event).await {
                 Err(StoreError::Conflict) => {}
                 Err(StoreError::Refused(_)) => return Err(Failure::LacksRight("update on meta")),
-                written => return Ok(written.map(|()| self.known.learn(new))?),
+                written => {
+                    self.shared.steps.note_write();
+                    return Ok(written.map(|()| self.known.learn(new))?);
+                }
             }
         }
         Err(Failure::contended())
@@ -155,19 +163,18 @@ impl Domains {
                 let why = format!("{name} is the public URL's host, and so the default domain");
                 return Err(Failure::HostTaken { field, why });
             }
+            if all.hosts().default.hosts().any(|it| it == name) {
+                let why = format!(
+                    "{name} leads to the default domain, whose links may be printed with it"
+                );
+                return Err(Failure::HostTaken { field, why });
+            }
             if let Some(holder) = all.find(name).filter(|holder| holder.host != host) {
                 return Err(taken(field, name, holder));
             }
         }
-        let (owners, urls) = (domain.owners.as_ref().map_or(0, Vec::len), &domain.fallbacks);
-        for (field, count, most) in [
-            ("otherHosts", domain.other_hosts.len(), Domain::MAX_OTHER_HOSTS),
-            ("owners", owners, Domain::MAX_OWNERS),
-        ] {
-            if count > most {
-                return Err(Failure::invalid(field, format!("may hold at most {most}")));
-            }
-        }
+        check_sizes(&domain)?;
+        let urls = &domain.fallbacks;
         for (field, url) in [("homeUrl", &urls.home_url), ("goneUrl", &urls.gone_url)] {
             if url.as_ref().is_some_and(Fallback::has_path) {
                 return Err(Failure::invalid(
@@ -187,8 +194,20 @@ impl Domains {
     }
 }
 
+pub(super) fn check_sizes(domain: &Domain) -> Result<()> {
+    for (field, count, most) in [
+        ("otherHosts", domain.other_hosts.len(), Domain::MAX_OTHER_HOSTS),
+        ("owners", domain.owners.as_ref().map_or(0, Vec::len), Domain::MAX_OWNERS),
+    ] {
+        if count > most {
+            return Err(Failure::invalid(field, format!("may hold at most {most}")));
+        }
+    }
+    Ok(())
+}
+
 impl DomainEdit {
-    fn apply(&self, mut domain: Domain) -> Domain {
+    pub(super) fn apply(&self, mut domain: Domain) -> Domain {
         fn set<T: Clone>(field: &mut T, new: &Option<T>) {
             new.iter().for_each(|new| field.clone_from(new));
         }
@@ -210,7 +229,7 @@ fn named<'a>(all: &'a DomainList, host: &Host) -> Result<&'a Domain> {
     found.map(|domain| &**domain).ok_or_else(|| Failure::NoSuchDomain(host.clone()))
 }
 
-fn taken(field: &'static str, host: &Host, holder: &Domain) -> Failure {
+pub(super) fn taken(field: &'static str, host: &Host, holder: &Domain) -> Failure {
     let why = match holder.host == *host {
         true => format!("{host} is a domain already"),
         false => format!("{host} is one of the other hosts of {}", holder.host),

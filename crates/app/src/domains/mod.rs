@@ -1,6 +1,7 @@
 //! Domains and blocked hosts.
 
 mod blocks;
+mod default;
 mod edit;
 
 use std::sync::Arc;

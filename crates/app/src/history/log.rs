@@ -10,7 +10,7 @@ use linklet_core::{
 };
 use tokio::time::sleep;
 
-use super::History;
+use super::{History, cursor::Cursor};
 use crate::{
     access::Action,
     context::Context,
@@ -18,20 +18,9 @@ use crate::{
     links::Whose,
 };
 
-/// Where a list of events goes on.
-#[derive(Clone, Copy)]
-pub enum EventCursor {
-    /// Back in time from before this position.
-    Before(i64),
-    /// Forwards from after this position.
-    After(i64),
-    /// Forwards from the present.
-    Now,
-}
-
-pub struct EventPage<C> {
+pub struct EventPage {
     pub items: Vec<Event>,
-    pub next: Option<C>,
+    pub next: Option<String>,
 }
 
 const FORGET_PAUSE: Duration = Duration::from_secs(60);
@@ -47,7 +36,7 @@ impl History {
         code: &Code,
         before: Option<&str>,
         limit: usize,
-    ) -> Result<EventPage<String>> {
+    ) -> Result<EventPage> {
         let link = self.links.readable_even_if_deleted(cx, code).await?;
         let prefix = link.event_id_prefix();
         if before.is_some_and(|id| !id.starts_with(&prefix)) {
@@ -69,9 +58,9 @@ impl History {
         &self,
         cx: &Context,
         whose: &Whose,
-        from: EventCursor,
+        cursor: Option<&str>,
         limit: usize,
-    ) -> Result<EventPage<EventCursor>> {
+    ) -> Result<EventPage> {
         let is_everything = cx.is_admin() && matches!(whose, Whose::Own);
         let owner =
             self.links.owner_to_list(cx, if is_everything { &Whose::Everyone } else { whose })?;
@@ -83,17 +72,20 @@ impl History {
             .map(|&kind| kind.into())
             .collect();
         let end = self.store.last_position().await? + 1;
-        let (positions, newest_first) = match from {
-            EventCursor::Before(position) => (1..position.min(end), true),
-            EventCursor::After(position) => (position.saturating_add(1).min(end)..end, false),
-            EventCursor::Now => (end..end, false),
+        let (positions, newest_first) = match self.read_cursor(cursor, end - 1).await? {
+            Cursor::Before(position) => (1..position, true),
+            Cursor::After(position) => (position + 1..end, false),
         };
         let found =
             self.store.events(EventQuery { owner, kinds, positions, newest_first, limit }).await?;
         let stopped_at = found.last().filter(|_| found.len() == limit).map(|last| last.position);
         let next = match newest_first {
-            true => stopped_at.map(EventCursor::Before),
-            false => Some(EventCursor::After(stopped_at.unwrap_or(end - 1))),
+            true => stopped_at.map(Cursor::Before),
+            false => Some(Cursor::After(stopped_at.unwrap_or(end - 1))),
+        };
+        let next = match next {
+            Some(next) => Some(self.write_cursor(next).await?),
+            None => None,
         };
         let on_own_domains = |event: &Event| {
             !event.is_about_a_link()

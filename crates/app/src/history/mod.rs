@@ -2,17 +2,18 @@
 
 mod clicks;
 mod courier;
+mod cursor;
 mod deliver;
 mod log;
 mod webhooks;
 
 use std::{sync::Arc, time::Duration};
 
-use linklet_core::history::HistoryStore;
+use linklet_core::{history::HistoryStore, store::IdentityStore};
 
 pub use self::{
     courier::{Courier, DELIVERY_TIME},
-    log::{EventCursor, EventPage},
+    log::EventPage,
     webhooks::WebhookEdit,
 };
 use crate::{
@@ -28,6 +29,7 @@ pub struct History {
     access: Arc<Access>,
     links: Arc<Links>,
     store: Arc<dyn HistoryStore>,
+    identity: Arc<dyn IdentityStore>,
     records: Records,
     history_retention: Option<Duration>,
     webhook_retry_time: Duration,
@@ -46,14 +48,14 @@ impl History {
             access: access.clone(),
             links: links.clone(),
             store: stores.history.clone(),
+            identity: stores.identity.clone(),
             records: Records::new(stores.records.clone(), shared.clock.clone()),
             history_retention: config.history_retention,
             webhook_retry_time: config.webhook_retry_time,
         }
     }
 
-    /// Starts the work that a service does unasked.
-    pub fn start_background_work(self: &Arc<Self>, courier: Arc<dyn Courier>) {
+    pub(crate) fn start_background_work(self: &Arc<Self>, courier: Arc<dyn Courier>) {
         tokio::spawn(self.clone().keep_forgetting());
         if self.shared.keeps_history {
             tokio::spawn(self.clone().keep_delivering(courier));

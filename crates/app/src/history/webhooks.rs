@@ -11,7 +11,7 @@ use linklet_core::{
 
 use super::{History, clicks, courier::Courier, deliver::NO_SUCH_WEBHOOK};
 use crate::{
-    access::{Action, Meter},
+    access::{Action, Issued, Meter},
     context::Context,
     failure::{Failure, Result},
     links::Whose,
@@ -73,6 +73,9 @@ impl History {
             ));
         }
         self.access.limits.take(cx, Meter::Calls)?;
+        if let Some(owner) = &owner {
+            self.links.refuse_unknown_owner(cx, owner, "owner").await?;
+        }
         let (events, url) = (check_kinds(events, owner.as_ref())?, check_url(courier, url).await?);
         self.run_to_end(cx, None, async move |this, cx| {
             this.refuse_one_too_many(owner.as_ref()).await?;
@@ -232,11 +235,16 @@ impl History {
         self.records.write_with_event(id, change, event).await
     }
 
-    /// They would go on telling a removed person of what happens to their links, or to everything.
-    pub(crate) async fn switch_off_webhooks_of(&self, cx: &Context, id: &PersonId) -> Result<()> {
-        let is_theirs = |it: &Webhook| match &it.owner {
-            Some(owner) => *owner == id.own_space(),
-            None => it.created_by.id.as_deref() == Some(id.as_str()),
+    /// They would go on telling a removed person of what happens.
+    pub(crate) async fn switch_off_webhooks_of(
+        &self,
+        cx: &Context,
+        id: &PersonId,
+        issued: &Issued,
+    ) -> Result<()> {
+        let is_theirs = |it: &Webhook| {
+            it.owner == Some(id.own_space())
+                || it.created_by.id.as_ref().is_some_and(|maker| issued.ids.contains(maker))
         };
         for webhook in self.records.all(is_theirs).await? {
             let switched_off = |mut webhook: Webhook| {

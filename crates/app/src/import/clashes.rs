@@ -49,6 +49,15 @@ pub(super) fn reconcile(old: &Link, incoming: &Incoming, update: bool) -> Result
     if old.is_unreadable() {
         return Err(clash(old, "is damaged here; delete it, then undelete it and use --update"));
     }
+    if new.is_remnant() && old.owner == new.owner {
+        return Ok(old.clone());
+    }
+    if old.is_remnant() {
+        return Err(clash(
+            old,
+            "is held here for the owner of a purged link; `linklet release` frees it",
+        ));
+    }
     let (is_ours, is_deleted) = (old.id == new.id, old.deleted_at.is_some());
     if update && is_ours && !is_drawn && !is_deleted {
         return updated(old, new, given);

@@ -1,7 +1,8 @@
 //! The domains that an import makes, and puts its links on.
 
 use linklet_core::{
-    domains::{Domain, DomainList},
+    Host,
+    domains::{Domain, DomainList, Hosts},
     links::Code,
 };
 
@@ -13,6 +14,9 @@ use crate::{
 
 impl Import<'_> {
     pub(super) async fn write_domain(&mut self, wanted: &Domain) -> Result<Outcome> {
+        if self.domains.hosts().default.hosts().any(|it| *it == wanted.host) {
+            return Ok(Outcome::Repeat);
+        }
         let (app, is_new) = (self.app, self.domains.find(&wanted.host).is_none());
         let free: Vec<_> = wanted
             .other_hosts
@@ -51,6 +55,37 @@ impl Import<'_> {
         }
         let takes_visits = self.had_links && (is_new || !free.is_empty());
         Ok(Outcome::Domain { host: wanted.host.clone(), other_hosts: free, is_new, takes_visits })
+    }
+
+    pub(super) async fn write_hosts(&mut self, wanted: &Hosts) -> Result<Outcome> {
+        let merge = |all: &DomainList, Hosts { default, retired }: &mut Hosts| {
+            let is_free =
+                |host: &&Host| all.find(host).is_none() && !all.hosts().retired.contains(host);
+            if default.other_hosts.is_empty() && default.owners.is_none() {
+                default.owners.clone_from(&wanted.default.owners);
+                default.other_hosts.extend(
+                    wanted
+                        .default
+                        .other_hosts
+                        .iter()
+                        .filter(is_free)
+                        .take(Domain::MAX_OTHER_HOSTS)
+                        .cloned(),
+                );
+            }
+            default
+                .public_hosts
+                .extend(wanted.default.public_hosts.iter().filter(is_free).cloned());
+            retired.extend(wanted.retired.iter().filter(is_free).cloned());
+            Ok(())
+        };
+        let mut merged = self.domains.hosts().clone();
+        merge(&self.domains, &mut merged)?;
+        if merged != *self.domains.hosts() && !self.mode.dry_run {
+            self.app.domains.change_hosts(&self.cx, merge).await?;
+            self.domains = self.app.domains.current().await?;
+        }
+        Ok(Outcome::Repeat)
     }
 
     /// A file may name a domain by any of its hosts.

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use linklet_core::{
     Host, Time,
-    access::{Key, Person, Team},
-    domains::{Block, Domain},
+    access::{Key, Person, Revocation, Team},
+    domains::{Block, Domain, Hosts},
     event::Event,
     history::Webhook,
     links::{Lifetimes, Link},
@@ -24,6 +24,10 @@ pub enum Item {
     Event(Box<Event>),
     /// It comes before its links. One that exists only gains other hosts, and URLs that it lacks.
     Domain(Box<Domain>),
+    /// They come after the domains. A host that leads somewhere already stays there.
+    Hosts(Hosts),
+    /// It comes after the keys and teams.
+    Revocation(Revocation),
 }
 
 pub struct Incoming {

@@ -69,6 +69,8 @@ pub enum Outcome {
     Event,
     /// The row only repeats an earlier one.
     Repeat,
+    /// It was taken away here, and stays so. Holds what it is.
+    Revoked(String),
     Refused(String),
 }
 
@@ -151,6 +153,7 @@ impl<'a> Import<'a> {
             stream::iter(finish).buffered(CALLS_AT_ONCE).try_collect().boxed().await?;
         if !this.mode.dry_run {
             this.add_clicks(clicks.into_iter().flatten()).await?;
+            this.app.shared.steps.step_if_due().await;
         }
         Ok(outcomes)
     }
@@ -166,10 +169,9 @@ impl<'a> Import<'a> {
     /// Puts a link on its domain, and writes anything else.
     async fn place(&mut self, item: Item) -> Result<Admitted> {
         match item {
-            Item::Key(key) => {
-                let is_new = self.app.access.import_key(&self.cx, &key, self.mode.dry_run).await?;
-                Ok(Err(Outcome::Record { is_new }))
-            }
+            Item::Key(key) => self.write_key(&key).await.map(Err),
+            Item::Revocation(it) => self.write_revocation(it).await.map(Err),
+            Item::Hosts(hosts) => self.write_hosts(&hosts).await.map(Err),
             Item::Person(person) => self.write_person(*person).await.map(Err),
             Item::Team(team) => self.write_team(&team).await.map(Err),
             Item::Block(block) => self.write_block(block).await.map(Err),
@@ -215,12 +217,18 @@ impl<'a> Import<'a> {
     async fn refuse_if_it_hides_an_alias(&self, item: &mut Admitted) -> Result<()> {
         let Some(Incoming { link, .. }) = incoming(item) else { return Ok(()) };
         let Some(lower) = link.code.lower_case() else { return Ok(()) };
-        let leads_elsewhere = |alias: Link| alias.is_alias && alias.target != link.target;
-        if self.app.links.stored(&lower).await?.is_some_and(leads_elsewhere)
+        let leads_elsewhere = |alias: Link| {
+            let is_anothers = alias.owner.is_some() && alias.owner != link.owner;
+            let is_remnant = alias.is_remnant() || link.is_remnant();
+            alias.is_alias
+                && ((is_anothers && alias.is_dead(self.app.now()))
+                    || (!is_remnant && alias.target != link.target))
+        };
+        if self.app.links.holder(&lower).await?.is_some_and(leads_elsewhere)
             && self.app.links.store.link(&link.code).await?.is_none()
         {
             let why = format!(
-                "differs only in case from the alias {:?}, which leads elsewhere",
+                "differs only in case from the alias {:?}, which leads elsewhere or is another owner's",
                 lower.as_str()
             );
             *item = Err(Outcome::Refused(clash(link, why).to_string()));
@@ -242,11 +250,7 @@ impl<'a> Import<'a> {
             .filter(|old| old.id == link.id)
             .is_none_or(gains_limit)
         {
-            self.app
-                .links
-                .visits
-                .spend_visits(&link.route(), row.visits_spent, row.visits_spent)
-                .await?;
+            self.app.links.visits.spend_visits(link.id, row.visits_spent, row.visits_spent).await?;
         }
         Ok(())
     }
@@ -257,6 +261,7 @@ impl<'a> Import<'a> {
         mut row: Incoming,
         inserted: Option<(Decision, Result<(), StoreError>)>,
     ) -> Result<(Outcome, Option<NewClicks>)> {
+        let was_free = matches!(inserted, Some((_, Ok(()))));
         let (Written { mut link, effect }, shortened) = match inserted {
             Some(((link, shortened), Ok(()))) => {
                 (Written { link, effect: Effect::Created }, shortened)
@@ -277,7 +282,11 @@ impl<'a> Import<'a> {
         };
         let stranded_on = row.published.host.filter(leads_elsewhere);
         let lost_old_days = self.app.stats.drop_old_detail(&mut row.days);
-        let has_clicks = link.id == row.link.id && !row.totals.is_empty();
+        let mut has_clicks = link.id == row.link.id && !link.is_remnant() && !row.totals.is_empty();
+        if has_clicks && !was_free && row.is_archived {
+            // The export may be this store's own.
+            has_clicks = !self.app.stats.has_counted(link.id, &row.totals).await?;
+        }
         let clicks = has_clicks.then(|| NewClicks::of(&link, row.totals, row.days));
         let shortened = shortened.filter(|_| effect != Effect::Unchanged);
         let is_drawn = row.is_drawn;
@@ -295,9 +304,9 @@ impl<'a> Import<'a> {
                 Ok(link)
             };
             let written = if self.mode.dry_run {
-                self.app.links.preview_link(&row.link.code, change).await
+                self.app.links.preview_name(&row.link.code, change).await
             } else {
-                self.app.links.write_link(&self.cx, &row.link.code, change).await
+                self.app.links.write_name(&self.cx, &row.link.code, change).await
             };
             let Err(Failure::AliasTaken(taken)) = written else {
                 return Ok((written?, shortened.into_inner()));
@@ -311,6 +320,10 @@ impl<'a> Import<'a> {
 
     /// What should stand under the row's code, given that `old` does now.
     fn decide(&self, row: &Incoming, old: Option<&Link>, now: Time) -> Result<Decision> {
+        // Its owner may bring a purged link back.
+        let old = old.filter(|old| {
+            !old.is_remnant() || row.link.is_remnant() || old.owner != row.link.owner
+        });
         let mut link = match old {
             None => row.link.clone(),
             Some(old) if row.is_drawn && old.id != row.link.id => {

@@ -1,7 +1,7 @@
 //! All but the links and domains that an import brings.
 
 use linklet_core::{
-    access::{Person, PersonId, Team},
+    access::{Key, Person, PersonId, Revocation, Team},
     domains::{Block, Blocklist},
     history::Webhook,
 };
@@ -13,6 +13,21 @@ use crate::{
 };
 
 impl Import<'_> {
+    pub(super) async fn write_key(&self, key: &Key) -> Result<Outcome> {
+        let (access, id) = (&self.app.access, key.id());
+        if access.was_revoked(&Revocation::of_key(&id)).await? {
+            return Ok(Outcome::Revoked(format!("The key {id} of {}", key.owner)));
+        }
+        Ok(Outcome::Record { is_new: access.import_key(&self.cx, key, self.mode.dry_run).await? })
+    }
+
+    pub(super) async fn write_revocation(&self, revocation: Revocation) -> Result<Outcome> {
+        if !self.mode.dry_run {
+            self.app.access.note_revocation(revocation).await?;
+        }
+        Ok(Outcome::Repeat)
+    }
+
     /// No file can sign anyone in.
     pub(super) async fn write_person(&self, mut person: Person) -> Result<Outcome> {
         person.sessions.clear();
@@ -90,8 +105,17 @@ impl Import<'_> {
         let people = people.map(|(id, role)| (Member::Person(id.clone()), *role));
         let wanted: Vec<_> =
             people.chain(groups.map(|(name, role)| (Member::Group(name.clone()), *role))).collect();
-        let mut lacking = Vec::new();
+        let (mut lacking, mut revoked) = (Vec::new(), Vec::new());
         for (member, role) in wanted {
+            if self
+                .app
+                .access
+                .was_revoked(&Revocation::of_member(&team.owner, &member.to_string()))
+                .await?
+            {
+                revoked.push(member.to_string());
+                continue;
+            }
             let person = match &member {
                 Member::Person(id) => self.app.access.person(id).await?,
                 Member::Group(_) => None,
@@ -104,6 +128,13 @@ impl Import<'_> {
                 Err(why @ Failure::Invalid { .. }) => return refused(why.to_string()),
                 written => written?,
             }
+        }
+        if !revoked.is_empty() {
+            return Ok(Outcome::Revoked(format!(
+                "The place of {} in {}",
+                revoked.join(", "),
+                team.owner
+            )));
         }
         Ok(Outcome::Record { is_new: !lacking.is_empty() })
     }

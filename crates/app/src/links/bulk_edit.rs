@@ -13,7 +13,7 @@ use super::{
     Links,
     edit::{LinkEdit, Prepared, refuse_to_edit},
     find::Search,
-    write::{BATCH, Effect, Written},
+    write::{BATCH, Effect, Written, as_link},
 };
 use crate::{
     access::{Action, Meter},
@@ -116,12 +116,8 @@ impl Links {
         match selection {
             Selection::Codes(all, done) => {
                 let codes = &all[all.len().min(*done)..all.len().min(*done + BATCH)];
-                let found = self
-                    .store
-                    .links(codes)
-                    .await?
-                    .into_iter()
-                    .filter(|link| !link.is_purged(self.shared.now()));
+                let found =
+                    self.store.links(codes).await?.into_iter().filter(|link| !link.is_remnant());
                 let (mut found, mut links): (HashMap<_, _>, _) =
                     (found.map(|link| (link.code.clone(), link)).collect(), Vec::new());
                 for code in codes {
@@ -212,7 +208,7 @@ impl Links {
         below: &[Link],
         now: Time,
     ) -> Result<Link> {
-        self.access.authorize(cx, Action::Manage(old))?;
+        self.access.authorize(cx, Action::Manage(as_link(Some(old))?))?;
         if change.delete && !old.is_unreadable() {
             return Ok(old.clone().deleted(now));
         }

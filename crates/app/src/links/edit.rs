@@ -24,7 +24,7 @@ pub struct LinkEdit {
     pub expiry: Option<Expiry>,
     pub options: Options,
     pub password: Option<Option<Password>>,
-    /// From an admin who leaves `blocked` out, this blocks or unblocks the link.
+    /// From an admin who leaves `blocked` out, `true` blocks the link. Only `blocked` lifts a block.
     pub disabled: Option<bool>,
     pub blocked: Option<bool>,
     pub owner: Option<Owner>,
@@ -72,7 +72,7 @@ impl Links {
             .try_for_each(|it| self.domains.refuse_short_url(&domains, "longUrl", it))?;
         self.admit_policy(&domains, &alone)?;
         if let Some(owner) = &fields.owner {
-            self.access.refuse_as_receiver(owner, "owner").await?;
+            self.refuse_unknown_owner(cx, owner, "owner").await?;
         }
         let salt = Seed::new(&mut rand::rng());
         let password = match &fields.password {
@@ -132,7 +132,7 @@ impl Links {
     }
 
     /// Counts the request, checks a manage token, and then runs `work` to its end.
-    async fn admit_change<F: Future<Output = Result<Link>> + Send>(
+    pub(super) async fn admit_change<F: Future<Output = Result<Link>> + Send>(
         self: &Arc<Self>,
         cx: &Context,
         code: Code,
@@ -159,7 +159,6 @@ impl Links {
         change: impl Fn(&Link, Time) -> Result<Link>,
     ) -> Result<Link> {
         let written = self.write_link(cx, code, |link, now| {
-            let link = link.ok_or(Failure::NoSuchLink)?;
             if seen.is_for_another(link) {
                 return Err(Failure::Replaced);
             }
@@ -196,13 +195,12 @@ impl Links {
             }
             (Some(true), None) if cx.is_admin() => link.blocked = true,
             (Some(true), None) => link.disabled = true,
-            (Some(false), None) => (link.disabled, link.blocked) = (false, false),
+            (Some(false), None) => link.disabled = false,
             (None, None) => {}
         }
         if let Some(to) = edit.owner.as_ref().filter(|to| old.owner.as_ref() != Some(to)) {
             self.access.authorize(cx, Action::Move { from: old.owner.as_ref(), to })?;
-            let domain = old.code.domain().and_then(|host| domains.find(&host));
-            domain.iter().try_for_each(|it| self.access.authorize(cx, Action::MoveOn(it, to)))?;
+            self.access.authorize(cx, Action::MoveOn(domains, old.code.domain().as_ref(), to))?;
             link = link.given_to(to);
         }
         if let Some(expiry) = edit.expiry {
@@ -225,7 +223,6 @@ pub(crate) fn refuse_to_edit(cx: &Context, link: &Link, edit: &LinkEdit) -> Resu
         return Err(Failure::Damaged("record"));
     }
     // A block outlasts a delete, so an admin can set and lift one on a tombstone.
-    let sets_block = cx.is_admin()
-        && (edit.blocked.is_some() || edit.disabled.is_some_and(|off| off || link.blocked));
+    let sets_block = cx.is_admin() && (edit.blocked.is_some() || edit.disabled == Some(true));
     if link.deleted_at.is_some() && !sets_block { Err(Failure::Gone) } else { Ok(()) }
 }

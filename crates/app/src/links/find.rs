@@ -175,7 +175,7 @@ impl Search {
             let has = |tag: &String| link.tags.iter().any(|it| case::fold(it.as_str()) == *tag);
             is_in_condition
                 && self.is_on_domain(link)
-                && !link.is_purged(now)
+                && !link.is_remnant()
                 && self.target.as_ref().is_none_or(|target| *target == link.target)
                 && (self.created_by.is_none()
                     || link.created_by.as_ref().is_some_and(|it| it.id == self.created_by))

@@ -5,9 +5,11 @@ mod create;
 mod edit;
 mod find;
 mod handover;
+mod names;
 mod nesting;
 mod policy;
 mod precondition;
+mod purge;
 mod read;
 mod tags;
 mod whole_owner;
@@ -18,6 +20,7 @@ use std::{sync::Arc, time::Duration};
 use linklet_cache::{HashingThread, Publisher};
 use linklet_core::{
     links::{CodeStyle, Lifetimes, LinkStore, VisitCounts},
+    stats::StatsStore,
     store::ClaimStore,
 };
 use tokio::sync::Semaphore;
@@ -39,6 +42,7 @@ use crate::{
     config::{Config, Stores},
     domains::Domains,
     locks::Locks,
+    records::Records,
     shared::{Feature, Shared},
 };
 
@@ -48,7 +52,10 @@ pub struct Links {
     domains: Arc<Domains>,
     pub(crate) store: Arc<dyn LinkStore>,
     pub(crate) visits: Arc<dyn VisitCounts>,
+    /// Only to tell whether a dead link has clicks.
+    totals: Arc<dyn StatsStore>,
     claims: Arc<dyn ClaimStore>,
+    records: Records,
     publisher: Publisher,
     hashing: HashingThread,
     locks: Locks,
@@ -77,7 +84,9 @@ impl Links {
             domains: domains.clone(),
             store: stores.links.clone(),
             visits: stores.visits.clone(),
+            totals: stores.stats.clone(),
             claims: stores.claims.clone(),
+            records: Records::new(stores.records.clone(), shared.clock.clone()),
             publisher,
             hashing: HashingThread::default(),
             locks: Locks::default(),

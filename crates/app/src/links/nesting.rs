@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// How many ways of writing the start of a name are looked for.
-const MAX_CASES: usize = 256;
+pub(super) const MAX_CASES: usize = 256;
 
 impl Links {
     /// Before a new link is written. `typed` is its alias as it was typed, if that differs.
@@ -77,23 +77,25 @@ impl Links {
         let (start, domain) = (format!("{}/", code.name()), code.domain());
         let mut found = Vec::new();
         // The other cases of a long name are cut short, and may then fit many other names.
-        for prefixes in [vec![start.to_lowercase()], cases_of_start(&start)] {
+        for prefixes in [vec![start.to_lowercase()], case::forms_of_start(&start, MAX_CASES)] {
             let some =
                 self.store.links_starting_with(&prefixes, domain.as_ref(), MAX_NAMES_BELOW + 1);
             found.extend(some.await?);
         }
         let (start, now) = (case::fold(&start), self.shared.now());
-        found.retain(|it| !it.is_purged(now) && case::fold(it.code.name()).starts_with(&start));
+        found.retain(|it| {
+            !self.lifetimes.is_free(it, now) && case::fold(it.code.name()).starts_with(&start)
+        });
         Ok(found)
     }
 
-    /// Dead ones too, since they may come back.
+    /// Dead ones too, and the names that they left held.
     async fn forwarding_above(&self, code: &Code) -> Result<Vec<Link>> {
         let mut found = Vec::new();
         for name in code.above() {
-            found.extend(self.stored(&name).await?);
+            found.extend(self.holder(&name).await?);
             if let Some(lower) = name.lower_case() {
-                found.extend(self.stored(&lower).await?.filter(|link| link.is_alias));
+                found.extend(self.holder(&lower).await?.filter(|link| link.is_alias));
             }
         }
         found.retain(|link| link.policy.forward_path);
@@ -101,24 +103,11 @@ impl Links {
     }
 
     async fn list_below(&self, cx: &Context, above: &Code, names: &[&Code]) -> Result<Link> {
-        let written = self.write_link(cx, above, |link, _| {
+        let written = self.write_name(cx, above, |link, _| {
             let mut link = link.ok_or_else(Failure::contended)?.clone();
             names.iter().for_each(|name| link.policy.note_name_below(name));
             Ok(link)
         });
         Ok(written.await?.link)
     }
-}
-
-/// Every way of writing as much of `text` as has at most [`MAX_CASES`] of them.
-fn cases_of_start(text: &str) -> Vec<String> {
-    let mut starts = vec![String::new()];
-    for forms in text.chars().map(case::forms) {
-        if starts.len() * forms.len() > MAX_CASES {
-            break;
-        }
-        let longer = |start| forms.iter().map(move |form| format!("{start}{form}"));
-        starts = starts.iter().flat_map(longer).collect();
-    }
-    starts
 }

@@ -5,7 +5,7 @@ use linklet_core::{
     links::{Code, Link, Scope, State},
 };
 
-use super::{Links, precondition::IfMatch};
+use super::{Links, precondition::IfMatch, write::as_link};
 use crate::{
     access::{Action, Meter, NOT_YOURS},
     context::{Context, Principal},
@@ -46,12 +46,13 @@ impl Links {
             })?;
             self.access.limits.take(cx, Meter::Reads)?;
         }
-        let Some(link) = self.stored(code).await? else {
+        let Some(link) = self.holder(code).await? else {
             if is_keyless {
                 self.access.limits.scans.missed_code(cx.address, code);
             }
             return Err(Failure::NoSuchLink);
         };
+        let link = as_link(Some(link))?;
         if link.is_unreadable() {
             return Err(Failure::Damaged("record"));
         }
@@ -82,7 +83,7 @@ impl Links {
             self.access.limits.take(cx, Meter::Reads)?;
             self.check_token(cx, token, code, &IfMatch::default()).await?
         } else {
-            self.stored(code).await?.ok_or(Failure::NoSuchLink)?
+            as_link(self.holder(code).await?)?
         };
         self.access.authorize(cx, Action::Read(&link)).map(|()| link)
     }
@@ -112,6 +113,6 @@ impl Links {
     }
 
     pub(crate) async fn stored(&self, code: &Code) -> Result<Option<Link>> {
-        Ok(self.store.link(code).await?.filter(|link| !link.is_purged(self.shared.now())))
+        Ok(self.store.link(code).await?.filter(|link| !link.is_remnant()))
     }
 }

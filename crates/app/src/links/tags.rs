@@ -28,12 +28,12 @@ const MAX_PROBES: usize = 32;
 impl Links {
     pub async fn tags(&self, cx: &Context, whose: &Whose) -> Result<Tags> {
         let scope = self.owner_to_list(cx, whose)?.map_or(Scope::All, Scope::Owner);
-        let (started, now) = (Instant::now(), self.shared.now());
+        let started = Instant::now();
         let (mut counts, mut before) = (HashMap::<_, (Tag, u64)>::new(), None);
         loop {
             let batch = self.store.list(&scope, before.as_ref(), STRIDE).await?;
             before = batch.last().filter(|_| batch.len() == STRIDE).map(Position::of_creation);
-            let live = batch.iter().filter(|it| it.deleted_at.is_none() && !it.is_purged(now));
+            let live = batch.iter().filter(|it| it.deleted_at.is_none());
             for link in live.filter(|it| self.access.works_on(cx, it.code.domain().as_ref())) {
                 let once_each: HashMap<_, _> =
                     link.tags.iter().map(|tag| (case::fold(tag.as_str()), tag)).collect();

@@ -9,7 +9,7 @@ use linklet_core::{
 use tokio::time::Instant;
 
 use super::{
-    Links,
+    Links, Written,
     write::{BATCH, Effect},
 };
 use crate::{
@@ -34,7 +34,12 @@ const TIME_LIMIT: Duration = Duration::from_secs(45);
 impl Links {
     pub async fn block_all_of(self: &Arc<Self>, cx: &Context, owner: Owner) -> Result<Swept> {
         self.access.authorize(cx, Action::ManageBlocks)?;
-        self.change_all_of(cx, owner, |link| Link { blocked: true, ..link }).await
+        if !self.owner_exists(&owner).await? {
+            return Err(Failure::NotFound(
+                "No owner of this name has a member, a key or a link. Check its spelling.",
+            ));
+        }
+        self.change_all_of(cx, owner, |link| Link { blocked: !link.is_remnant(), ..link }).await
     }
 
     /// Each link is changed in a write of its own, and one that is done needs no other. So after a
@@ -65,7 +70,11 @@ impl Links {
                 for written in this.write_links(&cx, links, if_still_theirs).await {
                     match written {
                         Err(Failure::NoSuchLink) => {}
-                        written => outcome.changed += u64::from(written?.effect == Effect::Changed),
+                        written => {
+                            let Written { link, effect } = written?;
+                            outcome.changed +=
+                                u64::from(effect == Effect::Changed && !link.is_remnant());
+                        }
                     }
                 }
             }

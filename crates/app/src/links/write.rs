@@ -3,7 +3,7 @@
 //! What must follow every write hangs on `insert_links` and `replace_links`, so that no use case can
 //! forget it: the version, the purge time, the event, the caches and the line in the log.
 
-use std::time::Duration;
+use std::{borrow::Borrow, time::Duration};
 
 use futures_util::{StreamExt, stream};
 use linklet_core::{
@@ -19,6 +19,7 @@ use tokio::{
 
 use super::{Links, MANY_AT_ONCE};
 use crate::{
+    Principal,
     context::Context,
     failure::{Failure, Result},
 };
@@ -56,15 +57,26 @@ impl Links {
         let stored = links.iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_ok());
         let stored: Vec<_> = stored.map(|(link, _)| *link).collect();
         stored.iter().for_each(|link| cx.log(&link.code, "created"));
+        self.note_write(stored.len());
         self.publisher.created(&stored).await;
         outcomes
     }
 
-    /// Reads the link under `code`, asks `change` what should be there, and writes that by
+    /// [`Links::write_name`], for a link that must be there.
+    pub(crate) async fn write_link(
+        &self,
+        cx: &Context,
+        code: &Code,
+        change: impl Fn(&Link, Time) -> Result<Link>,
+    ) -> Result<Written> {
+        self.write_name(cx, code, |old, now| change(as_link(old)?, now)).await
+    }
+
+    /// Reads what holds the name `code`, asks `change` what should be there, and writes that by
     /// compare-and-swap. It starts over if someone else wrote in between.
     ///
     /// `change` gets `None` for a free code. If it returns the link as it is, nothing is written.
-    pub(crate) async fn write_link(
+    pub(crate) async fn write_name(
         &self,
         cx: &Context,
         code: &Code,
@@ -77,7 +89,7 @@ impl Links {
         let _turn = timeout_at(deadline, turn).await.map_err(|_| Failure::contended())?;
         while Instant::now() < deadline {
             let (stored, now) = (self.store.link(code).await?, self.shared.now());
-            let old = stored.as_ref().filter(|link| !link.is_purged(now));
+            let old = stored.as_ref().filter(|link| !self.lifetimes.is_free(link, now));
             let new = change(old, now)?;
             let effect = Effect::of(old, &new);
             let new = match (effect, &stored) {
@@ -97,13 +109,13 @@ impl Links {
         Err(Failure::contended())
     }
 
-    /// What [`Links::write_link`] would do.
-    pub(crate) async fn preview_link(
+    /// What [`Links::write_name`] would do.
+    pub(crate) async fn preview_name(
         &self,
         code: &Code,
         change: impl Fn(Option<&Link>, Time) -> Result<Link>,
     ) -> Result<Written> {
-        let old = self.stored(code).await?;
+        let old = self.holder(code).await?;
         let link = change(old.as_ref(), self.shared.now())?;
         Ok(Written { effect: Effect::of(old.as_ref(), &link), link })
     }
@@ -118,7 +130,7 @@ impl Links {
     ) -> Vec<Result<Written>> {
         let (now, change) = (self.shared.now(), &change);
         let plan = |old: &Link| {
-            let new = if old.is_purged(now) { Err(Failure::NoSuchLink) } else { change(old, now) }?;
+            let new = change(old, now)?;
             Ok(match Effect::of(Some(old), &new) {
                 Effect::Unchanged => Written { link: new, effect: Effect::Unchanged },
                 effect => Written { link: self.lifetimes.stamp(new, now), effect },
@@ -142,7 +154,7 @@ impl Links {
                                 now,
                             )
                         };
-                        self.write_link(cx, &old.code, again).await
+                        self.write_name(cx, &old.code, again).await
                     }
                     Some(Err(error)) => Err(error.into()),
                     _ => planned,
@@ -165,10 +177,15 @@ impl Links {
 
     /// `old` is whatever stood under the link's code.
     fn link_event(&self, cx: &Context, old: Option<&Link>, new: &Link) -> Option<Event> {
-        if !self.shared.keeps_history {
+        if !self.shared.keeps_history || matches!(cx.principal, Principal::System) {
             return None;
         }
-        let old = old.filter(|old| old.id == new.id);
+        if new.is_remnant() {
+            let owner = old.filter(|_| new.is_free())?.owner.clone();
+            let event = self.shared.bare_event(cx, "link.released".into(), new.code.as_str());
+            return Some(Event { id: new.event_id(false), owner, ..event });
+        }
+        let old = old.filter(|old| old.id == new.id && !old.is_remnant());
         let kind = match old.map(|old| (old.deleted_at, new.deleted_at)) {
             None => "link.created",
             Some((None, Some(_))) => "link.deleted",
@@ -188,13 +205,26 @@ impl Links {
     }
 
     /// Writes each pair's second link over its first.
-    async fn replace_links(
+    pub(super) async fn replace_links(
         &self,
         cx: &Context,
         pairs: &[(&Link, &Link)],
     ) -> Vec<Result<(), StoreError>> {
         if pairs.is_empty() {
             return Vec::new();
+        }
+        let is_dropped = |(old, new): &&(&Link, &Link)| {
+            !old.is_remnant() && (new.is_remnant() || new.id != old.id)
+        };
+        if let Err(failure) =
+            self.note_dropped(pairs.iter().filter(is_dropped).map(|pair| pair.0)).await
+        {
+            let error = if let Failure::Store(error) = failure {
+                error
+            } else {
+                StoreError::Internal(failure.to_string())
+            };
+            return vec![Err(error); pairs.len()];
         }
         let replacements = pairs.iter().map(|&(old, new)| Replacement {
             link: new.clone(),
@@ -206,10 +236,42 @@ impl Links {
         let written = pairs.iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_ok());
         let written: Vec<_> = written.map(|(pair, _)| *pair).collect();
         written.iter().for_each(|(old, new)| cx.log(&new.code, describe(old, new)));
+        self.note_write(written.len());
         let noticeable = written.iter().filter(|(old, new)| concerns_visitors(old, new));
         self.publisher.changed(&noticeable.map(|pair| pair.1).collect::<Vec<_>>()).await;
         outcomes
     }
+
+    /// The one write that keeps a link's version, since nobody can see it. A link that has changed
+    /// meanwhile got its time then.
+    pub(super) async fn set_purge_times(&self, links: Vec<(Link, Option<Time>)>) -> Result<()> {
+        if links.is_empty() {
+            return Ok(());
+        }
+        let with_time = |(old, purge_at): (Link, _)| Replacement {
+            link: Link { purge_at, ..old.clone() },
+            old,
+            concerns_visitors: false,
+            event: None,
+        };
+        let outcomes = self.store.replace(links.into_iter().map(with_time).collect()).await;
+        Ok(outcomes
+            .into_iter()
+            .filter(|it| *it != Err(StoreError::Conflict))
+            .collect::<Result<(), _>>()?)
+    }
+
+    fn note_write(&self, links: usize) {
+        if links > 0 {
+            self.shared.steps.note_write();
+        }
+    }
+}
+
+/// For a caller who asks about the link under a name.
+pub(super) fn as_link<L: Borrow<Link>>(holder: Option<L>) -> Result<L> {
+    let holder = holder.ok_or(Failure::NoSuchLink)?;
+    if holder.borrow().is_remnant() { Err(Failure::Gone) } else { Ok(holder) }
 }
 
 fn concerns_visitors(old: &Link, new: &Link) -> bool {
@@ -227,7 +289,9 @@ impl Effect {
     fn of(old: Option<&Link>, new: &Link) -> Self {
         match old {
             Some(old) if old == new => Self::Unchanged,
-            Some(old) if old.id == new.id => Self::Changed,
+            Some(old) if old.id == new.id && (new.is_remnant() || !old.is_remnant()) => {
+                Self::Changed
+            }
             _ => Self::Created,
         }
     }
@@ -235,7 +299,9 @@ impl Effect {
 
 fn describe(old: &Link, new: &Link) -> &'static str {
     match ((old.deleted_at, new.deleted_at), (old.blocked, new.blocked)) {
-        _ if old.id != new.id => "created",
+        _ if new.is_free() && old.owner.is_some() => "released",
+        _ if new.is_remnant() && !old.is_remnant() => "purged",
+        _ if Effect::of(Some(old), new) == Effect::Created => "created",
         ((None, Some(_)), _) => "deleted",
         ((Some(_), None), _) => "restored",
         (_, (false, true)) => "blocked",

@@ -47,6 +47,16 @@ impl Stats {
         ids.iter().map(clicks).collect()
     }
 
+    /// The same for an export, which must not go out without them.
+    pub async fn all_clicks_of(&self, links: &[Link]) -> Result<Vec<u64>> {
+        let all = self.store.totals(&links.iter().map(|link| link.id).collect::<Vec<_>>()).await?;
+        let clicks = |link: &Link| match all.get(&link.id) {
+            Some(None) => Err(Failure::DamagedStatistics(link.code.clone())),
+            totals => Ok(totals.and_then(Option::as_ref).map_or(0, |it| it.clicks)),
+        };
+        links.iter().map(clicks).collect()
+    }
+
     /// For an export: all of each link's. One that cannot be read is `None`.
     pub async fn all_buckets(
         &self,
@@ -70,6 +80,13 @@ impl Stats {
         Ok(self.store.add_clicks(clicks, Round::IMPORT, self.stats_retention).await?)
     }
 
+    /// Whether the link has at least these clicks already.
+    pub(crate) async fn has_counted(&self, id: LinkId, totals: &Totals) -> Result<bool> {
+        let own = self.store.totals(&[id]).await?.remove(&id).flatten();
+        Ok(own
+            .is_some_and(|own| own.clicks >= totals.clicks && own.bot_clicks >= totals.bot_clicks))
+    }
+
     /// Drops the detail that is too old to keep, and says whether there was any.
     pub(crate) fn drop_old_detail(&self, days: &mut BTreeMap<Day, Bucket>) -> bool {
         let mut had_some = false;
@@ -79,6 +96,17 @@ impl Stats {
         }
         days.retain(|_, bucket| !bucket.counts.is_empty());
         had_some
+    }
+
+    pub(crate) async fn remove_old_detail(&self) -> Result<()> {
+        let Some(keep) = self.stats_retention else { return Ok(()) };
+        let now = self.shared.now();
+        let mut days = (0..Day::of(now).number()).rev().map(Day::from_number);
+        let Some(last) = days.find(|day| day.purge_time(Some(keep)) <= Some(now)) else {
+            return Ok(());
+        };
+        while self.store.remove_buckets(last, now).await? {}
+        Ok(())
     }
 
     async fn totals_of(&self, id: LinkId) -> Result<Totals> {

@@ -101,6 +101,7 @@ async fn a_manage_token_restores_its_link_as_it_was_until_it_is_purged() {
 
     world.delete(&holder, "a").await.unwrap();
     advance(Duration::from_hours(31 * 24)).await;
+    world.app.purge().await.unwrap();
     assert_eq!(outcome(world.restore(&world.admin, "a").await), "not-found");
 }
 
@@ -124,7 +125,8 @@ async fn if_match_protects_a_later_version_and_a_later_link() {
         assert_eq!(outcome(app.links.delete(&team, code("a"), seen(&second)).await), "ok");
     }
 
-    world.create(&world.admin, "a").await.unwrap();
+    let successor = NewLink { alias: "a".parse().ok(), replace: true, ..new_link() };
+    app.links.create(&world.admin, successor, None).await.unwrap();
     for cx in [&team, &world.admin] {
         assert_eq!(
             outcome(app.links.delete(cx, code("a"), seen(&second)).await),

@@ -127,7 +127,7 @@ async fn replays_changes_and_keyless_reads_are_each_metered() {
         KeyChange { rate: Some("2/day".parse().ok()), ..KeyChange::default() },
     );
     let key = world.app.access.change_key(&world.admin, id, slow, None).await.unwrap();
-    let team = caller(Principal::Key(key.into(), "secret".into()));
+    let team = caller(Principal::Key(std::sync::Arc::new(key.into()), "secret".into()));
     world.create(&team, "mine").await.unwrap();
     world.app.links.create(&team, new_link(), retry()).await.unwrap();
 
@@ -163,7 +163,7 @@ async fn passwords_are_metered_even_where_the_request_comes_to_nothing() {
     let slow = KeyChange { rate: Some("1/day".parse().ok()), ..KeyChange::default() };
     let id = world.holder(None).await.key().unwrap().id();
     let key = world.app.access.change_key(&world.admin, id, slow, None).await.unwrap();
-    let team = caller(Principal::Key(key.into(), "secret".into()));
+    let team = caller(Principal::Key(std::sync::Arc::new(key.into()), "secret".into()));
     let lock = || LinkEdit { password: Some("password".parse().ok()), ..LinkEdit::default() };
     for _ in 0..5 {
         assert_eq!(outcome(world.edit(&team, "none", lock()).await), "not-found");

@@ -42,8 +42,8 @@ async fn import(world: &World, name: &str, has_dates: bool, lasts: Option<Durati
 
 #[tokio::test(start_paused = true)]
 async fn an_import_obeys_the_lifetimes_and_says_so_once() {
-    let [default, max, retention] = ["3d", "10d", "30d"].map(|text| text.parse().ok());
-    let world = World::with(Lifetimes { default, max, retention, max_anonymous: None }).await;
+    let [default, max] = ["3d", "10d"].map(|text| text.parse().ok());
+    let world = World::with(Lifetimes { default, max, ..Lifetimes::default() }).await;
     for (name, has_dates, asked, days, shortened) in [
         ("endless", true, None, 10, Some(Shortened::ByMaximum)),
         ("long", true, Some(DAY * 11), 10, Some(Shortened::ByMaximum)),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use linklet_core::{
-    Host, Owner, Tag,
+    Host, Owner, Tag, Time,
     event::Event,
     links::{Code, Link, LinkStore, Position, Replacement, Scope},
     store::{Result, StoreError},
@@ -45,6 +45,19 @@ impl LinkStore for Lossy {
 
     async fn replace(&self, replacements: Vec<Replacement>) -> Vec<Result<()>> {
         self.store.replace(replacements).await
+    }
+
+    async fn links_due(
+        &self,
+        after: &Position,
+        now: Time,
+        limit: usize,
+    ) -> Result<Vec<(Position, Link)>> {
+        self.store.links_due(after, now, limit).await
+    }
+
+    async fn remove(&self, links: &[Link]) -> Result<()> {
+        self.store.remove(links).await
     }
 
     async fn list(

@@ -6,4 +6,5 @@ mod creating;
 mod importing;
 mod keys;
 mod lossy;
+mod purging;
 mod world;

@@ -33,29 +33,10 @@ pub(crate) struct World {
 
 impl World {
     pub(crate) async fn new() -> Self {
-        Self::with(Lifetimes { retention: "30d".parse().ok(), ..Lifetimes::default() }).await
+        Self::with(Lifetimes::default()).await
     }
 
     pub(crate) async fn with(lifetimes: Lifetimes) -> Self {
-        let config = Config {
-            public_url: "https://s.example".parse().unwrap(),
-            fallbacks: Default::default(),
-            admin_key: None,
-            sign_in: None,
-            keeps_history: true,
-            history_retention: None,
-            webhook_retry_time: std::time::Duration::ZERO,
-            anonymous: Anonymous::Everyone,
-            anonymous_rate: Some(Rate::per_minute(3)),
-            key_rate: Some(Rate::per_minute(60_000)),
-            guess_rate: None,
-            scan_rate: None,
-            lifetimes,
-            code_style: CodeStyle::default(),
-            search_time: Duration::from_secs(1),
-            stats_retention: None,
-            knows_countries: false,
-        };
         // A paused clock jumps to the next deadline whenever all tasks wait, as they do for SQLite's
         // writer. It stands still while a blocking task runs.
         let (_holds_the_clock, held) = mpsc::channel();
@@ -69,8 +50,19 @@ impl World {
         // In 2096, since the store purges by the real time.
         let started = Instant::now();
         let clock = move || Time::from_millis(4_000_000_000_000) + started.elapsed();
-        let app = App::new(&config, &stores, Publisher::default(), Arc::new(clock));
+        let app = App::new(&config(lifetimes), &stores, Publisher::default(), Arc::new(clock));
         Self { app, store, admin: Context::operator(), network, _holds_the_clock }
+    }
+
+    /// The same store and clock under other settings.
+    pub(crate) fn restarted(&self, lifetimes: Lifetimes) -> App {
+        let app = self.app.clone();
+        App::new(
+            &config(lifetimes),
+            &self.store.clone().into(),
+            Publisher::default(),
+            Arc::new(move || app.now()),
+        )
     }
 
     /// The bearer of a new key.
@@ -81,7 +73,7 @@ impl World {
             .issue_key(&self.admin, new_key(allowance), Default::default(), None)
             .await
             .unwrap();
-        caller(Principal::Key(key.into(), secret))
+        caller(Principal::Key(Arc::new(key.into()), secret))
     }
 
     pub(crate) async fn create(&self, cx: &Context, alias: &str) -> Result<Created> {
@@ -147,6 +139,7 @@ pub(crate) fn new_link() -> NewLink {
         end: End::Default(None),
         options: Options::default(),
         reuse: false,
+        replace: false,
     }
 }
 
@@ -162,4 +155,26 @@ pub(crate) fn retry() -> Option<Retry> {
 /// The name of the failure, or `ok`.
 pub(crate) fn outcome<T>(result: Result<T>) -> &'static str {
     result.map_or_else(|failure| failure.name(), |_| "ok")
+}
+
+fn config(lifetimes: Lifetimes) -> Config {
+    Config {
+        public_url: "https://s.example".parse().unwrap(),
+        fallbacks: Default::default(),
+        admin_key: None,
+        sign_in: None,
+        keeps_history: true,
+        history_retention: None,
+        webhook_retry_time: std::time::Duration::ZERO,
+        anonymous: Anonymous::Everyone,
+        anonymous_rate: Some(Rate::per_minute(3)),
+        key_rate: Some(Rate::per_minute(60_000)),
+        guess_rate: None,
+        scan_rate: None,
+        lifetimes,
+        code_style: CodeStyle::default(),
+        search_time: Duration::from_secs(1),
+        stats_retention: None,
+        knows_countries: false,
+    }
 }

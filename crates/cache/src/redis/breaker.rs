@@ -124,6 +124,12 @@ impl Breaker {
         Ok(())
     }
 
+    /// Has Redis be repaired again before it is believed.
+    pub(super) fn start_epoch(&self) {
+        let epoch = self.epochs.fetch_add(1, Ordering::Relaxed) + 1;
+        self.session.send_modify(|session| session.iter_mut().for_each(|it| it.epoch = epoch));
+    }
+
     fn open(&self, error: &RedisError) {
         if self.session.send_if_modified(|session| session.take().is_some()) {
             gauge!("linklet_cache_breaker_open").set(1);

@@ -7,7 +7,7 @@ use redis::Cmd;
 
 use super::{Redis, WRITE_WINDOW, breaker::Session, script};
 
-const KEY: &str = "linklet:domains:1";
+const KEY: &str = "domains:1";
 /// Longer than any outage of the store.
 const LIFETIME: Duration = Duration::from_hours(365 * 24);
 
@@ -16,17 +16,18 @@ impl Redis {
         if self.domains_version().await? <= known {
             return None;
         }
-        let get = |session: &Session| session.connection.clone().run(Cmd::get(KEY));
-        let text: Option<String> = self.breaker.call(get).await?;
+        let text: Option<String> = self.run(Cmd::get(self.key(KEY)?)).await?;
         let (version, json) = text.as_ref()?.split_at(text.as_ref()?.find('{')?);
         DomainList::from_json(version.parse().ok()?, json).ok()
     }
 
     /// Whether Redis now holds these or newer ones.
     pub(crate) async fn put_domains(&self, domains: &DomainList) -> bool {
-        let Some(held) = self.domains_version().await else { return false };
+        let Some((key, held)) = self.key(KEY).zip(self.domains_version().await) else {
+            return false;
+        };
         let put = |session: &Session| {
-            let mut put = script(include_str!("put.lua"), KEY);
+            let mut put = script(include_str!("put.lua"), &key);
             put.arg(domains.version).arg(domains.to_json()).arg(LIFETIME.as_millis());
             put.arg((Time::now() + WRITE_WINDOW).millis() + session.skew);
             session.connection.clone().run::<bool>(put)
@@ -36,8 +37,7 @@ impl Redis {
 
     /// `Some(None)` if Redis answers, and holds none.
     async fn domains_version(&self) -> Option<Option<i64>> {
-        let get = |session: &Session| session.connection.clone().run(Cmd::getrange(KEY, 0, 20));
-        let start: Vec<u8> = self.breaker.call(get).await?;
+        let start: Vec<u8> = self.run(Cmd::getrange(self.key(KEY)?, 0, 20)).await?;
         let digits = start.split(|&byte| byte == b'{').next()?;
         Some(str::from_utf8(digits).ok().and_then(|digits| digits.parse().ok()))
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 /// The format version is in the key, so releases with different formats never read each other's.
 pub(super) fn key(code: &Code) -> String {
-    format!("linklet:1:{code}")
+    format!("1:{code}")
 }
 
 #[derive(Serialize, Deserialize)]
@@ -21,8 +21,8 @@ struct Entry {
     gone: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     expires: Option<i64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    purge: Option<i64>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    free: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     policy: Option<String>,
     /// Empty if the writer did not know them all, and so has left part of the link out.
@@ -45,7 +45,7 @@ pub(super) fn encode(route: &Route) -> serde_json::Result<String> {
         query: route.forward_query,
         gone: route.withdrawn,
         expires: stored.expires_at.map(Time::millis),
-        purge: route.purge_at.map(Time::millis),
+        free: route.is_free,
         unsupported: route.unsupported,
         policy: stored.text,
         requires: stored.requires,
@@ -66,12 +66,13 @@ pub(super) fn decode(text: &str) -> Option<Route> {
         status: entry.status.try_into().ok()?,
         forward_query: entry.query,
         disabled: entry.gone,
-        purge_at: entry.purge.map(Time::from_millis),
+
         ..Link::new(code, entry.id.parse().ok()?, target, Time::from_millis(0))
     };
     let expires_at = entry.expires.map(Time::from_millis);
     let stored = StoredPolicy { text: entry.policy, requires: entry.requires, expires_at };
-    Some(stored.restore(link).ok()?.route()).filter(|route| !route.unsupported)
+    Some(Route { is_free: entry.free, ..stored.restore(link).ok()?.route() })
+        .filter(|route| !route.unsupported)
 }
 
 #[cfg(test)]

@@ -16,10 +16,9 @@ impl Redis {
             let advice = "It does not answer, or is a replica. Check LINKLET_CACHE_URL, and that Redis runs.";
             return vec![Finding::Problem(advice.into())];
         };
-        // No link has this code, and the entry lasts a millisecond.
-        let (code, now) = (Code::from_stored("-/doctor"), Time::now());
-        let entry = Link { purge_at: Some(now), ..Link::unreadable(code.clone()) }.route();
-        let writes = match self.put(&[(&code, &entry)], now).await {
+        let (code, now) = (Code::from_stored("probe"), Time::now());
+        let entry = Link { version: now.millis(), ..Link::unreadable(code.clone()) }.route();
+        let writes = match self.put_below("linklet:doctor:", &[(&code, &entry)], now).await {
             true => Finding::Ok("It answers, and takes writes.".into()),
             false => Finding::Problem(
                 "It refuses writes. Look at ACL LOG for a missing right, and at INFO errorstats for OOM.".into(),

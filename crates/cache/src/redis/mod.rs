@@ -5,6 +5,7 @@ mod connection;
 mod domains;
 mod entry;
 mod examine;
+mod generation;
 mod sentinel;
 
 use std::{
@@ -20,16 +21,20 @@ use linklet_core::{
     Digest, Rate, Time,
     links::{Code, Route},
 };
-use redis::{Cmd, SetExpiry, SetOptions};
+use parking_lot::RwLock;
+use redis::{Cmd, FromRedisValue, SetExpiry, SetOptions};
 
 use self::breaker::{Breaker, Session};
 pub use self::connection::CacheUrl;
+pub(crate) use self::generation::Generation;
 
 #[derive(Clone)]
 pub struct Redis {
     breaker: Arc<Breaker>,
     /// The epoch in which the feed has brought Redis up to date. Epochs start at 1.
     trusted_epoch: Arc<AtomicU32>,
+    /// The start of the keys of this store, once that is known.
+    prefix: Arc<RwLock<Option<String>>>,
     lifetime: Duration,
 }
 
@@ -42,7 +47,7 @@ pub struct WrongPassword;
 /// A frozen Redis runs old writes when it thaws. By then it may have evicted the tombstone that
 /// would have stopped one, and the deleted link would come back.
 const WRITE_WINDOW: Duration = Duration::from_secs(3);
-const REPAIRED_KEY: &str = "linklet:repaired:1";
+const REPAIRED_KEY: &str = "repaired:1";
 const WRITES_AT_ONCE: usize = 100;
 
 impl Redis {
@@ -59,37 +64,38 @@ impl Redis {
             tracing::warn!(%error, "Redis is out of reach; starting without it");
         }
         tokio::spawn(Breaker::send_heartbeats(Arc::downgrade(&breaker)));
-        Ok(Self { breaker, trusted_epoch: Arc::default(), lifetime })
+        Ok(Self { breaker, trusted_epoch: Arc::default(), prefix: Arc::default(), lifetime })
     }
 
     pub fn is_reachable(&self) -> bool {
-        self.epoch().is_some()
+        self.breaker.session.borrow().is_some()
     }
 
-    /// Notes for a month that the store of this name has been reached. False if Redis did not take it.
-    pub async fn remember_store(&self, name: Digest) -> bool {
-        let set = Cmd::set_options(store_key(name), 1, expiring(Duration::from_hours(30 * 24)));
-        self.breaker.call(|session| session.connection.clone().run::<()>(set)).await.is_some()
-    }
-
-    pub async fn knows_store(&self, name: Digest) -> bool {
-        let get = |session: &Session| session.connection.clone().run(Cmd::get(store_key(name)));
-        self.breaker.call(get).await == Some(Some(1))
+    async fn run<T: FromRedisValue>(&self, command: Cmd) -> Option<T> {
+        self.breaker.call(|session| session.connection.clone().run(command)).await
     }
 
     pub(crate) async fn get(&self, code: &Code) -> Option<Route> {
-        let get = |session: &Session| session.connection.clone().run(Cmd::get(entry::key(code)));
-        let text: Option<String> = self.breaker.call(get).await?;
-        entry::decode(&text?)
+        let key = self.key(entry::key(code))?;
+        let text: Option<String> = self.run(Cmd::get(&key)).await?;
+        // The store may have gone back meanwhile.
+        entry::decode(&text?).filter(|_| self.key(entry::key(code)) == Some(key))
     }
 
     /// Whether Redis now holds these versions or newer ones. They were read at `read_at`.
     pub(crate) async fn put(&self, entries: &[(&Code, &Route)], read_at: Time) -> bool {
+        let Some(prefix) = self.key("") else { return entries.is_empty() };
+        self.put_below(&prefix, entries, read_at).await
+    }
+
+    async fn put_below(&self, prefix: &str, entries: &[(&Code, &Route)], read_at: Time) -> bool {
         for entries in entries.chunks(WRITES_AT_ONCE) {
             let put_all = |session: &Session| {
                 let deadline = (read_at + WRITE_WINDOW).millis() + session.skew;
                 try_join_all(entries.iter().map(|(code, route)| {
-                    session.connection.clone().run::<bool>(self.put_command(code, route, deadline))
+                    let put =
+                        self.put_command(&format!("{prefix}{}", entry::key(code)), route, deadline);
+                    session.connection.clone().run::<bool>(put)
                 }))
             };
             if self.breaker.call(put_all).await.is_none_or(|in_time| in_time.contains(&false)) {
@@ -99,54 +105,51 @@ impl Redis {
         true
     }
 
-    fn put_command(&self, code: &Code, route: &Route, deadline: i64) -> Cmd {
-        let until_purge = route.purge_at.map_or(Duration::MAX, |purge| purge.since(Time::now()));
-        let lifetime = self.lifetime.min(until_purge).as_millis().max(1);
-        let mut put = script(include_str!("put.lua"), &entry::key(code));
+    fn put_command(&self, key: &str, route: &Route, deadline: i64) -> Cmd {
+        let mut put = script(include_str!("put.lua"), key);
         put.arg(route.version).arg(entry::encode(route).unwrap_or_default());
-        put.arg(lifetime).arg(deadline);
+        put.arg(self.lifetime.as_millis().max(1)).arg(deadline);
         put
     }
 
     /// How long the client must wait, which is zero if it got its tokens. `None` without Redis.
     pub(crate) async fn take_tokens(&self, name: &str, rate: Rate, cost: i64) -> Option<Duration> {
-        let mut take = script(include_str!("take.lua"), &format!("linklet:bucket:1:{name}"));
+        let mut take =
+            script(include_str!("take.lua"), &self.lasting_key(format_args!("bucket:1:{name}"))?);
         let cost = i128::from(cost.signum()) * rate.time_for(cost.abs() as f64).as_micros() as i128;
         take.arg(cost).arg(rate.period().as_micros());
-        let wait = self.breaker.call(|session| session.connection.clone().run(take)).await;
-        wait.map(Duration::from_micros)
+        self.run(take).await.map(Duration::from_micros)
     }
 
     pub(crate) fn lifetime(&self) -> Duration {
         self.lifetime
     }
 
-    /// `None` while Redis is out of reach, and a new number whenever it may have lost writes.
+    /// `None` while Redis is out of reach or its keys are not known, and a new number whenever it may have lost writes.
     pub(crate) fn epoch(&self) -> Option<u32> {
-        self.breaker.session.borrow().as_ref().map(|session| session.epoch)
+        self.epoch_of(self.breaker.session.borrow().as_ref())
+    }
+
+    fn epoch_of(&self, session: Option<&Session>) -> Option<u32> {
+        session.filter(|_| self.prefix.read().is_some()).map(|session| session.epoch)
     }
 
     /// Waits until the epoch is another.
     pub(crate) async fn epoch_changed(&self, epoch: Option<u32>) {
         let mut sessions = self.breaker.session.subscribe();
-        let _ = sessions.wait_for(|session| session.as_ref().map(|s| s.epoch) != epoch).await;
+        let _ = sessions.wait_for(|session| self.epoch_of(session.as_ref()) != epoch).await;
     }
 
     /// Notes that Redis, as it is in `epoch`, holds every change from before `time`.
     pub(crate) async fn mark_repaired(&self, epoch: u32, time: Time) {
-        let Some(history) = self.history(epoch) else { return };
-        let set = Cmd::set_options(
-            REPAIRED_KEY,
-            format!("{history} {}", time.millis()),
-            expiring(self.lifetime),
-        );
-        self.breaker.call(|session| session.connection.clone().run::<()>(set)).await;
+        let Some((history, key)) = self.history(epoch).zip(self.key(REPAIRED_KEY)) else { return };
+        let mark = format!("{history} {}", time.millis());
+        self.run::<()>(Cmd::set_options(key, mark, expiring(self.lifetime))).await;
     }
 
     /// What any process last gave to [`Redis::mark_repaired`], unless Redis may have lost writes since.
     pub(crate) async fn repaired_until(&self, epoch: u32) -> Option<Time> {
-        let get = |session: &Session| session.connection.clone().run(Cmd::get(REPAIRED_KEY));
-        let mark: Option<String> = self.breaker.call(get).await?;
+        let mark: Option<String> = self.run(Cmd::get(self.key(REPAIRED_KEY)?)).await?;
         let millis = mark?.strip_prefix(&format!("{} ", self.history(epoch)?))?.parse().ok()?;
         Some(Time::from_millis(millis))
     }
@@ -171,10 +174,6 @@ impl Redis {
 
 fn expiring(after: Duration) -> SetOptions {
     SetOptions::default().with_expiration(SetExpiry::PX((after.as_millis() as u64).max(1)))
-}
-
-fn store_key(name: Digest) -> String {
-    format!("linklet:store:{name}")
 }
 
 /// Sent whole each time: the scripts are short, and a restarted Redis has forgotten them.
@@ -207,11 +206,9 @@ mod tests {
         let (redis, code, now) = (redis.await.unwrap(), Code::from_stored("k"), Time::now());
         let target = Target::from_stored("https://example.com/\"\\");
         let link = Link::new(code.clone(), "1".parse().unwrap(), target, now);
-        let version = |version| Route {
-            version,
-            purge_at: Some(now + Duration::from_secs(60)),
-            ..link.route()
-        };
+        let version = |version| Route { version, ..link.route() };
+        assert!(!redis.put(&[(&code, &version(10))], now).await);
+        redis.use_prefix(Some("linklet:s.g:".into()));
 
         assert!(redis.put(&[(&code, &version(10))], now).await);
         assert!(redis.put(&[(&code, &version(9))], now).await);
@@ -219,6 +216,6 @@ mod tests {
         assert_eq!(redis.get(&code).await, Some(version(10)));
         assert!(redis.put(&[(&code, &version(11))], Time::now()).await);
         assert_eq!(redis.get(&code).await, Some(version(11)));
-        assert!((1..=60).contains(&server.run::<i64>("TTL linklet:1:k").await.unwrap()));
+        assert!((1..=600).contains(&server.run::<i64>("TTL linklet:s.g:1:k").await.unwrap()));
     }
 }

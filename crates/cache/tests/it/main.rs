@@ -21,7 +21,10 @@ const HOUR: Duration = Duration::from_secs(3600);
 
 fn resolver(freshness: Duration) -> (Arc<SlowStore>, Arc<Resolver>) {
     let store = Arc::new(SlowStore::default());
-    (store.clone(), Resolver::new(Arc::new(Memory::new(1 << 20, freshness)), None, store))
+    (
+        store.clone(),
+        Resolver::new(Arc::new(Memory::new(1 << 20, freshness)), None, store, Arc::default()),
+    )
 }
 
 fn code(text: &str) -> Code {

@@ -38,7 +38,9 @@ on_both_servers!(
 );
 
 async fn connect(url: &str) -> Redis {
-    Redis::connect(url.parse().unwrap(), HOUR).await.unwrap()
+    let redis = Redis::connect(url.parse().unwrap(), HOUR).await.unwrap();
+    redis.use_prefix(Some("linklet:store.test:".into()));
+    redis
 }
 
 async fn publish(redis: &Redis, name: &str) {
@@ -65,7 +67,7 @@ async fn processes_share_links_changes_and_buckets(program: &Program) {
     let server = testkit::Redis::start_as(program, &Sandbox::new(), &[]).await;
     let (one, other) = (connect(&server.url()).await, connect(&server.url()).await);
     let (store, memory) = (Arc::new(SlowStore::default()), Arc::new(Memory::new(1 << 20, HOUR)));
-    let resolver = Resolver::new(memory, Some(other.clone()), store.clone());
+    let resolver = Resolver::new(memory, Some(other.clone()), store.clone(), Arc::default());
     tokio::spawn(follow_changes(resolver.clone()));
     publish(&one, "k").await;
     eventually("Redis to be trusted", async || visit(&resolver, "k").await == Ok(Some(1))).await;
@@ -98,11 +100,16 @@ async fn a_repair_is_repeated_only_if_the_server_may_have_lost_writes(program: &
     let server = testkit::Redis::start_as(program, &Sandbox::new(), &[]).await;
     let newcomer_reads_it_all = async || {
         let (store, redis) = (Arc::new(SlowStore::default()), connect(&server.url()).await);
-        let resolver =
-            Resolver::new(Arc::new(Memory::new(1 << 20, HOUR)), Some(redis), store.clone());
-        let before: Option<String> = server.run("GET linklet:repaired:1").await.unwrap();
+        let resolver = Resolver::new(
+            Arc::new(Memory::new(1 << 20, HOUR)),
+            Some(redis),
+            store.clone(),
+            Arc::default(),
+        );
+        let before: Option<String> = server.run("GET linklet:store.test:repaired:1").await.unwrap();
         let marked = eventually("the mark", async || {
-            server.run::<Option<String>>("GET linklet:repaired:1").await.unwrap() != before
+            server.run::<Option<String>>("GET linklet:store.test:repaired:1").await.unwrap()
+                != before
         });
         tokio::select! {
             () = follow_changes(resolver) => {}

@@ -111,6 +111,11 @@ impl Secret {
         Self(format!("{prefix}{}", Alphanumeric.sample_string(rng, 32)))
     }
 
+    /// Whether it could be guessed. Only an operator's own admin key can be.
+    pub fn is_short(&self) -> bool {
+        self.0.len() < 16
+    }
+
     pub fn is_token(&self) -> bool {
         self.0.starts_with(TOKEN_PREFIX)
     }
@@ -155,6 +160,16 @@ impl Key {
 
     pub fn id(&self) -> KeyId {
         KeyId::of(self.hash)
+    }
+
+    /// Whether the keys that it issues draw on it, and end with it.
+    pub fn is_limited(&self) -> bool {
+        !self.admin && (self.rate.is_some() || self.allowance.is_some())
+    }
+
+    /// The id of the person or the key that issued it.
+    pub fn issuer(&self) -> Option<&str> {
+        self.created_by.as_ref()?.id.as_deref()
     }
 
     /// What its events show, which is no secret and no hash of one.

@@ -3,6 +3,7 @@
 mod admission;
 mod key;
 mod people;
+mod revocation;
 mod role;
 mod store;
 
@@ -10,6 +11,7 @@ pub use self::{
     admission::Admission,
     key::{Allowance, Key, KeyChange, KeyId, Rights, Secret},
     people::{Person, PersonId, Profile, Session, Team},
+    revocation::Revocation,
     role::Role,
     store::KeyStore,
 };

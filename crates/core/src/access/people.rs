@@ -30,6 +30,9 @@ pub struct Person {
     pub signed_in_at: Time,
     /// While it is set, they cannot sign in and their own keys do not work.
     pub removed_at: Option<Time>,
+    /// The ids of the keys that were to outlast their removal.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kept_keys: Vec<String>,
     /// Oldest first. They are kept here so that one write removes a person and ends them all.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sessions: Vec<Session>,
@@ -119,8 +122,16 @@ impl Person {
     pub const MAX_SESSIONS: usize = 20;
 
     pub fn new(profile: Profile, now: Time) -> Self {
-        let (removed_at, sessions, unknown_fields) = Default::default();
-        Self { profile, created_at: now, signed_in_at: now, removed_at, sessions, unknown_fields }
+        let (removed_at, kept_keys, sessions, unknown_fields) = Default::default();
+        Self {
+            profile,
+            created_at: now,
+            signed_in_at: now,
+            removed_at,
+            kept_keys,
+            sessions,
+            unknown_fields,
+        }
     }
 
     pub fn id(&self) -> PersonId {

@@ -25,7 +25,7 @@ impl DomainList {
     ) -> Option<&'static str> {
         let stop_at = |url: &Fallback| {
             let url = Url::parse(url.as_str()).ok()?;
-            let own = self.locate(&url, public_url).map(|(it, path)| (Some(&it.host), path));
+            let own = self.locate(&url, public_url);
             match own.or_else(|| Some((None, public_url.path_of(&url)?)))? {
                 (_, "-/" | "-/docs" | "-/docs/") => None,
                 (host, "") => Some(Stop::Home(host)),

@@ -1,6 +1,7 @@
 //! The default domain, the others, and the hosts that no link may lead to.
 
 mod blocklist;
+mod domain;
 mod fallback;
 mod list;
 mod loops;
@@ -9,8 +10,9 @@ mod store;
 
 pub use self::{
     blocklist::{Block, Blocklist},
+    domain::{DefaultDomain, Domain},
     fallback::{Fallback, Fallbacks},
-    list::{Domain, DomainList},
+    list::{DomainList, Hosts, Place},
     public_url::PublicUrl,
     store::{DomainReader, DomainStore},
 };

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 
 use super::DomainList;
-use crate::{Host, Time, event::Event, store::Result};
+use crate::{Host, event::Event, store::Result};
 
 /// All of it that a redirector may use.
 #[async_trait]
@@ -22,6 +22,6 @@ pub trait DomainStore: DomainReader {
         event: Option<Event>,
     ) -> Result<()>;
 
-    /// Whether a link on that domain is neither deleted nor purged.
-    async fn has_links_on(&self, domain: &Host, now: Time) -> Result<bool>;
+    /// Whether a link on that domain is not deleted.
+    async fn has_links_on(&self, domain: &Host) -> Result<bool>;
 }

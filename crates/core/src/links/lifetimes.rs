@@ -1,6 +1,8 @@
 //! How long links live, and how long their names are kept afterwards.
 
-use super::Link;
+use std::time::Duration;
+
+use super::{FREE_NAME_KEPT, Link};
 use crate::{Invalid, Lifetime, Time, refuse};
 
 /// The end that a request asks for.
@@ -16,9 +18,22 @@ pub struct Lifetimes {
     pub default: Option<Lifetime>,
     pub max: Option<Lifetime>,
     pub max_anonymous: Option<Lifetime>,
-    /// How long a dead link answers 410 before it is purged. `None` is for ever.
-    pub retention: Option<Lifetime>,
+    pub retention: Retention,
+    /// How long a purged link's name stays its owner's. `None` is for ever.
+    pub name_hold: Option<Duration>,
 }
+
+/// How long a dead link is kept whole.
+#[derive(Debug, Clone, Copy, Default)]
+pub enum Retention {
+    /// An expired link that has an owner for ever, so that its report lasts. Any other for 30 days.
+    #[default]
+    Usual,
+    For(Lifetime),
+    Forever,
+}
+
+const USUAL_RETENTION: Duration = Duration::from_hours(30 * 24);
 
 impl Lifetimes {
     /// The end of `link` when its creator asks for none. The maximum shortens it without a word.
@@ -45,17 +60,46 @@ impl Lifetimes {
         Ok(end)
     }
 
-    /// When `link`, as it is being written at `now`, may be forgotten. Never sooner than one
-    /// retention from now, so that every cache can learn of this write first.
-    pub fn purge_time(&self, link: &Link, now: Time) -> Option<Time> {
-        if link.blocked || (link.disabled && link.deleted_at.is_none()) {
+    /// When `link`, as it was written at `written_at`, is to be purged. For what a purge has left, it is
+    /// when the name becomes free, and after that when the record goes.
+    pub fn purge_time(&self, link: &Link, written_at: Time) -> Option<Time> {
+        if link.is_remnant() {
+            let kept = if link.is_free() { FREE_NAME_KEPT } else { self.name_hold? };
+            return Some(link.deleted_at? + kept);
+        }
+        let is_deleted = link.deleted_at.is_some();
+        if link.blocked || (link.disabled && !is_deleted) {
             return None;
         }
-        if link.policy.fallback.is_some() && link.deleted_at.is_none() {
+        let after = |end: Time| match self.retention {
+            Retention::Usual => (is_deleted || link.owner.is_none()).then(|| end + USUAL_RETENTION),
+            Retention::For(retention) => Some(retention.after(end)),
+            Retention::Forever => None,
+        };
+        if link.policy.fallback.is_some() && !is_deleted {
             // It still leads somewhere after its expiry, for as long as a link may live.
-            return Some(self.retention?.after(now).max(self.latest_end(link)?));
+            return Some(after(written_at)?.max(self.latest_end(link)?));
         }
-        Some(self.retention?.after(link.deleted_at.or(link.expires_at)?.max(now)))
+        after(link.deleted_at.or(link.expires_at)?.max(written_at))
+    }
+
+    /// Differs where the settings give dead links other purge times.
+    pub fn purge_settings(&self) -> String {
+        let retention = match self.retention {
+            Retention::Usual => "usual".into(),
+            Retention::For(time) => time.to_string(),
+            Retention::Forever => "forever".into(),
+        };
+        format!(
+            "{retention} {}",
+            self.name_hold.map_or("forever".into(), |it| it.as_secs().to_string())
+        )
+    }
+
+    /// Whether `link` is a remnant that no longer keeps anyone from its name.
+    pub fn is_free(&self, link: &Link, now: Time) -> bool {
+        link.is_free()
+            || (link.is_remnant() && self.purge_time(link, now).is_some_and(|end| end <= now))
     }
 
     /// Makes a changed link ready to be written over its last version.

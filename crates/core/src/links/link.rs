@@ -25,6 +25,7 @@ pub struct Link {
     pub created_at: Time,
     pub expires_at: Option<Time>,
     pub deleted_at: Option<Time>,
+    /// When to look at it again for a purge. The settings of that moment decide.
     pub purge_at: Option<Time>,
     /// Switched off by its owner.
     pub disabled: bool,
@@ -107,9 +108,9 @@ impl Link {
         self.expires_at.is_some_and(|end| end <= now)
     }
 
-    /// A store removes purged links in its own time. Until then they count as absent.
-    pub fn is_purged(&self, now: Time) -> bool {
-        self.purge_at.is_some_and(|purge| purge <= now)
+    /// Deleted, expired or purged.
+    pub fn is_dead(&self, now: Time) -> bool {
+        self.deleted_at.is_some() || self.is_expired(now)
     }
 
     /// The version of whatever is next written under this code.
@@ -187,8 +188,8 @@ impl Link {
             forward_query: self.forward_query,
             withdrawn: self.deleted_at.is_some() || self.disabled || self.blocked,
             expires_at: self.expires_at,
-            purge_at: self.purge_at,
-            unsupported: !self.requires.is_empty(),
+            is_free: self.is_free(),
+            unsupported: !self.requires.is_empty() && !self.is_remnant(),
             is_unreadable: self.is_unreadable(),
             policy: (!self.policy.is_empty()).then(|| Arc::new(self.policy.clone())),
         }

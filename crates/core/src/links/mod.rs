@@ -10,6 +10,7 @@ mod link;
 pub mod options;
 mod password;
 mod policy;
+mod remnant;
 pub mod reserved;
 mod route;
 mod rules;
@@ -26,17 +27,15 @@ pub use self::{
     code::{Alphabet, Code, CodeStyle},
     decide::{Choice, Decision, Intent, Prompt, Visit, decide},
     id::LinkId,
-    lifetimes::{Expiry, Lifetimes},
+    lifetimes::{Expiry, Lifetimes, Retention},
     link::{Link, State},
     password::{Password, PasswordHash},
     policy::{MAX_NAMES_BELOW, Policy},
+    remnant::FREE_NAME_KEPT,
     route::{Route, Verdict},
     rules::{MAX_RULES, MAX_SHARES, Rule, Share, When},
     status::RedirectStatus,
-    store::{
-        ChangedRoutes, LinkStore, Position, Replacement, Routes, Scope, VisitCounts,
-        WAIT_FOR_CLICKS,
-    },
+    store::{ChangedRoutes, LinkStore, Position, Replacement, Routes, Scope, VisitCounts},
     stored_policy::StoredPolicy,
     target_rules::{Schemes, TargetRules},
     visitor::{Country, Device, Language, System, Visitor},

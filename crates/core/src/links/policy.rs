@@ -62,6 +62,14 @@ impl Policy {
         self.names_below.retain(|_| forward_path);
     }
 
+    pub(crate) fn forwarding_alone(&self) -> Self {
+        Self {
+            forward_path: self.forward_path,
+            names_below: self.names_below.clone(),
+            ..Self::default()
+        }
+    }
+
     pub fn has_started(&self, now: Time) -> bool {
         self.starts_at.is_none_or(|start| start <= now)
     }

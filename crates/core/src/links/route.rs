@@ -18,7 +18,8 @@ pub struct Route {
     /// Deleted or disabled.
     pub withdrawn: bool,
     pub expires_at: Option<Time>,
-    pub purge_at: Option<Time>,
+    /// The link was purged and nobody holds its name, so it counts as absent.
+    pub is_free: bool,
     /// The link requires a feature that this release does not know.
     pub unsupported: bool,
     /// See [`Link::unreadable`](super::Link::unreadable).
@@ -58,10 +59,6 @@ impl Route {
 
     pub fn forwards_paths(&self) -> bool {
         self.policy.as_ref().is_some_and(|policy| policy.forward_path)
-    }
-
-    pub fn is_purged(&self, now: Time) -> bool {
-        self.purge_at.is_some_and(|purge| purge <= now)
     }
 
     /// [`Route::location`], without a copy where it is just the target.

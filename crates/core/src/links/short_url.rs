@@ -28,7 +28,7 @@ impl DomainList {
             let url = public_url.read_typed(text)?;
             let (domain, path) = self.locate(&url, public_url)?;
             let code = Code::from_visit(path)?;
-            Some(code.previewed().unwrap_or(code).on(Some(&domain.host)))
+            Some(code.previewed().unwrap_or(code).on(domain))
         };
         elsewhere().or_else(|| public_url.code_in(text))
     }

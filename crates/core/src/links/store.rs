@@ -1,7 +1,7 @@
 //! Links in a store: what a shortener writes and lists, what a redirector reads, and the count of
 //! limited visits.
 
-use std::{collections::HashMap, time::Duration};
+use std::collections::HashMap;
 
 use async_trait::async_trait;
 
@@ -21,10 +21,18 @@ pub trait LinkStore: Send + Sync {
 
     /// Writes each link over its old version, or else is a `Conflict` for it. Fields from a newer
     /// release stay, unless the id shows that this is another link. Such a one must come alone.
-    ///
-    /// The same write settles when the statistics are purged: with the link, or after
-    /// [`WAIT_FOR_CLICKS`] if another link replaces one that had no purge time.
     async fn replace(&self, replacements: Vec<Replacement>) -> Vec<Result<()>>;
+
+    /// Those whose `purge_at` has come, in its order, starting after `after`.
+    async fn links_due(
+        &self,
+        after: &Position,
+        now: Time,
+        limit: usize,
+    ) -> Result<Vec<(Position, Link)>>;
+
+    /// Removes each record for good, unless it has another version by now.
+    async fn remove(&self, links: &[Link]) -> Result<()>;
 
     /// The links in `scope` that were created before `before`, newest first, dead ones too.
     async fn list(
@@ -67,7 +75,7 @@ pub trait Routes: Send + Sync {
 pub trait VisitCounts: Send + Sync {
     /// Atomically raises a link's count of spent visits by `wanted`, but not above `limit`, and
     /// gives the count as it was before. After an error they may or may not be spent.
-    async fn spend_visits(&self, link: &Route, wanted: u32, limit: u32) -> Result<u32>;
+    async fn spend_visits(&self, link: LinkId, wanted: u32, limit: u32) -> Result<u32>;
 
     /// Links that have spent none may be left out.
     async fn spent_visits(&self, ids: &[LinkId]) -> Result<HashMap<LinkId, u32>>;
@@ -107,10 +115,6 @@ pub struct ChangedRoutes {
     /// Part of the store did not answer, so changes may be missing between these.
     pub partial: bool,
 }
-
-/// How long a replaced link's statistics are kept for the clicks that redirectors still hold.
-/// Clicks that were written after the purge would start a record that is never purged.
-pub const WAIT_FOR_CLICKS: Duration = Duration::from_hours(24);
 
 impl Position {
     /// Before every link of that millisecond.

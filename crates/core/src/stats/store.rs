@@ -52,6 +52,13 @@ pub trait StatsStore: ClickSink {
 
     /// Every owner's links that were clicked on that day or later, or `None` if those are more than `limit`.
     async fn links_clicked_since(&self, day: Day, limit: usize) -> Result<Option<Vec<Link>>>;
+
+    /// Removes all that is counted for these links, their spent visits too. Nothing else removes a total.
+    async fn remove_counts(&self, ids: &[LinkId]) -> Result<()>;
+
+    /// Removes some of the buckets up to the day `last` whose own purge time has come too, and says
+    /// whether more are due.
+    async fn remove_buckets(&self, last: Day, now: Time) -> Result<bool>;
 }
 
 /// Clicks to add to one link's.
@@ -59,9 +66,7 @@ pub trait StatsStore: ClickSink {
 pub struct NewClicks {
     pub id: LinkId,
     pub code: Code,
-    pub link_version: i64,
-    /// That of the link, as of that version.
-    pub purge_at: Option<Time>,
+
     pub totals: Totals,
     pub days: BTreeMap<Day, Bucket>,
 }
@@ -79,9 +84,7 @@ pub type StoredBucket = (LinkId, Day, Option<Bucket>);
 
 impl NewClicks {
     pub fn of(link: &Link, totals: Totals, days: BTreeMap<Day, Bucket>) -> Self {
-        let (id, code, link_version, purge_at) =
-            (link.id, link.code.clone(), link.version, link.purge_at);
-        Self { id, code, link_version, purge_at, totals, days }
+        Self { id: link.id, code: link.code.clone(), totals, days }
     }
 
     /// Day 0 if it has none.

@@ -11,6 +11,7 @@ mod claims;
 mod error;
 mod finding;
 mod format;
+mod identity;
 mod records;
 mod whole;
 
@@ -19,6 +20,7 @@ pub use self::{
     error::{Result, StoreError},
     finding::Finding,
     format::{Format, Migration},
+    identity::{Identity, IdentityStore},
     records::{Record, RecordStore, Recorded},
     whole::Store,
 };

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 
-use super::{ClaimStore, Finding, Format, Migration, RecordStore, Result};
+use super::{ClaimStore, Finding, Format, IdentityStore, Migration, RecordStore, Result};
 use crate::{
     access::KeyStore,
     domains::DomainStore,
@@ -22,6 +22,7 @@ pub trait Store:
     + HistoryStore
     + ClaimStore
     + RecordStore
+    + IdentityStore
 {
     /// `None` until the store is prepared.
     async fn format(&self) -> Result<Option<Format>>;

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use linklet_core::{
     Target, Time,
-    links::{Code, Decision, Lifetimes, Link, LinkId, PasswordHash, Visit, decide},
+    links::{Code, Decision, Lifetimes, Link, LinkId, PasswordHash, Retention, Visit, decide},
 };
 use proptest::prelude::*;
 use url::Url;
@@ -19,7 +19,7 @@ fn a_link_with_a_fallback_is_kept_for_as_long_as_a_link_may_live() {
     });
     (link.expires_at, link.policy.fallback) = (Some(day(1)), Some(link.target.clone()));
     let lifetimes = |max: &str| Lifetimes {
-        retention: "30d".parse().ok(),
+        retention: Retention::For("30d".parse().unwrap()),
         max: max.parse().ok(),
         ..Lifetimes::default()
     };

@@ -67,7 +67,7 @@ impl Session {
             "{matched} matched, {changed} {}.",
             if bulk.dry_run { "would change" } else { "changed" }
         );
-        self.warn_of_unknown_team(bulk.change.owner.as_deref().filter(|_| changed > 0)).await;
+
         ensure!(failed == 0, "{failed} {}", if bulk.dry_run { "would fail" } else { "failed" });
         Ok(())
     }

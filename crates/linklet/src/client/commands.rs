@@ -101,6 +101,14 @@ pub(crate) enum Command {
         #[command(flatten)]
         target: Target,
     },
+    /// Let anyone have the names of dead links. The links are purged at once, with their clicks
+    #[command(after_help = "Example: linklet release spring")]
+    Release {
+        #[command(flatten)]
+        named: NamedLinks,
+        #[command(flatten)]
+        target: Target,
+    },
     /// Print where a made-up visitor would go: the outcome, the URL, and the rule or the share
     #[command(after_help = "Example: linklet test app --os ios --language de")]
     Test {
@@ -239,7 +247,7 @@ pub(crate) struct Trial {
 #[derive(Args, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Filter {
-    /// Links on this domain, or * for all [default: that of the public URL]
+    /// Only links on this domain
     #[arg(long)]
     domain: Option<String>,
     /// Only links to this target

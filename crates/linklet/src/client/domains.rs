@@ -20,12 +20,17 @@ pub(crate) enum Command {
         fields: Fields,
     },
     /// Print each domain: host, other hosts, owners, and the URLs for home, unknown and dead links
-    List,
-    /// Change a domain. An empty value clears a field, and a list is replaced whole
+    List {
+        /// Print the default domain first
+        #[arg(long)]
+        all: bool,
+    },
+    /// Change a domain, or the default one by its host. An empty value clears a field, and a list is replaced whole
     #[command(
         after_help = "Example: linklet domains edit go.example.de --not-found-url 'https://old.example.de/{path}'"
     )]
     Edit {
+        #[arg(value_parser = Host::of_reference)]
         host: Host,
         #[command(flatten)]
         fields: Fields,
@@ -72,11 +77,11 @@ impl Session {
                 one(Method::PATCH, host).json(&body)
             }
             Command::Remove { host } => return api.send(one(Method::DELETE, host)).await.map(drop),
-            Command::List => {
-                return self
-                    .print_items(api.request(Method::GET, "/v1/domains"), &SHOWN)
-                    .await
-                    .map(drop);
+            Command::List { all } => {
+                let list = api.json(api.request(Method::GET, "/v1/domains")).await?;
+                let others = list["items"].as_array().into_iter().flatten();
+                let mut domains = list.get("default").filter(|_| all).into_iter().chain(others);
+                return domains.try_for_each(|domain| print(self.show(domain, &SHOWN)));
             }
         };
         print(self.show(&api.json(request).await?, &SHOWN))

@@ -34,6 +34,10 @@ pub(crate) struct New {
     /// Print your existing link to the same URL, if you have one
     #[arg(long)]
     reuse: bool,
+    /// Destroy a deleted or expired link that has this alias, with its clicks
+    #[arg(long, requires = "alias")]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    replace: bool,
     #[command(flatten)]
     #[serde(flatten)]
     fields: Fields,
@@ -47,7 +51,7 @@ pub(crate) struct Change {
     long_url: Option<String>,
     /// Hand it to another owner
     #[arg(long)]
-    pub(super) owner: Option<String>,
+    owner: Option<String>,
     #[command(flatten)]
     #[serde(flatten)]
     fields: Fields,

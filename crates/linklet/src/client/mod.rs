@@ -37,6 +37,7 @@ impl Command {
         | Self::Edit { target, .. }
         | Self::Delete { target, .. }
         | Self::Undelete { target, .. }
+        | Self::Release { target, .. }
         | Self::Test { target, .. }
         | Self::Stats { target, .. }
         | Self::Domains { target, .. }
@@ -101,6 +102,14 @@ impl Session {
                 })
                 .await
             }
+            Command::Release { named: NamedLinks { links, domain }, .. } => {
+                for_each(links.into_iter().map(Ok), async |link| {
+                    let request =
+                        api.about(Method::POST, link, domain.as_deref(), "/release").await?;
+                    api.send(request).await.map(|_| String::new())
+                })
+                .await
+            }
             Command::Claim { link, domain, token, .. } => {
                 let request = api.about(Method::POST, &link, domain.as_deref(), "/claim").await?;
                 let link = api.json(request.json(&json!({ "manageToken": token }))).await?;
@@ -127,7 +136,9 @@ impl Session {
                 ensure!(!body.is_empty(), "say what to change; see `linklet edit --help`");
                 let request = api.about(Method::PATCH, &link, domain.as_deref(), "").await?;
                 let link = api.json(request.json(&body)).await?;
-                self.warn_of_unknown_team(change.owner.as_deref()).await;
+                if body.get("disabled") == Some(&false.into()) && link["blocked"] == true {
+                    eprintln!("It is still blocked. An admin lifts that with --unblock.");
+                }
                 print(self.show(&link, &["shortUrl"]))
             }
             Command::Test { link, domain, visitor, .. } => {

@@ -1,14 +1,16 @@
 //! `linklet teams` and `linklet people`.
 
-use anyhow::Result;
+use std::io::{IsTerminal, stdin};
+
+use anyhow::{Result, ensure};
 use clap::Subcommand;
 use linklet_core::access::Role;
 use reqwest::Method;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     api::in_path,
-    session::{Session, print},
+    session::{Session, line, print},
 };
 
 #[derive(Subcommand)]
@@ -42,13 +44,19 @@ pub(crate) enum PersonCommand {
         #[arg(long, value_name = "TEXT")]
         search: Option<String>,
     },
-    /// End a person's sessions and their own keys, and stop them from signing in
+    /// End a person's sessions and every key that they may know, and stop them from signing in
     Remove {
         /// As `linklet people list` shows it
         id: String,
         /// Hand their own links to this team
         #[arg(long, value_name = "TEAM")]
         links_to: Option<String>,
+        /// Let this team key go on working; repeat it for several
+        #[arg(long = "keep-key", value_name = "ID")]
+        keep: Vec<String>,
+        /// Print the keys that would be revoked, and remove nobody
+        #[arg(long)]
+        dry_run: bool,
     },
     /// Let a removed person sign in again
     Restore { id: String },
@@ -56,6 +64,8 @@ pub(crate) enum PersonCommand {
 
 const MEMBER: [&str; 4] = ["id", "role", "name", "email"];
 const PERSON: [&str; 5] = ["id", "name", "email", "signedInAt", "removedAt"];
+
+const KEY: [&str; 4] = ["id", "owner", "name", "lastUsedAt"];
 
 impl Session {
     pub(super) async fn teams(&self, command: TeamCommand) -> Result<()> {
@@ -97,10 +107,16 @@ impl Session {
                 }
                 Ok(())
             }
-            PersonCommand::Remove { id, links_to } => {
-                let person = api
-                    .json(api.request(Method::DELETE, &format!("/v1/people/{}", in_path(&id))))
-                    .await?;
+            PersonCommand::Remove { id, links_to, keep, dry_run } => {
+                let request = |method, rest| {
+                    api.request(method, &format!("/v1/people/{}{rest}", in_path(&id)))
+                        .query(&[("keep", keep.join(","))])
+                };
+                if dry_run {
+                    return self.print_items(request(Method::GET, "/keys"), &KEY).await.map(drop);
+                }
+                confirm_revoking(&api.json(request(Method::GET, "/keys")).await?)?;
+                let person = api.json(request(Method::DELETE, "")).await?;
                 let space = person["ownSpace"].as_str().unwrap_or_default();
                 match links_to {
                     Some(team) => self.transfer(space, &team).await?,
@@ -124,18 +140,21 @@ impl Session {
             || self.api.request(Method::POST, &path).json(&json!({ "to": to })),
             "moved",
         )
-        .await?;
-        self.warn_of_unknown_team(Some(to)).await;
-        Ok(())
+        .await
     }
+}
 
-    /// Any name makes a team, so a mistyped one takes links without an error.
-    pub(super) async fn warn_of_unknown_team(&self, receiver: Option<&str>) {
-        let Some(team) = receiver.filter(|it| !it.starts_with("person:")) else { return };
-        if let Ok(known) = self.api.json(self.api.request(Method::GET, "/v1/owners")).await
-            && !known["items"].as_array().into_iter().flatten().any(|it| it["owner"] == team)
-        {
-            eprintln!("{team:?} has no member and no key. Is its name mistyped?");
-        }
+/// Shows the keys, and asks whoever is at the terminal.
+fn confirm_revoking(list: &Value) -> Result<()> {
+    let Some(keys) = list["items"].as_array().filter(|keys| !keys.is_empty()) else {
+        return Ok(());
+    };
+    eprintln!("These keys end with them. To keep a team's key, give --keep-key ID.");
+    keys.iter().for_each(|key| eprint!("{}", line(key, &KEY)));
+    if stdin().is_terminal() {
+        eprint!("Go on? [y/N] ");
+        let answer = stdin().lines().next().transpose()?.unwrap_or_default();
+        ensure!(answer.trim().to_lowercase().starts_with('y'), "nobody was removed");
     }
+    Ok(())
 }

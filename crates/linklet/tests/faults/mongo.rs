@@ -130,7 +130,7 @@ async fn without_mongodb_cached_links_redirect_even_from_a_new_redirector() {
     let (in_redis, in_memory, cold) =
         (rig.links(30).await, rig.warm_links(30).await, rig.cold_links(1).await);
     for code in &in_memory {
-        rig.redis.run::<()>(&format!("DEL linklet:1:{code}")).await.unwrap();
+        rig.redis.delete(&format!("1:{code}")).await;
     }
     let load = Load::start(&rig.app, Vec::new()).await;
     let log_of = |number: usize| rig.app.redirectors[number].process.log();

@@ -108,7 +108,7 @@ async fn a_replica_promoted_with_old_data_is_repaired() {
     let (primary, replica) = (&cluster.nodes[0], &cluster.nodes[3]);
     let mut held = Vec::new();
     for code in codes.iter().step_by(2) {
-        held.extend(primary.run::<String>(&format!("GET linklet:1:{code}")).await.map(|_| code));
+        held.extend(primary.entry(code).await.map(|_| code));
     }
     eventually("replication", async || replica.run::<usize>("DBSIZE").await.unwrap() >= held.len())
         .await;
@@ -121,8 +121,7 @@ async fn a_replica_promoted_with_old_data_is_repaired() {
     replica.reports("INFO replication", "role:master").await;
 
     let took = eventually("the repair", async || {
-        let entry = replica.run::<String>(&format!("GET linklet:1:{}", held[0])).await;
-        entry.is_ok_and(|entry| entry.contains(EDITED_URL))
+        replica.entry(held[0]).await.is_some_and(|entry| entry.contains(EDITED_URL))
     })
     .await;
     println!("\nMEASURED promoted replica repaired in {took:.2?}");

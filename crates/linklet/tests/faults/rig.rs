@@ -86,8 +86,9 @@ impl Rig {
     /// Links in no cache at all.
     pub(crate) async fn cold_links(&self, count: usize) -> Vec<String> {
         let codes = self.links(count).await;
-        let keys: String = codes.iter().map(|code| format!(" linklet:1:{code}")).collect();
-        self.redis.run::<()>(&format!("DEL{keys}")).await.unwrap();
+        for code in &codes {
+            self.redis.delete(&format!("1:{code}")).await;
+        }
         codes
     }
 

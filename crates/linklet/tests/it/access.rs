@@ -37,6 +37,7 @@ fn table() -> Vec<(&'static str, &'static str, Value, &'static str)> {
         ("PATCH",  "/v1/urls/{code}",                   json!({ "blocked": true }),         "??- - ---- +"),
         ("DELETE", "/v1/urls/{code}",                   none.clone(),                       "??- - --++ +"),
         ("POST",   "/v1/urls/{code}/restore",           none.clone(),                       "??- - --++ +"),
+        ("POST",   "/v1/urls/{code}/release",           none.clone(),                       "??- - --++ +"),
         ("POST",   "/v1/urls/{code}/claim",             json!({ "manageToken": "llm_" }),   "??- - --++ -"),
         ("GET",    "/v1/stats?owner=team",              none.clone(),                       "??- - +-++ +"),
         ("GET",    "/v1/qr?owner=team&tag=t",           none.clone(),                       "??- - +-++ +"),
@@ -54,6 +55,7 @@ fn table() -> Vec<(&'static str, &'static str, Value, &'static str)> {
         ("PUT",    "/v1/owners/{owner}/members/{member}", json!({ "role": "viewer" }),      "??- - ---+ +"),
         ("DELETE", "/v1/owners/{owner}/members/{member}", none.clone(),                     "??- - ---+ +"),
         ("GET",    "/v1/people",                        none.clone(),                       "??- - ---- +"),
+        ("GET",    "/v1/people/{id}/keys",              none.clone(),                       "??- - ---- +"),
         ("DELETE", "/v1/people/{id}",                   none.clone(),                       "??- - ---- +"),
         ("POST",   "/v1/people/{id}/restore",           none.clone(),                       "??- - ---- +"),
         ("POST",   "/v1/domains",                       json!({ "host": "{host}" }),        "??- - ---- +"),
@@ -155,6 +157,7 @@ async fn every_route_answers_every_person_as_it_should(backend: Backend) {
 
 async fn go_through_the_table(app: &App, provider: &Provider, callers: &[Caller]) {
     let editor = app.key_for("team").await;
+    app.key_for("third").await;
     let bystander = provider.sign_in(app.api(), json!({ "sub": "bystander" })).await;
     let person = app.api().get("/v1/me").session(&bystander).await.json["person"]["id"].clone();
     let filled = |body: &Value| {
@@ -176,8 +179,11 @@ async fn go_through_the_table(app: &App, provider: &Provider, callers: &[Caller]
                     .replace("{host}", "a.example");
                 if route.contains("{code}") {
                     let link = json!({ "longUrl": URL, "tags": ["t"] });
-                    path = path
-                        .replace("{code}", &make("/v1/urls", &link, &editor).await.field("code"));
+                    let code = make("/v1/urls", &link, &editor).await.field("code");
+                    if route.ends_with("/release") {
+                        retrying(async || app.delete(&code).key(&editor).await).await.expect(204);
+                    }
+                    path = path.replace("{code}", &code);
                 } else if route.starts_with("/v1/webhooks/") {
                     if webhook_id.is_none() || method == "DELETE" {
                         webhook_id =
@@ -231,8 +237,11 @@ async fn a_manage_token_works_for_its_link_alone(backend: Backend) {
     app.edit("mine", json!({ "longUrl": OTHER_URL })).key(&token).await.expect(200);
     app.delete("mine").key(&token).await.expect(204);
 
-    let successor =
-        app.create(json!({ "longUrl": URL, "alias": "mine" })).key(ADMIN_KEY).await.expect(201);
+    let successor = app
+        .create(json!({ "longUrl": URL, "alias": "mine", "replace": true }))
+        .key(ADMIN_KEY)
+        .await
+        .expect(201);
     assert!(successor.json.get("manageToken").is_none());
     app.delete("mine").key(&token).await.expect(403);
 }

@@ -82,7 +82,7 @@ async fn each_link_passes_the_rules_alone_and_gets_its_event(backend: Backend) {
             .out
             .contains("plain\tdeletedAt: null -> ")
     );
-    assert_eq!(linklet(&app, &command, "").success().err, "2 matched, 2 changed.\n");
+    assert_eq!(linklet(&app, &command, "").success().err, "3 matched, 3 changed.\n");
     app.spread("plain", 410, "").await;
     linklet(&app, &["edit-many", "plain", "--title", "Late"], "").failure("1 failed");
 }

@@ -1,5 +1,5 @@
 use futures_util::future::join_all;
-use linklet_testkit::{ADMIN_KEY, App, Backend, eventually};
+use linklet_testkit::{ADMIN_KEY, App, Backend};
 use serde_json::{Value, json};
 
 use crate::{OTHER_URL, URL};
@@ -8,7 +8,6 @@ in_both_forms!(
     every_change_reaches_every_redirector,
     concurrent_edits_of_different_fields_lose_nothing,
     an_owner_cannot_undo_an_admins_block,
-    a_dead_alias_is_its_owners_until_it_is_purged,
     lifetimes_follow_the_settings,
 );
 
@@ -19,7 +18,7 @@ async fn every_change_reaches_every_redirector(backend: Backend) {
     for (edit, status, location) in [
         (json!({ "longUrl": OTHER_URL }), 302, OTHER_URL),
         (json!({ "disabled": true }), 410, ""),
-        (json!({ "disabled": false, "redirectStatus": 307 }), 307, OTHER_URL),
+        (json!({ "blocked": false, "redirectStatus": 307 }), 307, OTHER_URL),
         (Value::Null, 410, ""),
     ] {
         let change = if edit.is_null() { app.delete(&code) } else { app.edit(&code, edit) };
@@ -81,34 +80,15 @@ async fn an_owner_cannot_undo_an_admins_block(backend: Backend) {
     app.delete("spam").key(&key).await.expect(204);
     create("spam").await.expect(409);
 
-    create("clock").await.expect(201);
-    app.delete("clock").key(&key).await.expect(204);
+    app.create(json!({ "longUrl": URL, "alias": "clock", "expiresIn": "1s" })).await.expect(201);
     app.spread("clock", 404, "").await;
     create("spam").await.expect(409);
     app.spread("spam", 410, "").await;
+    app.api().post("/v1/urls/spam/release", "").key(&key).await.expect(403);
 
-    app.edit("spam", json!({ "disabled": false })).key(ADMIN_KEY).await.expect(200);
+    app.edit("spam", json!({ "blocked": false })).key(ADMIN_KEY).await.expect(200);
     create("spam").await.expect(201);
     app.spread("spam", 302, URL).await;
-}
-
-async fn a_dead_alias_is_its_owners_until_it_is_purged(backend: Backend) {
-    let app = App::start(backend, &[("RETENTION", "5s")]).await;
-    let (owner, rival) = (app.key_for("owner").await, app.key_for("rival").await);
-    let create = |key, url| app.create(json!({ "longUrl": url, "alias": "name" })).key(key);
-    create(&owner, URL).await.expect(201);
-    create(&owner, URL).await.expect(409);
-    app.delete("name").key(&owner).await.expect(204);
-    create(&rival, URL).await.expect(409);
-    create(&owner, OTHER_URL).await.expect(201);
-    app.spread("name", 302, OTHER_URL).await;
-
-    app.edit("name", json!({ "expiresIn": "1s" })).key(&owner).await.expect(200);
-    app.spread("name", 410, "").await;
-    eventually("the alias to be free", async || create(&rival, URL).await.status == 201).await;
-    for redirector in &app.redirectors {
-        assert_eq!(redirector.visit("name").await.expect(302).location(), URL);
-    }
 }
 
 async fn lifetimes_follow_the_settings(backend: Backend) {

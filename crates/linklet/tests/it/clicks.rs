@@ -1,19 +1,10 @@
 use futures_util::future::join_all;
-use linklet_core::{
-    Time,
-    links::Link,
-    stats::{NewClicks, Round, Totals},
-};
 use linklet_testkit::{ADMIN_KEY, App, Backend, eventually};
 use serde_json::{Value, json};
 
-use crate::{URL, store_of};
+use crate::URL;
 
-in_both_forms!(
-    only_a_persons_get_is_a_click,
-    counts_are_exact_across_redirectors_and_a_clean_stop,
-    statistics_belong_to_one_link_and_go_with_it,
-);
+in_both_forms!(only_a_persons_get_is_a_click, counts_are_exact_across_redirectors_and_a_clean_stop,);
 
 const DESKTOP: &str = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0";
 const PHONE: &str = "Mozilla/5.0 (iPhone; CPU iPhone OS 18_5 like Mac OS X) Mobile/15E148";
@@ -93,58 +84,6 @@ async fn counts_are_exact_across_redirectors_and_a_clean_stop(backend: Backend) 
     assert_eq!(referrers.iter().filter_map(|share| share["clicks"].as_u64()).sum::<u64>(), 600);
     assert!(referrers.len() <= 250 && referrers[0]["name"] == "(other)");
     assert_eq!(stats["countries"], json!([]), "the peer is not trusted");
-}
-
-async fn statistics_belong_to_one_link_and_go_with_it(backend: Backend) {
-    let app = App::start(backend, &[("RETENTION", "2s")]).await;
-    let store = store_of(&app).await;
-    let clicked = async |body: Value| -> Link {
-        let code = app.create(body).key(ADMIN_KEY).await.expect(201).field("code");
-        assert_eq!(stats_at(&app, &code, 0).await["clicks"], 0);
-        eventually("a redirect", async || {
-            app.visit(&code).header("user-agent", DESKTOP).await.status == 302
-        })
-        .await;
-        assert_eq!(stats_at(&app, &code, 1).await["clicks"], 1);
-        store.link(&code.parse().unwrap()).await.unwrap().unwrap()
-    };
-    let prolonged =
-        clicked(json!({ "longUrl": URL, "alias": "prolonged", "expiresIn": "4s" })).await;
-    app.edit("prolonged", json!({ "expiresAt": null })).key(ADMIN_KEY).await.expect(200);
-    let first = clicked(json!({ "longUrl": URL, "alias": "name" })).await;
-    app.delete("name").key(ADMIN_KEY).await.expect(204);
-    // Not by `GET`, which could be counted later than this short retention allows for.
-    let is_gone = async || app.redirectors[0].call("HEAD", "/name").await.status == 410;
-    eventually("the delete to spread", is_gone).await;
-    let second = clicked(json!({ "longUrl": URL, "alias": "name", "expiresIn": "4s" })).await;
-
-    let kept = async || store.totals(&[first.id, second.id, prolonged.id]).await.unwrap();
-    eventually("the purge", async || kept().await.len() <= 1).await;
-    assert!(kept().await.contains_key(&prolonged.id));
-}
-
-/// Or clicks that are written late would start them anew, with no time to be purged at.
-#[tokio::test]
-async fn statistics_of_a_replaced_link_wait_for_its_last_clicks() {
-    let app = App::start(Backend::Sqlite, &[("RETENTION", "forever")]).await;
-    let store = store_of(&app).await;
-    let create = async || {
-        app.create(json!({ "longUrl": URL, "alias": "name" })).key(ADMIN_KEY).await.expect(201);
-        store.link(&"name".parse().unwrap()).await.unwrap().unwrap()
-    };
-    let old = create().await;
-    app.delete("name").key(ADMIN_KEY).await.expect(204);
-    let new = create().await;
-
-    let due = NewClicks::of(
-        &Link { purge_at: Some(Time::now()), ..new.clone() },
-        Totals::default(),
-        [].into(),
-    );
-    store.add_clicks(vec![due], Round::IMPORT, None).await.unwrap();
-    let kept = async |link: &Link| !store.totals(&[link.id]).await.unwrap().is_empty();
-    eventually("a purge", async || !kept(&new).await).await;
-    assert!(kept(&old).await);
 }
 
 #[tokio::test]

@@ -58,7 +58,8 @@ async fn a_damaged_link_fails_alone_and_can_be_deleted(backend: Backend) {
         (100, 2)
     );
     for command in ["export", "list"] {
-        let ran = linklet(&app, &[command], "").success();
+        let ran = linklet(&app, &[command], "");
+        assert_eq!(ran.ok, command == "list");
         assert!(ran.out.contains("/c99") && ran.err.contains("\"bad\" is left out"), "{ran:?}");
     }
     let redirector = &app.redirectors[0];
@@ -107,7 +108,10 @@ async fn damaged_or_huge_statistics_stop_no_other_count(backend: Backend) {
             .iter()
             .all(|it| it["clicks"].is_null() == (it["code"] == "bad"))
     );
-    assert!(linklet(&app, &["export"], "").success().err.contains("\"bad\" has no clicks"));
+    for format in ["csv", "jsonl"] {
+        linklet(&app, &["export", "--format", format], "").failure("statistics of \"bad\"");
+    }
+    app.api().get("/v1/export").key(ADMIN_KEY).await.expect_problem(500, "statistics of \"bad\"");
     assert_eq!(app.redirectors[0].process.log().matches(&id).count(), 1);
     app.shorten(URL).await;
     app.delete("bad").key(ADMIN_KEY).await.expect(204);

@@ -54,7 +54,8 @@ async fn namesakes_are_kept_apart(backend: Backend) {
     get("menu@de.example").await.expect(404);
 
     for (query, expected) in [
-        ("", json!([null])),
+        ("", json!([DE, null])),
+        ("domain=s.example", json!([null])),
         ("domain=de.example", json!([DE])),
         ("domain=*", json!([DE, null])),
         ("domain=*&q=de.example/MENU", json!([DE])),
@@ -246,7 +247,9 @@ async fn domains_that_are_added_at_once_are_all_kept(backend: Backend) {
 async fn domains_survive_export_and_import(backend: Backend) {
     let app = with_namesakes(backend, &[]).await;
     for format in ["csv", "jsonl"] {
-        let export = |app: &App| linklet(app, &["export", "--format", format], "").success().out;
+        let export = |app: &App| {
+            linklet(app, &["export", "--format", format, "--history=false"], "").success().out
+        };
         let copy = App::start(Backend::Sqlite, &[BELOW_A_PATH]).await;
         import(&copy, export(&app), &[]).success();
         copy.spread_on("de.example/menu", 302, OTHER_URL).await;
@@ -265,16 +268,25 @@ async fn domains_survive_export_and_import(backend: Backend) {
 #[ignore = "needs MongoDB and Redis: run `cargo xtask test`"]
 async fn without_the_store_a_new_redirector_learns_domains_from_redis_or_does_not_guess() {
     let app = with_namesakes(Backend::Cluster, &[]).await;
-    let nowhere = format!("mongodb://127.0.0.1:{}/linklet", linklet_testkit::free_port());
+    let (mongos, database) = app.store_url.rsplit_once('/').unwrap();
+    let road = linklet_testkit::Proxy::to(mongos.rsplit(':').next().unwrap().parse().unwrap());
+    let store_url = format!("mongodb://{}/{database}", road.address());
     let start = async |redis: &linklet_testkit::Redis| {
         let settings = [
-            ("STORE_URL", &*nowhere),
+            ("STORE_URL", &*store_url),
             ("CACHE_URL", &redis.url()),
             ("PUBLIC_URL", "https://s.example"),
         ];
         Service::start(&app.sandbox, "redirector", &settings).await
     };
     let redis = app.redis.as_ref().unwrap();
+    let earlier = start(redis).await;
+    for host in [DE, "s.example"] {
+        earlier.visit("menu").header("host", host).await.expect(302);
+    }
+    let copies = async || redis.run::<Vec<String>>("KEYS *:domains:1").await.unwrap().len();
+    eventually("its copy of the domains", async || copies().await == 2).await;
+    drop(road);
     let informed = start(redis).await;
     eventually("the link from Redis", async || {
         let answer = informed.visit("menu").header("host", DE).await;
@@ -286,7 +298,7 @@ async fn without_the_store_a_new_redirector_learns_domains_from_redis_or_does_no
     for service in app.shorteners.iter().chain(&app.redirectors) {
         service.process.kill();
     }
-    assert_eq!(redis.run("DEL linklet:domains:1").await, Ok(1));
+    while redis.delete("domains:1").await {}
     let uninformed = start(redis).await;
     eventually("the default domain", async || {
         uninformed.visit("menu").header("host", "s.example").await.location() == URL

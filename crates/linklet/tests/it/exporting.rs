@@ -37,7 +37,8 @@ async fn lived_in() -> (App, String, String) {
 }
 
 fn export(app: &App, format: &str) -> String {
-    linklet(app, &["export", "--format", format], "").success().out
+    // An import adds events of its own.
+    linklet(app, &["export", "--format", format, "--history=false"], "").success().out
 }
 
 #[tokio::test]
@@ -78,4 +79,19 @@ async fn an_installation_moves_to_mongodb_and_back_with_nothing_lost() {
     cluster.delete("anonymous").key(&token).await.expect(204);
     cluster.visit("deleted").await.expect(410);
     cluster.edit("blocked", json!({ "disabled": false })).key(&key).await.expect(403);
+}
+
+#[tokio::test]
+async fn an_export_holds_the_history_and_adds_no_click_to_its_own_store() {
+    let app = App::start(Backend::Sqlite, &[]).await;
+    let code = app.shorten(URL).await;
+    crate::click(app.api(), &code).await.expect(302);
+    let clicks = async || {
+        app.api().get(&format!("/v1/urls/{code}/stats")).key(ADMIN_KEY).await.json["clicks"].clone()
+    };
+    eventually("the click", async || clicks().await == 1).await;
+    let archive = linklet(&app, &["export", "--format", "jsonl"], "").success().out;
+    assert!(archive.contains("link.created"), "{archive}");
+    linklet(&app, &["import", "-"], &archive).success();
+    assert_eq!(clicks().await, 1);
 }

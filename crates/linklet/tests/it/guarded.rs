@@ -204,3 +204,25 @@ async fn a_password_is_asked_for_and_never_given_away(backend: Backend) {
     app.spread("other", 308, URL).await;
     assert!([app.api(), &app.redirectors[0]].iter().all(|it| !it.process.log().contains("& more")));
 }
+
+#[tokio::test]
+async fn a_form_that_was_opened_before_its_link_lost_the_password_is_never_posted_on() {
+    let app = App::start(Backend::Sqlite, &[]).await;
+    let rules = json!([{ "when": { "os": ["ios"] }, "longUrl": URL }]);
+    for (alias, fields) in [
+        ("plain", json!({ "redirectStatus": 307 })),
+        ("ruled", json!({ "redirectStatus": 308, "rules": rules })),
+        ("usual", json!({})),
+    ] {
+        make(&app, alias, fields).await;
+        let post = |body| {
+            app.api()
+                .post(&format!("/{alias}"), body)
+                .header("content-type", "application/x-www-form-urlencoded")
+        };
+        for form in ["password=open+sesame", ""] {
+            assert_eq!(post(form).await.expect(303).location(), URL);
+        }
+        assert!([307, 308, 405].contains(&post("name=x&password=y").await.status));
+    }
+}

@@ -42,18 +42,16 @@ async fn a_manager_of_both_sides_moves_a_link_with_its_clicks(backend: Backend) 
         .await
         .expect_problem(400, "unknown");
     app.edit(&code, json!({ "owner": null })).key(ADMIN_KEY).await.expect(400);
-    for (command, team, is_unknown) in
-        [("edit", "slaes", true), ("edit-many", "sales", false), ("edit-many", "legal", true)]
-    {
-        let run = linklet(&app, &[command, &code, "--owner", team], "").success();
-        assert_eq!(run.err.contains("mistyped"), is_unknown, "{}", run.err);
-    }
+    linklet(&app, &["edit", &code, "--owner", "slaes"], "").failure("Check its spelling");
+    linklet(&app, &["edit-many", &code, "--owner", "legal"], "").failure("Check its spelling");
+    linklet(&app, &["edit-many", &code, "--owner", "sales"], "").success();
     assert!(listed(&press).await.items().is_empty());
 }
 
 async fn a_transfer_that_was_killed_is_finished_by_the_next(backend: Backend) {
     const LINKS: usize = 3000;
     let app = App::start(backend, &[]).await;
+    app.key_for("new").await;
     let rows: String = (0..LINKS).map(|nth| format!("link{nth},{URL}/{nth}\n")).collect();
     import(&app, format!("code,url\n{rows}"), &["--owner", "old"]).success();
     app.delete("link0").key(ADMIN_KEY).await.expect(204);

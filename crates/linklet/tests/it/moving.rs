@@ -231,9 +231,16 @@ async fn the_api_previews_imports_and_exports(backend: Backend) {
     app.spread_on("de.example/l1499", 302, URL).await;
 
     let export = |query: &str| app.api().get(&format!("/v1/export?{query}")).key(&key);
-    let table = export("domain=*").await.expect(200).text();
+    let table = export("").await.expect(200).text();
     assert_eq!((table.lines().count(), table.matches(",'=title,").count()), (1501, 1500));
-    assert_eq!(export("").await.text().lines().count(), 1);
+    assert_eq!(
+        export(&format!("domain={}", app.api().get("/v1/me").await.field("publicUrl")))
+            .await
+            .text()
+            .lines()
+            .count(),
+        1
+    );
     export("owner=*").await.expect(403);
     assert!(import(&app, &table, &[]).success().err.contains("1500 already there"));
 }

@@ -26,7 +26,10 @@ async fn if_match_is_honoured_on_every_shortener(backend: Backend) {
     edit("*").await.expect(200);
     app.delete("a").header("if-match", second).key(&token).await.expect(204);
 
-    app.create(json!({ "longUrl": URL, "alias": "a" })).key(ADMIN_KEY).await.expect(201);
+    app.create(json!({ "longUrl": URL, "alias": "a", "replace": true }))
+        .key(ADMIN_KEY)
+        .await
+        .expect(201);
     for key in [&token, ADMIN_KEY] {
         app.delete("a")
             .header("if-match", second)

@@ -13,7 +13,7 @@ use crate::{
 in_both_forms!(
     a_deleted_link_comes_back_with_its_clicks,
     a_block_on_a_deleted_link_keeps_its_name,
-    a_purged_link_that_is_imported_again_redirects_at_once,
+    a_purged_link_that_is_imported_again_redirects,
 );
 
 async fn a_deleted_link_comes_back_with_its_clicks(backend: Backend) {
@@ -51,18 +51,19 @@ async fn a_block_on_a_deleted_link_keeps_its_name(backend: Backend) {
     app.spread("spam", 410, "").await;
 }
 
-async fn a_purged_link_that_is_imported_again_redirects_at_once(backend: Backend) {
+async fn a_purged_link_that_is_imported_again_redirects(backend: Backend) {
     let app = App::start(backend, &[("RETENTION", "1s")]).await;
     let (code, store) = (app.shorten(URL).await, store_of(&app).await);
     let archive = linklet(&app, &["export", "--format", "jsonl"], "").success().out;
     app.spread(&code, 302, URL).await;
     app.delete(&code).key(ADMIN_KEY).await.expect(204);
-    eventually("the purge", async || store.link(&code.parse().unwrap()).await == Ok(None)).await;
+    eventually("the purge", async || {
+        store.link(&code.parse().unwrap()).await.unwrap().unwrap().is_remnant()
+    })
+    .await;
 
     import(&app, archive, &[]).success();
-    for redirector in &app.redirectors {
-        assert_eq!(redirector.visit(&code).await.expect(302).location(), URL);
-    }
+    app.spread(&code, 302, URL).await;
 }
 
 #[tokio::test]

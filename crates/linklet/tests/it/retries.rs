@@ -185,8 +185,7 @@ async fn no_retry_brings_back_a_purged_link() {
     let codes = [retried().await.field("code"), reused().await.field("code")];
     for code in &codes {
         app.delete(code).key(ADMIN_KEY).await.expect(204);
-        app.spread(code, 404, "").await;
-        unwrite(&app, code).await;
+        crate::names::purged(&app, code).await;
     }
     retried().await.expect(410);
     assert_ne!(reused().await.expect(201).field("code"), codes[1]);

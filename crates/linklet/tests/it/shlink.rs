@@ -87,11 +87,6 @@ async fn every_page_comes_with_its_domains_and_its_protection() {
         assert!(ran.err.contains(words), "{words} is not in {}", ran.err);
     }
 
-    app.spread_on("de.example/manual?a=1", 302, OTHER_URL).await;
-    app.spread_on("en.example/manual?a=1", 302, &format!("{URL}?a=1")).await;
-    app.spread_on("de.example/none", 302, "https://example.com/de.example/none").await;
-    app.visit("later").await.expect(404);
-    app.spread("ruled?a=b", 302, &format!("{OTHER_URL}?a=b")).await;
     let get = |path: &str| app.api().get(&format!("/v1/urls/{path}")).key(ADMIN_KEY);
     assert_eq!(get("limited").await.json["visitsLeft"], 90);
     let (link, stats) = (get("manual").await.json, get("manual/stats").await.json);
@@ -99,4 +94,11 @@ async fn every_page_comes_with_its_domains_and_its_protection() {
         json!([link["tags"], link["expiresAt"], stats["clicks"], stats["botClicks"]]),
         json!([["a,b", "c"], "2098-12-31T23:00:00Z", 8, 2])
     );
+
+    // Last, since these visits are counted.
+    app.spread_on("de.example/manual?a=1", 302, OTHER_URL).await;
+    app.spread_on("en.example/manual?a=1", 302, &format!("{URL}?a=1")).await;
+    app.spread_on("de.example/none", 302, "https://example.com/de.example/none").await;
+    app.visit("later").await.expect(404);
+    app.spread("ruled?a=b", 302, &format!("{OTHER_URL}?a=b")).await;
 }

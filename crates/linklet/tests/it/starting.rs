@@ -67,13 +67,14 @@ async fn redis_alone_makes_a_redirector_ready_only_for_a_store_that_is_known() {
     let road = linklet_testkit::Proxy::to(mongos.rsplit(':').next().unwrap().parse().unwrap());
     let (right, cache_url) = (format!("mongodb://{}/{database}", road.address()), redis.url());
     let launch = |store_url: &str| {
-        let settings =
-            [("STORE_URL", store_url), ("CACHE_URL", &cache_url), ("REQUIRE_KNOWN_STORE", "true")];
+        let settings = [("STORE_URL", store_url), ("CACHE_URL", &cache_url)];
         Service::launch(&app.sandbox, built("redirector"), &settings)
     };
-    let _first = launch(&right);
+    let first = launch(&right);
+    first.ready().await;
+    first.visit(&code).await.expect(302);
     let is_known =
-        async || !redis.run::<Vec<String>>("KEYS linklet:store:*").await.unwrap().is_empty();
+        async || redis.run::<Vec<String>>("KEYS linklet:address:*").await.unwrap().len() == 2;
     eventually("the store to be remembered", is_known).await;
 
     for wrong in [format!("mongodb://127.0.0.1:{}/{database}", free_port()), format!("{right}x")] {
@@ -83,9 +84,46 @@ async fn redis_alone_makes_a_redirector_ready_only_for_a_store_that_is_known() {
             answer.is_ok_and(|answer| answer.expect(503).text().contains("LINKLET_STORE_URL"))
         })
         .await;
+        misled.visit(&code).await.expect(503);
     }
     drop(road);
     let in_outage = launch(&right);
     in_outage.ready().await;
     eventually("a redirect", async || in_outage.visit(&code).await.status == 302).await;
+}
+
+#[tokio::test]
+async fn a_near_miss_of_a_setting_stops_the_start_and_other_variables_do_not() {
+    let sandbox = Sandbox::new();
+    for (typed, meant) in [
+        ("STORE_ULR", "STORE_URL"),
+        ("STORE", "STORE_URL"),
+        ("STOREURL", "STORE_URL"),
+        ("ADMIN_KEYS", "ADMIN_KEY"),
+        ("RETENSION", "RETENTION"),
+    ] {
+        let line = refusal(&sandbox, built("linklet"), &[(typed, "x")]).await;
+        assert!(
+            line.contains(&format!(
+                "LINKLET_{typed} is not a setting; did you mean LINKLET_{meant}?"
+            )),
+            "{line}"
+        );
+    }
+    let mut misspelt = built("linklet");
+    misspelt.env("LINKET_STORE_URL", "x");
+    assert!(refusal(&sandbox, misspelt, &[]).await.contains("did you mean LINKLET_STORE_URL?"));
+
+    let others = [
+        "PORT",
+        "PORT_8080_TCP_ADDR",
+        "SERVICE_HOST",
+        "SERVICE_PORT",
+        "STORE_PORT",
+        "CACHE_PORT",
+        "REDIRECTOR_SERVICE_HOST",
+        "KEY",
+        "SERVER",
+    ];
+    Service::start(&sandbox, "linklet", &others.map(|name| (name, "x"))).await;
 }

@@ -104,7 +104,9 @@ async fn a_removed_person_loses_sessions_keys_and_teams_but_no_link(backend: Bac
     second.get("/v1/me").session(&cookie).await.expect(200);
     second.get("/v1/me").key(&own_key).await.expect(200);
 
-    let removal = linklet(&app, &["people", "remove", id], "").success();
+    let kept = second.get("/v1/me").key(&team_key).await.json["key"]["id"].clone();
+    let kept = kept.as_str().unwrap();
+    let removal = linklet(&app, &["people", "remove", id, "--keep-key", kept], "").success();
     assert!(removal.err.contains(&format!("linklet teams transfer {space} TEAM")));
     eventually("the session to end", async || {
         second.get("/v1/me").session(&cookie).await.status == 401
@@ -127,7 +129,9 @@ async fn a_removed_person_loses_sessions_keys_and_teams_but_no_link(backend: Bac
     app.visit("own").await.expect(302);
 
     assert_eq!(
-        linklet(&app, &["people", "remove", id, "--links-to", "sales"], "").success().out,
+        linklet(&app, &["people", "remove", id, "--keep-key", kept, "--links-to", "sales"], "")
+            .success()
+            .out,
         "1 moved\n"
     );
     assert_eq!(each(&second.get("/v1/urls").key(&team_key).await, "code"), ["own"]);
@@ -248,10 +252,12 @@ async fn people_teams_and_rights_survive_an_export(backend: Backend) {
         "",
     );
     let key = made.success().out;
-    let export = |app: &App| linklet(app, &["export", "--format", "jsonl"], "").success().out;
+    let export = |app: &App| {
+        linklet(app, &["export", "--format", "jsonl", "--history=false"], "").success().out
+    };
     let file = export(&app);
     assert!(
-        file.starts_with(r#"{"linklet":{"format":2}}"#) && !file.contains("sessions"),
+        file.starts_with(r#"{"linklet":{"format":3}}"#) && !file.contains("sessions"),
         "{file}"
     );
 
@@ -324,12 +330,7 @@ async fn no_limit_is_shed_through_a_member_a_domain_or_reuse() {
     linklet(&app, &["teams", "remove", "team", &space], "").failure("through the group \"leads\"");
     linklet(&app, &["teams", "transfer", "team", &space.to_uppercase().replace("PERSON:", "")], "")
         .failure("must be a team");
-    assert!(
-        linklet(&app, &["teams", "transfer", "team", "taem"], "")
-            .success()
-            .err
-            .contains("mistyped")
-    );
+    linklet(&app, &["teams", "transfer", "team", "taem"], "").failure("Check its spelling");
 }
 
 #[tokio::test]

@@ -98,7 +98,7 @@ impl Installation {
     }
 
     async fn forget_the_migration(&self) {
-        let sql = "DELETE FROM linklet_migrations WHERE number = 5;
+        let sql = "DELETE FROM linklet_migrations WHERE number >= 5;
                    DROP TRIGGER convert_new_key; DROP TRIGGER convert_changed_key";
         let forget = doc! { "q": { "_id": "migration-5" }, "limit": 1 };
         self.execute(sql, doc! { "delete": "meta", "deletes": [forget] }).await;
@@ -127,7 +127,12 @@ impl Installation {
         for line in &self.recorded {
             let text = |name: &str| line[name].as_str();
             if let Some(path) = text("get") {
-                let answer = service.get(path).key(text("key").unwrap()).await.expect(200);
+                let mut get = service.get(path).key(text("key").unwrap());
+                if path.starts_with("/v1/urls?") && !path.contains("domain=") {
+                    // Those releases listed the default domain alone.
+                    get = get.query("domain", &service.get("/v1/me").await.field("publicUrl"));
+                }
+                let answer = get.await.expect(200);
                 assert_holds(&answer.json, &line["answer"], path);
             } else if let Some((host, code)) = text("visit").and_then(|it| it.split_once('/')) {
                 let answer = service.call("HEAD", &format!("/{code}")).header("host", host).await;

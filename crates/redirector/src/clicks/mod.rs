@@ -48,8 +48,7 @@ struct Click {
 
 struct Count {
     clicks: u64,
-    link_version: i64,
-    purge_at: Option<Time>,
+
     /// As it was visited, which for an alias may be in any case.
     code: Code,
     is_alias: bool,
@@ -86,9 +85,7 @@ impl Pending {
         now: Time,
     ) {
         let quarter = Quarter::of(now);
-        let (link_version, purge_at, is_alias) = (route.version, route.purge_at, route.is_alias);
-        let count =
-            Count { clicks: 0, link_version, purge_at, code, is_alias, visitors: SmallVec::new() };
+        let count = Count { clicks: 0, code, is_alias: route.is_alias, visitors: SmallVec::new() };
         let mut part = self.parts[route.id.bucket(PARTS)].lock();
         part.latest.push((Click { link: route.id, quarter, visitor }, count, who));
         if part.latest.len() >= ADDED_TOGETHER
@@ -126,10 +123,9 @@ impl Pending {
                 continue;
             }
             let key = keys.iter().find(|(day, _)| *day == click.quarter.day());
-            let (link_version, purge_at) = (count.link_version, count.purge_at);
+
             let known = counts.entry(click).or_insert(count);
-            (known.clicks, known.link_version, known.purge_at) =
-                (known.clicks + 1, link_version, purge_at);
+            known.clicks += 1;
             if let Some(mark) = key.zip(who).map(|((_, key), who)| key.mark(who))
                 && let Err(place) = known.visitors.binary_search(&mark)
                 && *marks < PART_MARKS

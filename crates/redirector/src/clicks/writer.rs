@@ -150,8 +150,8 @@ fn additions(counts: Counts) -> impl Iterator<Item = NewClicks> {
         by_link.entry(click.link).or_default().push((click, count));
     }
     by_link.into_iter().filter_map(|(id, counts)| {
-        let (_, newest) = counts.iter().max_by_key(|(_, count)| count.link_version)?;
-        let as_alias = newest.code.lower_case().filter(|_| newest.is_alias);
+        let (_, first) = counts.first()?;
+        let as_alias = first.code.lower_case().filter(|_| first.is_alias);
         let (mut days, mut totals) = (BTreeMap::<_, Bucket>::new(), Totals::default());
         for (click, count) in &counts {
             let day = days.entry(click.quarter.day()).or_default();
@@ -159,14 +159,7 @@ fn additions(counts: Counts) -> impl Iterator<Item = NewClicks> {
             day.visitors.extend(&count.visitors);
         }
         days.values_mut().for_each(|day| Mark::keep_highest(&mut day.visitors));
-        Some(NewClicks {
-            id,
-            code: as_alias.unwrap_or_else(|| newest.code.clone()),
-            link_version: newest.link_version,
-            purge_at: newest.purge_at,
-            days,
-            totals,
-        })
+        Some(NewClicks { id, code: as_alias.unwrap_or_else(|| first.code.clone()), days, totals })
     })
 }
 

@@ -19,7 +19,7 @@ use linklet_core::{
     Anonymous, Invalid, Lifetime, Rate, Target,
     access::Secret,
     domains::{Blocklist, Fallback, Fallbacks, PublicUrl},
-    links::{Alphabet, CodeStyle, Lifetimes, Schemes, TargetRules},
+    links::{Alphabet, CodeStyle, FREE_NAME_KEPT, Lifetimes, Retention, Schemes, TargetRules},
 };
 use linklet_store::StoreUrl;
 use tracing_subscriber::filter::LevelFilter;
@@ -55,7 +55,7 @@ pub struct Settings {
     pub geoip_file: Option<PathBuf>,
 
     pub store_url: StoreUrl,
-    pub(crate) require_known_store: bool,
+
     pub(crate) cache_url: Option<CacheUrl>,
     pub(crate) cache_lifetime: Duration,
     pub cdn_lifetime: Duration,
@@ -190,7 +190,10 @@ impl Settings {
             default: source.take_unless("default_lifetime", "forever")?.flatten(),
             max: source.take_unless("max_lifetime", "forever")?.flatten(),
             max_anonymous: source.take_unless("anonymous_max_lifetime", "forever")?.flatten(),
-            retention: source.take_unless("retention", "forever")?.unwrap_or("30d".parse().ok()),
+            retention: source
+                .take_unless("retention", "forever")?
+                .map_or(Retention::Usual, |it| it.map_or(Retention::Forever, Retention::For)),
+            name_hold: source.take_with("name_hold", name_hold)?.flatten(),
         };
         let cache_lifetime = duration(source, "cache_lifetime", 24 * 3600)?;
 
@@ -238,11 +241,10 @@ impl Settings {
             geoip_file: source.take("geoip_file")?,
 
             store_url: store_url.unwrap_or_else(|| StoreUrl::Sqlite("linklet.db".into())),
-            require_known_store: source.take_with("require_known_store", switch)?.unwrap_or(false),
+
             cache_url: source.take("cache_url")?,
             // Repairing Redis needs the tombstone of every entry that it may hold.
-            cache_lifetime: cache_lifetime
-                .min(lifetimes.retention.map_or(Duration::MAX, Lifetime::duration)),
+            cache_lifetime: cache_lifetime.min(FREE_NAME_KEPT),
             cdn_lifetime: duration(source, "cdn_lifetime", 0)?,
             cdn_stale: duration(source, "cdn_stale", 24 * 3600)?,
             memory_bytes: (source.take_with("memory_cache_mb", number(0, 1 << 20))?.unwrap_or(256)
@@ -296,11 +298,19 @@ fn local_url(listen: SocketAddr) -> Result<PublicUrl, Invalid> {
 }
 
 fn duration(source: &mut Source, name: &str, default_seconds: u64) -> Result<Duration> {
-    let read = |text: &str| match text {
+    Ok(source.take_with(name, read_duration)?.unwrap_or(Duration::from_secs(default_seconds)))
+}
+
+fn read_duration(text: &str) -> Result<Duration, Invalid> {
+    match text {
         "0" | "0s" => Ok(Duration::ZERO),
         _ => text.parse().map(Lifetime::duration),
-    };
-    Ok(source.take_with(name, read)?.unwrap_or(Duration::from_secs(default_seconds)))
+    }
+}
+
+fn name_hold(text: &str) -> Result<Option<Duration>, String> {
+    let limited = (!text.eq_ignore_ascii_case("forever")).then(|| read_duration(text));
+    limited.transpose().map_err(|why| format!("{why}, or forever"))
 }
 
 fn url_with_path(text: &str) -> Result<Target, Invalid> {

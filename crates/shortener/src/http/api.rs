@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use axum::{extract::State, http::HeaderValue};
 use linklet_app::{App, history::Courier};
+use linklet_cache::KnownStore;
 use linklet_core::{
     domains::PublicUrl,
     links::{CodeStyle, Lifetimes, TargetRules},
@@ -19,6 +20,7 @@ pub(crate) struct Api {
     /// `None` where sign-in is off.
     pub(crate) provider: Option<Arc<Provider>>,
     pub(crate) courier: Arc<dyn Courier>,
+    pub(crate) known_store: Arc<KnownStore>,
     pub(crate) target_rules: Arc<Watched<TargetRules>>,
     pub(crate) public_url: PublicUrl,
     pub(crate) lifetimes: Lifetimes,

@@ -9,7 +9,7 @@ use std::{
 use axum::{
     extract::FromRequestParts,
     http::{
-        HeaderMap, HeaderValue,
+        HeaderMap, HeaderValue, Version,
         header::{AUTHORIZATION, HOST, ORIGIN, USER_AGENT},
         request::Parts,
         uri::Authority,
@@ -108,11 +108,15 @@ impl Api {
 
     fn caller_as(&self, request: &Parts, principal: Principal) -> Caller {
         let (peer, headers) = (Peer::of(&request.extensions), &request.headers);
-        // A proxy on this machine makes every peer loopback, and DNS rebinding every browser.
+        // A proxy on this machine makes every peer loopback, and DNS rebinding every browser. A proxy that
+        // adds no header shows only by speaking HTTP/1.0, or by the page that a browser came from.
+        let is_listed = |origin| self.cors_origins.contains(origin);
         let is_local = peer.0.is_loopback()
             && self.public_url.is_loopback()
             && headers.get(HOST).is_some_and(names_loopback)
-            && !Proxies::was_forwarded(headers);
+            && !Proxies::was_forwarded(headers)
+            && request.version != Version::HTTP_10
+            && (!self.is_from_foreign_page(headers) || headers.get(ORIGIN).is_some_and(is_listed));
         let (address, trace) = (self.address(request), Trace::of(&request.extensions));
         let via =
             if headers.get(USER_AGENT).is_some_and(|it| it.as_bytes().starts_with(b"linklet/")) {

@@ -32,6 +32,7 @@ use axum::{
     routing::{any, get},
 };
 use linklet_app::{App, history::Courier};
+use linklet_cache::KnownStore;
 use linklet_serve::{Kind, Problem, Proxies, RequestMeter};
 use linklet_setup::Settings;
 use tower_http::cors::{AllowOrigin, CorsLayer};
@@ -61,12 +62,14 @@ pub(crate) fn routes(
     app: App,
     provider: Option<Arc<Provider>>,
     courier: Arc<dyn Courier>,
+    known_store: Arc<KnownStore>,
     settings: &Settings,
 ) -> anyhow::Result<Router> {
     let api = Arc::new(Api {
         app,
         provider,
         courier,
+        known_store,
         target_rules: settings.watched_target_rules()?,
         public_url: settings.public_url.clone(),
         lifetimes: settings.lifetimes,
@@ -80,6 +83,7 @@ pub(crate) fn routes(
         .routes(routes!(create::create, list::list))
         .routes(routes!(urls::show, urls::edit, urls::delete))
         .routes(routes!(urls::restore))
+        .routes(routes!(urls::release))
         .routes(routes!(trial::test))
         .routes(routes!(totals::stats))
         .routes(routes!(report::report))
@@ -100,6 +104,7 @@ pub(crate) fn routes(
         .routes(routes!(handover::transfer))
         .routes(routes!(handover::claim))
         .routes(routes!(people::list))
+        .routes(routes!(people::keys))
         .routes(routes!(people::remove))
         .routes(routes!(people::restore))
         .routes(routes!(events::history))

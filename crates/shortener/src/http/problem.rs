@@ -79,6 +79,26 @@ pub(crate) fn problem(failure: Failure) -> Problem {
             format!("alias \"{}\" is taken by a link that was deleted; restore that link, or choose another.", code.name()),
         )
         .at("alias"),
+        Failure::AliasHeld(code) => Problem::new(
+            Kind::AliasTaken,
+            format!("alias \"{}\" is held for the owner of a purged link; release that name, or choose another.", code.name()),
+        )
+        .at("alias"),
+        Failure::WouldReplace(code, why) => Problem::new(
+            Kind::AliasTaken,
+            format!("alias \"{}\" is taken by a link that has ended and {why}; restore that link, or send replace: true to destroy it.", code.name()),
+        )
+        .at("alias")
+        .replaceable(),
+        Failure::LinkIsLive => Problem::new(Kind::LinkIsLive, "Only a link that was deleted or has expired can be released."),
+        Failure::LastAdminKey => Problem::new(
+            Kind::LastAdminKey,
+            "That would end the last admin key, or the one that lasts longest. Issue another one first.",
+        ),
+        Failure::DamagedStatistics(code) => Problem::new(
+            Kind::Internal,
+            format!("The store cannot read the statistics of \"{code}\". The operator must repair or remove that record."),
+        ),
         Failure::Overlaps(field, why) => Problem::new(Kind::AliasTaken, format!("{field} {why}.")).at(field),
         Failure::Clash(why) => Problem::new(Kind::AliasTaken, why),
         Failure::KeyRevoked => Problem::new(Kind::Gone, "The key that this request issued has been revoked."),

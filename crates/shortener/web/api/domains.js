@@ -1,18 +1,21 @@
 // The API's operations on domains. Each puts its answer into what is known.
 
 /** @import { Domain } from "../types.js" */
-import { identify } from "../account.js";
+import { account, identify } from "../account.js";
 import { knownDomains, learnDomains } from "../known.js";
 import { call, callToDelete } from "./call.js";
 
 /** Rises with each change, so that a list which was read before it is not taken for news. */
 let changes = 0;
 
+/** @param {Domain} domain */
+export const isDefault = ({ host }) => host === new URL(account.me.publicUrl).hostname;
+
 /** @returns {Promise<void>} */
 export async function listDomains() {
   const before = changes;
   const { data } = await call("GET", "/v1/domains");
-  return before === changes ? learnDomains(data.items) : listDomains();
+  return before === changes ? learnDomains([data.default, ...data.items]) : listDomains();
 }
 
 /** @type {(fields: object) => Promise<Domain>} */
@@ -40,7 +43,7 @@ function saved(domain) {
 function replace(host, by) {
   changes++;
   const others = (knownDomains() ?? []).filter((domain) => domain.host !== host);
-  learnDomains([...others, ...by].sort((a, b) => a.host.localeCompare(b.host)));
+  learnDomains([...others, ...by].sort((a, b) => Number(isDefault(b)) - Number(isDefault(a)) || a.host.localeCompare(b.host)));
   // The account says where links can be made.
   identify().catch(() => {});
 }

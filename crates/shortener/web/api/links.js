@@ -23,7 +23,7 @@ export class Conflict extends Problem {
 }
 
 /**
- * @param {{longUrl: string, alias?: string, domain?: string}} fields
+ * @param {{longUrl: string, alias?: string, domain?: string, replace?: boolean}} fields
  * @returns {Promise<Link>}
  */
 export async function createLink(fields) {
@@ -99,6 +99,17 @@ export function deleteLink(seen) {
 export function restoreLink(seen) {
   const restore = async () => learn((await callOnLink("POST", "/v1/urls/{code}/restore", refOf(seen), { seen })).data);
   return ifUnchanged(seen, restore, (now) => now.state !== "deleted");
+}
+
+/** @param {Link} seen */
+export function releaseName(seen) {
+  async function release() {
+    await callOnLink("POST", "/v1/urls/{code}/release", refOf(seen), { seen });
+    forget(refOf(seen));
+    learnGone(refOf(seen));
+    return seen;
+  }
+  return ifUnchanged(seen, release, () => false);
 }
 
 /** Makes a link that this browser made without a key the current owner's. @param {string} ref */

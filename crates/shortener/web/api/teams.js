@@ -36,8 +36,11 @@ export async function transferLinks(from, to) {
 /** @param {string} q */
 export const listPeople = async (q) => (await call("GET", "/v1/people", { query: { q } })).data;
 
-/** @type {(id: string) => Promise<unknown>} */
-export const removePerson = (id) => call("DELETE", "/v1/people/{id}", { params: { id } });
+/** Those that would end with them. @param {string} id */
+export const listKeysOf = async (id) => (await call("GET", "/v1/people/{id}/keys", { params: { id } })).data.items;
+
+/** @type {(id: string, keptKeys: string[]) => Promise<unknown>} */
+export const removePerson = (id, keptKeys) => call("DELETE", "/v1/people/{id}", { params: { id }, query: { keep: keptKeys.join(",") } });
 
 /** @type {(id: string) => Promise<unknown>} */
 export const restorePerson = (id) => call("POST", "/v1/people/{id}/restore", { params: { id } });

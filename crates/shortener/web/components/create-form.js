@@ -1,6 +1,7 @@
 // The one large field, with the options folded beneath it.
 
 /** @import { Link } from "../types.js" */
+import { account } from "../account.js";
 import { createLink } from "../api/links.js";
 import { h } from "../dom.js";
 import { explain } from "../explain.js";
@@ -10,6 +11,7 @@ import { domainField } from "./domain-field.js";
 import { field, input, VERBATIM } from "./field.js";
 import { form, submitButton } from "./form.js";
 import { linkOptions } from "./link-options.js";
+import { offerRestoreOrReplace } from "./taken-alias.js";
 import { alertToast } from "./toast.js";
 import { urlField } from "./url-field.js";
 
@@ -24,7 +26,7 @@ export function createForm({ onSent, onCreated }) {
     beside: submitButton("Shorten"),
     look: "large unlabelled",
   });
-  const domain = domainField((host) => [["", host]]);
+  const domain = domainField((host) => (account.me.mayUseDefaultDomain || !account.me.domains.length ? [["", host]] : []));
   const alias = field("Alias", input("alias", VERBATIM), { hint: "Your own name in place of a random code." });
   const options = linkOptions(target);
   const more = h("details", { class: "options" },
@@ -46,12 +48,16 @@ export function createForm({ onSent, onCreated }) {
     const typed = snapshot(element, options.routing);
     sent = longUrl;
     onSent();
-    try {
-      const link = await createLink(fields);
+    /** @param {Link} link */
+    const show = (link) => {
       typed.clearWhatIsUnchanged();
       more.open &&= Boolean(target.control.value);
       onCreated(link, Boolean(target.control.value));
+    };
+    try {
+      show(await createLink(fields));
     } catch (error) {
+      if (isProblem(error, "alias-taken") && error.canReplace && !hasMovedOn()) return await offerRestoreOrReplace(fields, show);
       if (!hasMovedOn() || isProblem(error, "abandoned")) throw error;
       alertToast(`Shortening ${longUrl}: ${explain(error)}`, button("Bring it back", { onclick: typed.restore }));
     } finally {

@@ -46,15 +46,16 @@ export function closeDialogs({ all = false } = {}) {
  * @param {string} parts.subject Such as "Deleting spring".
  * @param {Child[]} parts.body
  * @param {Field[]} [parts.fields]
+ * @param {Child} [parts.otherButton] It stands between Cancel and the action.
  * @param {string} parts.action
  * @param {string} [parts.look]
  * @param {() => Promise<T>} parts.submit
  * @param {(result: T) => void} parts.done Runs once the focus is back in the page.
  */
-export function formDialog({ title, subject, body, fields = [], action, look, submit, done }) {
+export function formDialog({ title, subject, body, fields = [], otherButton, action, look, submit, done }) {
   const cancel = button("Cancel", { onclick: () => dialog.close() });
   const confirm = submitButton(action, look);
-  const buttons = h("div", { class: "dialog-buttons" }, cancel, confirm);
+  const buttons = h("div", { class: "dialog-buttons" }, cancel, otherButton, confirm);
   const dialog = openDialog({ title }, form({ subject, fields, submit: finish }, ...body, buttons));
 
   async function finish() {
@@ -65,5 +66,5 @@ export function formDialog({ title, subject, body, fields = [], action, look, su
     done(result);
   }
 
-  return { confirm };
+  return { confirm, close: dialog.close };
 }

@@ -1,7 +1,7 @@
 // Adding, changing and removing a domain.
 
 /** @import { Domain } from "../types.js" */
-import { addDomain, editDomain, removeDomain } from "../api/domains.js";
+import { addDomain, editDomain, isDefault, removeDomain } from "../api/domains.js";
 import { h } from "../dom.js";
 import { formDialog } from "./dialog.js";
 import { field, input, VERBATIM } from "./field.js";
@@ -16,7 +16,8 @@ export function openDomainEditor(domain) {
   const host = text("Host", "host", "", "Such as go.example.com. Point it at this service in DNS.");
   const others = text("Other hosts", "otherHosts", writeTags(domain?.otherHosts ?? []), "They lead to the same links. Part them by commas.", "Other hosts:");
   const owners = text("Owners", "owners", writeTags(domain?.owners ?? []), "Who may make links here. Empty for everyone.", "Owners:");
-  const urls = [
+  // Those of the default domain are the operator's settings.
+  const urls = domain && isDefault(domain) ? [] : [
     text("Home page", "homeUrl", domain?.homeUrl, "Where the bare host leads."),
     text("Page for unknown links", "notFoundUrl", domain?.notFoundUrl, "{path} stands for what was asked for."),
     text("Page for ended links", "goneUrl", domain?.goneUrl, "For expired, disabled and deleted ones."),
@@ -45,7 +46,7 @@ export function confirmRemoval({ host }) {
   formDialog({
     title: "Remove this domain?",
     subject: `Removing ${host}`,
-    body: [h("p", {}, "Visitors to ", h("strong", {}, host), " will get the links of the default domain. It must have no links of its own left.")],
+    body: [h("p", {}, "Visitors to ", h("strong", {}, host), " will find no link there. Its links must be deleted first.")],
     action: "Remove domain",
     look: "danger",
     submit: () => removeDomain(host),

@@ -15,7 +15,7 @@ export function domainField(firstChoices, { chosen = "", look } = {}) {
   view(made.element, "account", () => {
     const choices = new Map(firstChoices(new URL(account.me.publicUrl).host));
     // One that was chosen stays, so that a link never goes to another domain unasked.
-    for (const host of [...account.me.domains, control.value]) if (!choices.has(host)) choices.set(host, host);
+    for (const host of [...account.me.domains, control.value]) if (host && !choices.has(host)) choices.set(host, host);
     fill(control, ...options([...choices], control.value));
     made.element.hidden = !account.me.domains.length && !control.value;
   });

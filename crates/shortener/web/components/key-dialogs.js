@@ -6,7 +6,6 @@ import { editKey, issueKey, listKeys, revokeKey } from "../api/keys.js";
 import { knownOwners } from "../api/teams.js";
 import { h } from "../dom.js";
 import { date } from "../format.js";
-import { Problem } from "../http.js";
 import { knownKeys } from "../known.js";
 import { ownerName, ROLES } from "../names.js";
 import { formDialog } from "./dialog.js";
@@ -71,6 +70,7 @@ export function openKeyEditor(key) {
 /** @param {Key} key */
 export function confirmRevoke(key) {
   const isLast = isLastWayIn(key);
+  const takesOthers = !key.admin && Boolean(key.rateLimit || key.allowance) && knownKeys()?.items.some(({ createdBy }) => createdBy?.id === key.id);
   const { confirm } = formDialog({
     title: "Revoke this key?",
     subject: `Revoking the key of ${ownerName(key.owner)}`,
@@ -82,16 +82,15 @@ export function confirmRevoke(key) {
         `, issued ${date(key.createdAt)}, will stop working for good. The links that it made stay.`,
       ),
       isInUse(key) && h("p", { class: "notice" }, "You are signed in with this key."),
+      takesOthers && h("p", { class: "notice" }, "The keys that it issued draw on its limits, and end with it."),
       isLast && h("p", { class: "notice" }, LAST_WAY_IN),
       key.admin && recoveryAdvice(),
     ],
     action: "Revoke key",
     look: "danger",
     async submit() {
-      // Another admin may have revoked the others since the list was read.
-      if (key.admin) await listKeys();
-      if (isLastWayIn(key)) throw new Problem("forbidden", LAST_WAY_IN);
       await revokeKey(key.id);
+      if (takesOthers) listKeys().catch(() => {});
     },
     done: () => announce("Revoked", key),
   });

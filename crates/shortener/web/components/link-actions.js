@@ -9,7 +9,7 @@ import { tokenFor } from "../remembered.js";
 import { perform } from "../requests.js";
 import { button, iconButton } from "./button.js";
 import { mayHandOver } from "./handover.js";
-import { confirmBlock, confirmDelete, confirmDisable, openEditor, openHandover } from "./link-dialogs.js";
+import { confirmBlock, confirmDelete, confirmDisable, confirmRelease, openEditor, openHandover } from "./link-dialogs.js";
 import { toast } from "./toast.js";
 
 /** A link with no owner is shown whole only to whoever may change it. @param {Link} link */
@@ -40,8 +40,10 @@ export function linkActions(link, { compact, onDeleted } = {}) {
   const block = admin && (blocked
     ? atOnce("block", ["Unblock", "Unblocking", "Unblocked"], "unblock", () => editLink(link, { blocked: false }))
     : action("block", "Block", "block", () => confirmBlock(link)));
+  const hasEnded = link.state === "deleted" || link.state === "expired";
+  const release = !compact && hasEnded && (admin || !blocked) && action("release", "Release name", "unblock", () => confirmRelease(link));
   if (link.state === "deleted") {
-    return [atOnce("delete", ["Restore", "Restoring", "Restored"], "restore", () => restoreLink(link)), block];
+    return [atOnce("delete", ["Restore", "Restoring", "Restored"], "restore", () => restoreLink(link)), block, release];
   }
   const toggle = link.disabled
     ? atOnce("toggle", ["Enable", "Enabling", "Enabled"], "play", () => editLink(link, { disabled: false }))
@@ -53,6 +55,7 @@ export function linkActions(link, { compact, onDeleted } = {}) {
     toggle,
     !compact && mayHandOver(link.owner) && action("owner", "Hand over", "person", () => openHandover(link)),
     block,
+    release,
     action("delete", "Delete", "trash", () => confirmDelete(link, onDeleted)),
   ];
 }

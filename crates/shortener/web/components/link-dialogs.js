@@ -1,10 +1,10 @@
-// Editing, handing over, disabling, blocking and deleting a link. Each acts only on the version that the user has seen.
+// Editing, handing over, disabling, blocking, deleting and releasing a link. Each acts only on the version that the user has seen.
 
 /** @import { Child } from "../dom.js" */
 /** @import { Link } from "../types.js" */
 /** @import { Field } from "./field.js" */
 import { account } from "../account.js";
-import { Conflict, deleteLink, editLink, restoreLink } from "../api/links.js";
+import { Conflict, deleteLink, editLink, releaseName, restoreLink } from "../api/links.js";
 import { fill, h } from "../dom.js";
 import { shortName } from "../format.js";
 import { isManaged } from "../known.js";
@@ -128,6 +128,17 @@ export function confirmDelete(link, onDeleted) {
       const undo = button("Undo", { onclick: () => perform(undo, `Restoring ${refOf(link)}`, () => restore(deleted)) });
       return undo;
     },
+  });
+}
+
+/** @param {Link} link */
+export function confirmRelease(link) {
+  linkDialog(link, {
+    title: "Release this name?",
+    words: ["Release name", "Releasing", "Released"],
+    look: "danger",
+    ...warning(link, "goes for good, with its clicks. Anyone can then take its name, so wherever it is printed it may lead to their page."),
+    submit: releaseName,
   });
 }
 

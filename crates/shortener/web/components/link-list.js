@@ -92,9 +92,6 @@ export function linkList(checkbox) {
   return { element: watch(element, "stale", reread), load };
 }
 
-/** Unlike the API, the page shows all domains until one is chosen. @param {Filters} filters */
-export const queryOf = (filters) => ({ ...filters, domain: filters.domain || "*" });
-
 /** @type {(filters: Filters) => Found} */
 const start = (filters) => ({ filters, refs: [], damaged: [], nextCursor: "", stoppedEarly: false });
 
@@ -107,7 +104,7 @@ const start = (filters) => ({ filters, refs: [], damaged: [], nextCursor: "", st
 async function read(found, wanted, persists) {
   for (let left = persists ? MAX_REQUESTS : 1; left > 0 && found.nextCursor !== null && found.refs.length < wanted; left--) {
     const limit = String(Math.min(wanted - found.refs.length, MAX_PAGE_SIZE));
-    const { items, damaged = [], ...end } = await listLinks({ ...queryOf(found.filters), cursor: found.nextCursor, limit });
+    const { items, damaged = [], ...end } = await listLinks({ ...found.filters, cursor: found.nextCursor, limit });
     const refs = [...new Set([...found.refs, ...items.map(refOf)])];
     found = { ...found, ...end, refs, damaged: [...found.damaged, ...damaged] };
   }

@@ -1,7 +1,7 @@
 // Every domain, for an admin.
 
 import { account } from "../account.js";
-import { listDomains } from "../api/domains.js";
+import { isDefault, listDomains } from "../api/domains.js";
 import { button, iconButton } from "../components/button.js";
 import { confirmRemoval, openDomainEditor } from "../components/domain-dialogs.js";
 import { icon } from "../components/icon.js";
@@ -22,7 +22,7 @@ export function domainsScreen() {
     if (!hosts) return;
     showRows(hosts);
     const advice = `All links are on ${new URL(account.me.publicUrl).host}. On another domain, the same name can be another link.`;
-    fill(end, !hosts.length && empty("link", "No other domains yet", advice));
+    fill(end, hosts.length < 2 && empty("link", "No other domains yet", advice));
   }
 
   const content = h("div", {},
@@ -46,10 +46,10 @@ function domainRow(host) {
     if (!domain) return;
     refill(row,
       h("div", { class: "row-text" },
-        h("div", { class: "row-name" }, h("span", { class: "clipped" }, host)),
+        h("div", { class: "row-name" }, h("span", { class: "clipped" }, host), isDefault(domain) && h("span", { class: "badge" }, "Default")),
         h("p", { class: "facts" },
           fact("For", domain.owners ? domain.owners.join(", ") || "admins only" : "everyone"),
-          fact("Also at", domain.otherHosts.join(", ")),
+          fact("Also at", [...domain.otherHosts, ...domain.formerHosts].join(", ")),
           fact("Home page", domain.homeUrl),
           fact("Unknown links go to", domain.notFoundUrl),
           fact("Ended links go to", domain.goneUrl),
@@ -58,7 +58,7 @@ function domainRow(host) {
       h("a", { class: "clicks", href: listRoute({ owner: "*", domain: host }), "aria-label": `Links on ${host}` }, icon("link"), "Links"),
       h("div", { class: "row-actions" },
         iconButton("Edit", host, { "data-control": "edit", onclick: () => openDomainEditor(domain) }, "edit"),
-        iconButton("Remove", host, { "data-control": "remove", onclick: () => confirmRemoval(domain) }, "trash"),
+        !isDefault(domain) && iconButton("Remove", host, { "data-control": "remove", onclick: () => confirmRemoval(domain) }, "trash"),
       ),
     );
   });

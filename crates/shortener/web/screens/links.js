@@ -5,7 +5,7 @@ import { exportLinks } from "../api/links.js";
 import { button } from "../components/button.js";
 import { field, select } from "../components/field.js";
 import { icon } from "../components/icon.js";
-import { linkList, queryOf } from "../components/link-list.js";
+import { linkList } from "../components/link-list.js";
 import { afterTyping, listFilters, searchField } from "../components/list-filters.js";
 import { openQrArchive } from "../components/qr-dialogs.js";
 import { linkSelection } from "../components/selection.js";
@@ -31,10 +31,10 @@ export function linksScreen(query) {
   const words = searchField("Search", "Search links", query.get("q"));
   const state = field("State", select("state", STATES, query.get("state") ?? ""), { look: "unlabelled" });
   const maker = makerField(query.get("createdBy") ?? "");
-  const selection = linkSelection(() => queryOf(filters()));
+  const selection = linkSelection(() => filters());
   const [shared, list] = [listFilters(query), linkList(selection.checkbox)];
   const filters = () => ({ q: words.control.value.trim(), ...shared.read(), state: state.control.value, createdBy: maker.control.value });
-  const save = async () => download(await exportLinks(queryOf(filters())), "links.csv");
+  const save = async () => download(await exportLinks(filters()), "links.csv");
   const exportButton = button("Export", { onclick: () => perform(exportButton, "Exporting", save) }, "download");
 
   function search() {

@@ -2,15 +2,17 @@
 
 /** @import { Person } from "../types.js" */
 import { account } from "../account.js";
-import { listPeople, removePerson, restorePerson, transferLinks } from "../api/teams.js";
+import { listKeysOf, listPeople, removePerson, restorePerson, transferLinks } from "../api/teams.js";
 import { iconButton } from "../components/button.js";
 import { formDialog } from "../components/dialog.js";
+import { checkbox } from "../components/field.js";
 import { openTransfer, receiverField } from "../components/handover.js";
 import { afterTyping, searchField } from "../components/list-filters.js";
 import { announce, clipped, liveList, plainRow } from "../components/live-list.js";
 import { empty } from "../components/states.js";
 import { h } from "../dom.js";
 import { count, date, number } from "../format.js";
+import { ownerName } from "../names.js";
 import { perform } from "../requests.js";
 import { listRoute } from "../routes.js";
 
@@ -43,7 +45,7 @@ function personRow(person) {
   const { id, name, removedAt } = person;
   const letBackIn = () => restorePerson(id).then(() => announce(`${name} may sign in again`));
   const restore = iconButton("Restore", name, { "data-control": "remove", onclick: () => perform(restore, `Restoring ${name}`, letBackIn) }, "restore");
-  const remove = iconButton("Remove", name, { "data-control": "remove", disabled: id === account.me.person?.id, onclick: () => confirmRemoval(person) }, "trash");
+  const remove = iconButton("Remove", name, { "data-control": "remove", disabled: id === account.me.person?.id, onclick: () => perform(remove, `Reading the keys of ${name}`, () => confirmRemoval(person)) }, "trash");
   return plainRow(
     [clipped(name), person.admin && h("span", { class: "badge" }, "Admin"), removedAt && h("span", { class: "badge warning" }, "Removed")],
     [
@@ -59,17 +61,27 @@ function personRow(person) {
 }
 
 /** @param {Person} person */
-function confirmRemoval({ id, name, ownSpace }) {
+async function confirmRemoval({ id, name, ownSpace }) {
+  const teamKeys = (await listKeysOf(id)).filter(({ owner }) => owner !== ownSpace);
+  const boxes = new Map(teamKeys.map((key) => {
+    const label = `Keep the ${key.admin ? "admin " : ""}key ${key.name ? `“${key.name}”` : key.id} of ${ownerName(key.owner)}`;
+    return [key.id, checkbox(label, key.lastUsedAt ? `Last used ${date(key.lastUsedAt)}.` : "Never used.")];
+  }));
   const to = receiverField("Hand their own links to", "to", ownSpace, "A team. Left empty, the links stay theirs and go on working.");
   formDialog({
     title: "Remove this person?",
     subject: `Removing ${name}`,
-    body: [h("p", {}, h("strong", {}, name), " will be signed out, leave every team, and be unable to sign in. Their own keys end, and so do the admin keys that they issued. Other keys that they issued for a team stay."), to.element],
+    body: [
+      h("p", {}, h("strong", {}, name), " will be signed out, leave every team, and be unable to sign in. Their own keys end, and their webhooks are switched off."),
+      boxes.size > 0 && h("p", {}, "They may know these keys, which end too unless you keep them."),
+      ...[...boxes.values()].map(({ element }) => element),
+      to.element,
+    ],
     fields: [to],
     action: "Remove",
     look: "danger",
     async submit() {
-      await removePerson(id);
+      await removePerson(id, [...boxes].filter(([, { control }]) => control.checked).map(([key]) => key));
       const team = to.control.value.trim();
       return team && `, and handed over ${count(await transferLinks(ownSpace, team), "link")}`;
     },

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use linklet_core::store::{Result, StoreError};
 use mongodb::{
     Client, Database,
-    bson::RawDocumentBuf,
+    bson::{Document, RawDocumentBuf},
     options::{ClientOptions, ReadConcern, ReadPreference},
 };
 use tokio_util::task::TaskTracker;
@@ -13,11 +13,12 @@ use tokio_util::task::TaskTracker;
 use super::{
     batcher::{Batcher, Timing},
     driver::{
+        failure::failure,
         inserts::insert_each,
-        timeouts::{WRITE_DEADLINE, WRITE_MAX_TIME, majority},
+        timeouts::{WRITE_DEADLINE, WRITE_MAX_TIME, majority, time_for},
     },
     history::outbox::Outbox,
-    links::{lookups::Lookups, members::Members, purge_times::PurgeTimes},
+    links::{lookups::Lookups, members::Members},
     ranges::RangeBulkheads,
     shards::Shards,
 };
@@ -42,7 +43,7 @@ pub(crate) struct Mongo {
     pub(crate) visits: Bulkhead,
     pub(crate) reports: Bulkhead,
     pub(crate) outbox: Arc<Outbox>,
-    pub(crate) purge_times: Arc<PurgeTimes>,
+
     pub(crate) tasks: TaskTracker,
 }
 
@@ -55,7 +56,7 @@ const INSERTS: Timing = Timing {
 };
 
 /// More than all bulkheads together admit, so that no call waits for a connection that another holds.
-const POOL_SIZE: u32 = 1436 + MAX_OVERDUE as u32;
+const POOL_SIZE: u32 = 1404 + MAX_OVERDUE as u32;
 
 impl Mongo {
     pub(crate) async fn open(url: &str) -> Result<Self> {
@@ -85,10 +86,7 @@ impl Mongo {
             lookups: Lookups::new(&db, members, &shards, &tasks),
             new_links: inserts_into("links"),
             new_claims: inserts_into("claims"),
-            purge_times: Arc::new(PurgeTimes {
-                db: db.clone(),
-                bulkhead: Bulkhead::new("click", 32, 1024, &tasks),
-            }),
+
             outbox: Outbox::new(&db, &tasks),
             db,
             shards,
@@ -103,6 +101,24 @@ impl Mongo {
             visits: Bulkhead::new("write", 128, 1024, &tasks),
             tasks,
         })
+    }
+
+    /// For a filter that names `count` things, which may be none.
+    pub(crate) async fn remove_matching(
+        &self,
+        collection: &str,
+        filter: Document,
+        count: usize,
+    ) -> Result<()> {
+        if count == 0 {
+            return Ok(());
+        }
+        let (documents, extra_time) = (self.db.collection::<Document>(collection), time_for(count));
+        let remove = async move {
+            let durable = majority(WRITE_MAX_TIME + extra_time);
+            documents.delete_many(filter).write_concern(durable).await.map(drop).map_err(failure)
+        };
+        self.bulk_writes.run(WRITE_DEADLINE + extra_time, remove).await
     }
 }
 

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use linklet_core::{
-    Host, Time,
+    Host,
     domains::{DomainList, DomainReader, DomainStore},
     event::Event,
     store::{Result, StoreError},
@@ -16,7 +16,7 @@ use super::{
         failure::failure,
         query::Query,
         timeouts::{READ_DEADLINE, WRITE_DEADLINE},
-        values::{date, decode},
+        values::decode,
     },
     history::outbox::{self, Source},
 };
@@ -65,9 +65,8 @@ impl DomainStore for Mongo {
         (written.matched_count == 1).then_some(()).ok_or(StoreError::Conflict)
     }
 
-    async fn has_links_on(&self, domain: &Host, now: Time) -> Result<bool> {
-        let not_purged = doc! { "$not": { "$lte": date(now) } };
-        let filter = doc! { "domain": domain.as_str(), "deletedAt": null, "purgeAt": not_purged };
+    async fn has_links_on(&self, domain: &Host) -> Result<bool> {
+        let filter = doc! { "domain": domain.as_str(), "deletedAt": null };
         let find = Query::new(&self.db, "links", filter).index("by_domain").first();
         Ok(self.queries.run(READ_DEADLINE, find).await?.is_some())
     }

@@ -17,8 +17,8 @@ type Rights = &'static [(&'static str, &'static str)];
 const REDIRECTOR: Rights =
     &[("links", "find"), ("meta", "find"), ("stats", "find insert update"), ("clicks", "insert")];
 const SHORTENER: Rights = &[
-    ("links", "find insert update createIndex"),
-    ("stats", "find insert update"),
+    ("links", "find insert update remove createIndex"),
+    ("stats", "find insert update remove"),
     ("claims", "find insert remove"),
     ("keys", "find insert update remove"),
     ("records", "find insert update remove"),

@@ -11,6 +11,7 @@ mod claims;
 mod connection;
 mod driver;
 mod examine;
+mod identity;
 mod migrations;
 mod ranges;
 mod records;
@@ -23,11 +24,9 @@ use linklet_core::store::{Finding, Format, Migration, Result, Store};
 use tokio::time::timeout;
 
 pub(crate) use self::connection::Mongo;
-use self::{history::outbox::Outbox, links::purge_times::PurgeTimes, migrations::steps};
+use self::{driver::timeouts::META_DEADLINE, history::outbox::Outbox, migrations::steps};
 use crate::report::announce;
 
-/// Longer than the search for a server, whose failure says why there is none.
-const META_DEADLINE: Duration = Duration::from_secs(4);
 const CREATION_DEADLINE: Duration = Duration::from_secs(60);
 /// An index over billions of links takes hours to build.
 const MIGRATION_DEADLINE: Duration = Duration::from_hours(48);
@@ -44,7 +43,6 @@ impl Store for Mongo {
                 .await?;
         }
         // Only a process that prepares the store has the rights for this.
-        tokio::spawn(PurgeTimes::keep_sweeping(Arc::downgrade(&self.purge_times)));
         tokio::spawn(Outbox::keep_sweeping(Arc::downgrade(&self.outbox)));
         Ok(())
     }

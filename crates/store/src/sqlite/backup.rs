@@ -13,7 +13,7 @@ use linklet_core::{
 };
 use rusqlite::{ErrorCode, OpenFlags};
 
-use super::{connections::connect, failure::failure, migrations::schema};
+use super::{connections::connect, failure::failure, identity, migrations::schema, private};
 
 /// Copies the SQLite store at `from`. A file appears at `to` only once it is whole.
 pub fn backup(from: &Path, to: &Path) -> Result<()> {
@@ -23,6 +23,7 @@ pub fn backup(from: &Path, to: &Path) -> Result<()> {
     let partial = to.with_added_extension("partial");
     let _ = fs::remove_file(&partial);
     let db = connect(from, OpenFlags::SQLITE_OPEN_READ_ONLY).map_err(failure)?;
+    private::create(&partial).map_err(|error| StoreError::Refused(error.to_string()))?;
     let copied =
         db.execute("VACUUM INTO ?", [partial.to_string_lossy()]).map_err(|error| error.to_string());
     let kept = copied.and_then(|_| {
@@ -38,9 +39,10 @@ pub fn restore(mut copy: impl Read, to: &Path) -> Result<Option<PathBuf>> {
     let refused = |error: io::Error| StoreError::Refused(error.to_string());
     let partial = to.with_added_extension("partial");
     let mut restore = || {
-        let mut file = File::create(&partial).map_err(refused)?;
+        let _ = fs::remove_file(&partial);
+        let mut file = private::create(&partial).map_err(refused)?;
         io::copy(&mut copy, &mut file).and_then(|_| file.sync_all()).map_err(refused)?;
-        check_copy(&partial)?;
+        prepare_copy(&partial)?;
         check_unused(to)?;
         let aside = set_aside(to).map_err(refused)?;
         fs::rename(&partial, to).map_err(refused).map(|()| aside)
@@ -48,7 +50,7 @@ pub fn restore(mut copy: impl Read, to: &Path) -> Result<Option<PathBuf>> {
     restore().inspect_err(|_| drop(fs::remove_file(&partial)))
 }
 
-fn check_copy(path: &Path) -> Result<()> {
+fn prepare_copy(path: &Path) -> Result<()> {
     let broken = |why: &dyn std::fmt::Display| {
         StoreError::Refused(format!("it is not a whole backup: {why}"))
     };
@@ -58,7 +60,12 @@ fn check_copy(path: &Path) -> Result<()> {
     if verdict != "ok" {
         return Err(broken(&verdict));
     }
-    Format::is_usable(schema::format(&db)?)?.then_some(()).ok_or_else(|| broken(&"it is empty"))
+    Format::is_usable(schema::format(&db)?)?.then_some(()).ok_or_else(|| broken(&"it is empty"))?;
+    // A copy that has yet to be migrated gets its identity then.
+    if schema::pending(&db).map_err(failure)?.is_empty() {
+        identity::renew(&db).map_err(failure)?;
+    }
+    Ok(())
 }
 
 /// A process that has the store open holds a shared lock on it. A missing or corrupt store passes.

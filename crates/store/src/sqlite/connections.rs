@@ -12,7 +12,7 @@ use rusqlite::{Connection, MAIN_DB, OpenFlags};
 use tokio::task::spawn_blocking;
 use tokio_util::task::TaskTracker;
 
-use super::{failure::failure, migrations::schema, writer::Writer};
+use super::{failure::failure, migrations::schema, private, writer::Writer};
 use crate::{bulkhead::Bulkhead, url::IfMissing};
 
 pub(crate) struct Sqlite {
@@ -37,6 +37,8 @@ impl Sqlite {
         if if_missing == IfMissing::Refuse && !path.exists() {
             return Err(StoreError::Refused("there is no such file".into()));
         }
+        // If that fails, the file is there already or SQLite will say what is wrong.
+        let _ = private::create(path);
         let refused = |error: rusqlite::Error| StoreError::Refused(error.to_string());
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE;
         let db = connect(path, flags).map_err(refused)?;
@@ -45,6 +47,7 @@ impl Sqlite {
         }
         // Look before changing the journal mode of what may be another program's file.
         Format::is_usable(schema::format(&db)?)?;
+        private::restrict(path);
         // On macOS a plain sync leaves data in the drive's cache. Other systems ignore `fullfsync`.
         db.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON",

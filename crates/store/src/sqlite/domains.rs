@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use linklet_core::{
-    Host, Time,
+    Host,
     domains::{DomainList, DomainReader, DomainStore},
     event::Event,
     store::Result,
@@ -43,14 +43,14 @@ impl DomainStore for Sqlite {
         or_conflict(self.writer.write(write).await?)
     }
 
-    async fn has_links_on(&self, domain: &Host, now: Time) -> Result<bool> {
+    async fn has_links_on(&self, domain: &Host) -> Result<bool> {
         let domain = domain.to_string();
         let find = move |db: &Connection| {
             let mut query = db.prepare_cached(
                 "SELECT 1 FROM links_by_domain CROSS JOIN links USING (code)
-                 WHERE domain = ? AND deleted_at IS NULL AND (purge_at IS NULL OR purge_at > ?)",
+                 WHERE domain = ? AND deleted_at IS NULL",
             )?;
-            query.exists(params![domain, now.millis()])
+            query.exists([domain])
         };
         self.read(&self.queries, find).await
     }

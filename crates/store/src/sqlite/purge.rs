@@ -1,4 +1,4 @@
-//! Removes what has outlived its time, as TTL indexes do on MongoDB.
+//! Removes the secrets and claims that have outlived their time, as TTL indexes do on MongoDB.
 
 use std::time::Duration;
 
@@ -13,16 +13,12 @@ const BATCH: u32 = 1000;
 pub(crate) fn step(db: &Connection) -> Duration {
     let now = Time::now();
     let remove = |table: &str, column: &str, until: Time| {
-        let key = if table == "buckets" { "id, day" } else { "rowid" };
-        let due = format!("SELECT {key} FROM {table} WHERE {column} <= ? LIMIT {BATCH}");
+        let due = format!("SELECT rowid FROM {table} WHERE {column} <= ? LIMIT {BATCH}");
         // Where this fails, so does every other write, and that is logged.
-        db.execute(&format!("DELETE FROM {table} WHERE ({key}) IN ({due})"), [until.millis()])
+        db.execute(&format!("DELETE FROM {table} WHERE rowid IN ({due})"), [until.millis()])
             .is_ok_and(|removed| removed == BATCH as usize)
     };
-    let more = remove("links", "purge_at", now)
-        | remove("stats", "purge_at", now)
-        | remove("buckets", "purge_at", now)
-        | remove("visitor_secrets", "purge_at", now)
+    let more = remove("visitor_secrets", "purge_at", now)
         | remove("claims", "made_at", now - Claim::LIFETIME);
     if more { SHORT_PAUSE } else { PAUSE }
 }

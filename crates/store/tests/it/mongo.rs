@@ -1,7 +1,7 @@
 use futures_util::future::join_all;
 use linklet_core::{Time, links::Link, store::StoreError};
 use linklet_store::IfMissing;
-use linklet_testkit::{Cluster, Sandbox, eventually, unique_name};
+use linklet_testkit::{Cluster, Sandbox, unique_name};
 use mongodb::bson::{Document, doc};
 
 use crate::{insert, insert_all, link, next, prepared, replace};
@@ -61,27 +61,8 @@ async fn a_lone_server_and_a_replica_set_keep_edit_and_purge_links() {
         assert_eq!(store.route(&old.code).await, Ok(Some(old.route())));
         let due = Link { purge_at: Some(Time::now()), ..next(&old) };
         replace(&*store, &due, old.version).await.unwrap();
-        eventually("the purge", async || store.route(&old.code).await == Ok(None)).await;
+        store.remove(&[due]).await.unwrap();
+        assert_eq!(store.route(&old.code).await, Ok(None));
+        assert!(store.confirmed_identity().await.unwrap().is_some());
     }
-}
-
-#[tokio::test]
-#[ignore = "needs MongoDB: run `cargo xtask test`"]
-async fn a_purge_time_that_could_not_be_copied_is_copied_by_the_sweep() {
-    let server = Cluster::lone(&Sandbox::new()).await;
-    let (store, db) = (prepared(&server.url("db")).await, server.client().await.database("db"));
-    let old = insert(&*store, link("a")).await;
-    let validate = |rule| db.run_command(doc! { "collMod": "stats", "validator": rule });
-    let count =
-        async |name, filter| db.collection::<Document>(name).count_documents(filter).await.unwrap();
-
-    validate(doc! { "impossible": true }).await.unwrap();
-    let ending = Link { purge_at: "2131-01-01T00:00:00Z".parse().ok(), ..next(&old) };
-    replace(&*store, &ending, old.version).await.unwrap();
-    let noted = doc! { "purgeTimesDue.id": old.id.to_string() };
-    assert_eq!((count("links", noted.clone()).await, count("stats", doc! {}).await), (1, 0));
-
-    validate(doc! {}).await.unwrap();
-    eventually("the sweep", async || count("links", noted.clone()).await == 0).await;
-    assert_eq!(count("stats", doc! { "purgeAt": { "$type": "date" } }).await, 1);
 }

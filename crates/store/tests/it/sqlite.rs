@@ -1,9 +1,8 @@
 use std::path::Path;
 
 use futures_util::future::join_all;
-use linklet_core::{Time, links::Link, store::StoreError};
+use linklet_core::store::StoreError;
 use linklet_store::IfMissing;
-use linklet_testkit::eventually;
 use rusqlite::Connection;
 
 use crate::{insert, link, next, prepared, replace};
@@ -56,16 +55,6 @@ async fn an_edit_keeps_unknown_columns_and_a_new_link_does_not() {
     assert_eq!(Some("x".to_owned()), future());
     replace(&*store, &link("a"), old.version + 1).await.unwrap();
     assert_eq!(None, future());
-}
-
-#[tokio::test]
-async fn purged_links_are_removed() {
-    let folder = tempfile::tempdir().unwrap();
-    let store = prepared(&url(&folder.path().join("db"))).await;
-    let due = insert(&*store, Link { purge_at: Some(Time::now()), ..link("due") }).await;
-    let kept = insert(&*store, link("kept")).await;
-    eventually("the purge", async || store.link(&due.code).await == Ok(None)).await;
-    assert_eq!(store.link(&kept.code).await, Ok(Some(kept)));
 }
 
 #[tokio::test]

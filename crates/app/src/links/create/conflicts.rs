@@ -5,7 +5,6 @@ use linklet_core::{links::Link, store::StoreError};
 
 use super::plan::{Created, Plan};
 use crate::{
-    access::Action,
     context::Context,
     failure::{Failure, Result},
     links::{
@@ -34,8 +33,12 @@ impl Links {
     ) -> Result<Option<Link>> {
         for collisions in 0..MAX_COLLISIONS {
             plan.link.code = self.code(&plan.new, plan.attempt.seed, collisions);
-            let Plan { link, attempt, .. } = &*plan;
-            let written = self.write_link(cx, &link.code, |old, now| match old {
+            let Plan { link, attempt, new, .. } = &*plan;
+            let unused = match link.is_alias {
+                true => self.unused_dead_link(&link.code).await?,
+                false => None,
+            };
+            let written = self.write_name(cx, &link.code, |old, now| match old {
                 None => Ok(link.clone()),
                 Some(old) if old.id == link.id => Ok(old.clone()),
                 // A late retry must not undo what its sender has done with the alias since.
@@ -46,7 +49,7 @@ impl Links {
                     Err(Failure::AliasTaken(old.code.clone()))
                 }
                 Some(old) => {
-                    self.access.authorize(cx, Action::TakeOver(old, now)).map(|()| link.clone())
+                    self.admit_over(cx, old, new.replace, unused, now).map(|()| link.clone())
                 }
             });
             match written.await {
@@ -71,7 +74,7 @@ impl Links {
         failure: Failure,
     ) -> Result<()> {
         if matches!(failure, Failure::Store(StoreError::Unavailable(_)))
-            && cx.key().is_some_and(|key| key.allowance.is_some())
+            && cx.keys_drawn_on().any(|key| key.allowance.is_some())
             && let Ok(Some(stored)) = self.store.link(&plan.link.code).await
             && (stored.id, stored.created_at) == (plan.link.id, plan.link.created_at)
         {

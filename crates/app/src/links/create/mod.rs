@@ -177,27 +177,24 @@ impl Links {
     async fn examine(&self, cx: &Context, mut plan: Plan) -> Result<Item> {
         if plan.attempt.is_repeat {
             match self.store.link(&plan.link.code).await? {
-                Some(first) if first.id == plan.link.id => {
-                    return Ok(Item::Done(Ok(self.as_first_answered(plan, first))));
-                }
-                // Writing it now might bring back a link that its owner deleted.
-                _ if !plan.new.reuse && self.may_be_purged(plan.attempt.first_at) => {
+                // Writing it now would bring back a link that its owner deleted.
+                Some(left)
+                    if left.is_remnant()
+                        && left.created_at >= plan.attempt.first_at
+                        && !plan.new.reuse =>
+                {
                     return Err(Failure::Gone);
+                }
+                Some(first) if first.id == plan.link.id && !first.is_remnant() => {
+                    return Ok(Item::Done(Ok(self.as_first_answered(plan, first))));
                 }
                 _ => {}
             }
         }
         self.set_times(&mut plan)?;
         check_policy(&plan.link)?;
-        // A link with exactly the typed name would get the visits that are meant for the alias.
-        if let Some(typed) = plan.new.alias.as_ref().and_then(|alias| alias.as_typed())
-            && let Some(rival) = self.stored(&typed.on(plan.new.domain.as_ref())).await?
-        {
-            let may_restore =
-                rival.deleted_at.is_some() && self.access.may(cx, Action::Manage(&rival));
-            return Err(if may_restore { Failure::AliasDeleted } else { Failure::AliasTaken }(
-                rival.code,
-            ));
+        if let Some(alias) = &plan.new.alias {
+            self.refuse_lookalike(cx, alias, &plan.new).await?;
         }
         if plan.new.reuse
             && let Some(found) = self.find_reusable(cx, &plan).await?

@@ -57,8 +57,8 @@ impl Links {
             self.admit_policy(&all, &alone.policy).and(refuse_blocked(&all, None, &alone))?;
             let domain = new.domain.as_ref().map(|host| self.domains.among(&all, host));
             let domain = domain.transpose().map_err(Failure::in_domain_field)?.flatten();
-            self.access.authorize(cx, Action::CreateOn(domain.as_deref()))?;
             new.domain = domain.map(|domain| domain.host.clone());
+            self.access.authorize(cx, Action::CreateOn(&all, new.domain.as_ref()))?;
             Ok(new)
         };
         Ok(items.into_iter().map(|item| item.and_then(place)).collect())
@@ -98,7 +98,7 @@ impl Links {
     /// keeps that attempt's date, so that every attempt answers alike.
     pub(super) fn set_times(&self, plan: &mut Plan) -> Result<()> {
         let link = self.made_at(plan, self.shared.now())?;
-        if link.expires_at.is_some() || self.may_be_purged(plan.attempt.first_at) {
+        if link.expires_at.is_some() {
             plan.link = link;
         }
         Ok(())
@@ -143,11 +143,6 @@ impl Links {
                 self.lifetimes.end(link, expiry, now).in_field(field)
             }
         }
-    }
-
-    /// Whether a link that was made at `time` could have been deleted and purged by now.
-    pub(super) fn may_be_purged(&self, time: Time) -> bool {
-        self.lifetimes.retention.is_some_and(|retention| retention.after(time) <= self.shared.now())
     }
 }
 

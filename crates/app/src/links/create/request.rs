@@ -14,6 +14,8 @@ pub struct NewLink {
     pub options: Options,
     pub password: Option<Password>,
     pub reuse: bool,
+    /// Destroy a dead link under the alias, whatever it has.
+    pub replace: bool,
 }
 
 /// When a link should expire.

@@ -1,7 +1,7 @@
 //! `reuse`: requests for the same link get the same link, however many come at once.
 
 use linklet_core::{
-    Digest, Host, Owner,
+    Digest, Host, Owner, Seed,
     links::{Expiry, Link, LinkId, Scope, State, options::Options},
     store::Claim,
 };
@@ -55,12 +55,15 @@ impl Links {
 
     /// Requests that found nothing agree on one seed through a claim, and so write the same link.
     pub(super) async fn write_reusable(&self, cx: &Context, mut plan: Plan) -> Result<Created> {
-        let (own_seed, name) = (plan.attempt.seed, claim_name(&plan));
+        let (mut own_seed, name) = (plan.attempt.seed, claim_name(&plan));
         for _ in 0..4 {
             let claim = Claim { name, request: name, seed: own_seed, made_at: self.shared.now() };
             let holder = self.claims.claim(claim).await?;
-            if self.may_be_purged(holder.made_at) {
+            if (holder.seed != own_seed || plan.attempt.is_repeat)
+                && self.was_purged(&plan, holder.seed).await?
+            {
                 self.claims.release(&holder).await?;
+                own_seed = own_seed.derive("again", 0);
                 continue;
             }
             plan.attempt.seed = holder.seed;
@@ -76,6 +79,11 @@ impl Links {
             self.claims.release(&holder).await?;
         }
         Err(Failure::contended())
+    }
+
+    async fn was_purged(&self, plan: &Plan, seed: Seed) -> Result<bool> {
+        let left = self.store.link(&self.code(&plan.new, seed, 0)).await?;
+        Ok(left.is_some_and(|left| left.is_remnant() && left.id == LinkId::draw(seed)))
     }
 
     /// All that can be told from the link alone.

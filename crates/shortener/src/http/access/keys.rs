@@ -200,6 +200,8 @@ pub(crate) async fn edit(
 }
 
 /// Revoke a key
+///
+/// One with a rate or an allowance of its own takes the keys that it issued with it.
 #[utoipa::path(delete, path = "/v1/keys/{id}", operation_id = "revokeKey", tag = "keys",
     params(("id" = String, Path)),
     responses((status = 204, description = "The key is revoked; its owner's links stay")))]

@@ -23,6 +23,8 @@ pub(crate) struct Me {
     may_create: bool,
     /// The start of every short URL.
     public_url: String,
+    /// False where the default domain is kept for other owners, or the key works on other domains only.
+    may_use_default_domain: bool,
     /// The other domains on which the caller may make links.
     domains: Vec<String>,
     /// The caller's key, with what is left of its allowance. Null without one.
@@ -53,14 +55,15 @@ pub(crate) async fn me(State(api): Shared, Caller(cx, _): Caller, _: NoQuery) ->
     let (all, may_create) =
         (api.app.domains.current().await, api.app.access.may(&cx, Action::CreateLinks));
     let all = all.unwrap_or_default();
-    let open =
-        all.iter().filter(|it| may_create && api.app.access.may(&cx, Action::CreateOn(Some(it))));
+    let is_open = |domain| may_create && api.app.access.may(&cx, Action::CreateOn(&all, domain));
+    let open = all.iter().filter(|it| is_open(Some(&it.host)));
     let of_person = cx.person().into_iter().flat_map(|person| person.teams.keys());
     let teams = of_person.chain(cx.key().map(|key| &key.owner));
     Json(Me {
         owner: cx.owner().map(Owner::to_string),
         admin: cx.is_admin(),
         may_create,
+        may_use_default_domain: is_open(None),
         domains: open.map(|domain| domain.host.to_string()).collect(),
         public_url: api.public_url.to_string(),
         person: cx.person().map(|it| Myself {

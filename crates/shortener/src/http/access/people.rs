@@ -6,6 +6,7 @@ use linklet_core::access::Person;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use super::keys::{ShownKey, shown};
 use crate::http::{
     api::{Api, Shared},
     caller::Caller,
@@ -48,6 +49,19 @@ pub(crate) struct ShownPerson {
     removed_at: Option<String>,
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct KeepQuery {
+    /// The ids of team keys that are to go on working, with commas between.
+    keep: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub(crate) struct PersonKeys {
+    items: Vec<ShownKey>,
+}
+
 const MAX_LISTED: usize = 1000;
 
 /// List the people who have signed in
@@ -63,19 +77,37 @@ pub(crate) async fn list(
     Ok(Json(PersonList { items, total: all.len() }))
 }
 
+/// List the keys that removing a person would revoke
+///
+/// Those are their own, those that they issued, and those that were issued with any of these.
+#[utoipa::path(get, path = "/v1/people/{id}/keys", operation_id = "listKeysOfPerson", tag = "teams",
+    params(("id" = String, Path), KeepQuery), responses((status = 200, description = "The keys", body = PersonKeys)))]
+pub(crate) async fn keys(
+    State(api): Shared,
+    Caller(cx, _): Caller,
+    TextInPath(id): TextInPath,
+    Query(query): Query<KeepQuery>,
+) -> Result<Json<PersonKeys>> {
+    let keys =
+        api.app.access.keys_known_to(&cx, &id.parse().in_field("id")?, &query.ids()).await?.keys;
+    Ok(Json(PersonKeys { items: keys.iter().map(shown).collect() }))
+}
+
 /// Remove a person
 ///
-/// Their sessions and their own keys end, they leave every team, and they cannot sign in. Their
-/// links stay, and can be handed over from `ownSpace`.
+/// Their sessions and every key that they may know end, they leave every team, and they cannot sign in.
+/// Their links stay, and can be handed over from `ownSpace`.
 #[utoipa::path(delete, path = "/v1/people/{id}", operation_id = "removePerson", tag = "teams",
-    params(("id" = String, Path)), responses((status = 200, description = "The person", body = ShownPerson)))]
+    params(("id" = String, Path), KeepQuery), responses((status = 200, description = "The person", body = ShownPerson)))]
 pub(crate) async fn remove(
     State(api): Shared,
     Caller(cx, _): Caller,
     TextInPath(id): TextInPath,
-    _: NoQuery,
+    Query(query): Query<KeepQuery>,
 ) -> Result<Json<ShownPerson>> {
-    Ok(Json(api.person(&api.app.remove_person(&cx, id.parse().in_field("id")?).await?)))
+    Ok(Json(
+        api.person(&api.app.remove_person(&cx, id.parse().in_field("id")?, query.ids()).await?),
+    ))
 }
 
 /// Let a removed person sign in again
@@ -88,6 +120,13 @@ pub(crate) async fn restore(
     _: NoQuery,
 ) -> Result<Json<ShownPerson>> {
     Ok(Json(api.person(&api.app.restore_person(&cx, id.parse().in_field("id")?).await?)))
+}
+
+impl KeepQuery {
+    fn ids(&self) -> Vec<String> {
+        let ids = self.keep.iter().flat_map(|ids| ids.split(',')).map(str::trim);
+        ids.filter(|id| !id.is_empty()).map(String::from).collect()
+    }
 }
 
 impl Api {

@@ -8,7 +8,7 @@ use axum::{
 use linklet_app::{Failure, InField, access::Action, domains::DomainEdit};
 use linklet_core::{
     Host, Invalid, Owner,
-    domains::{Domain, Fallback},
+    domains::{DefaultDomain, Domain, Fallback},
     links::Code,
 };
 use linklet_serve::{Head, Peer};
@@ -72,10 +72,15 @@ pub(crate) struct ShownDomain {
     #[schema(required)]
     owners: Option<Vec<String>>,
     other_hosts: Vec<String>,
+    /// For the default domain: the hosts of its earlier public URLs, which still lead to it.
+    former_hosts: Vec<String>,
 }
 
 #[derive(Serialize, ToSchema)]
 pub(crate) struct DomainList {
+    /// That of the public URL. Its three URLs are settings, and null here.
+    default: ShownDomain,
+    /// All others.
     items: Vec<ShownDomain>,
 }
 
@@ -114,17 +119,23 @@ pub(crate) async fn add(
 
 /// List the domains
 #[utoipa::path(get, path = "/v1/domains", operation_id = "listDomains", tag = "domains",
-    responses((status = 200, description = "All but the default one", body = DomainList)))]
+    responses((status = 200, description = "The domains", body = DomainList)))]
 pub(crate) async fn list(
     State(api): Shared,
     Caller(cx, _): Caller,
     _: NoQuery,
 ) -> Result<Json<DomainList>> {
     api.app.access.authorize(&cx, Action::ManageDomains)?;
-    Ok(Json(DomainList { items: api.app.domains.latest().await?.iter().map(shown).collect() }))
+    let all = api.app.domains.latest().await?;
+    Ok(Json(DomainList {
+        default: api.shown_default(&all.hosts().default),
+        items: all.iter().map(shown).collect(),
+    }))
 }
 
 /// Change a domain
+///
+/// The default domain goes by the public URL's host, and takes `owners` and `otherHosts`.
 #[utoipa::path(patch, path = "/v1/domains/{host}", operation_id = "editDomain", tag = "domains",
     params(("host" = String, Path)), request_body = EditBody,
     responses((status = 200, description = "The domain as it is now", body = ShownDomain)))]
@@ -136,13 +147,18 @@ pub(crate) async fn edit(
     JsonBody(body): JsonBody<EditBody>,
 ) -> Result<Json<ShownDomain>> {
     api.app.access.authorize(&cx, Action::ManageDomains)?;
+    if host == api.public_url.host() {
+        return Ok(Json(
+            api.shown_default(&api.app.domains.edit_default(&cx, body.check()?).await?),
+        ));
+    }
     Ok(Json(shown(&api.app.domains.edit_domain(&cx, host, body.check()?).await?)))
 }
 
 /// Remove a domain that has no links
 #[utoipa::path(delete, path = "/v1/domains/{host}", operation_id = "deleteDomain", tag = "domains",
     params(("host" = String, Path)),
-    responses((status = 204, description = "Its hosts now lead to the default domain")))]
+    responses((status = 204, description = "Its short URLs now answer 404 or 410")))]
 pub(crate) async fn remove(
     State(api): Shared,
     Caller(cx, _): Caller,
@@ -164,6 +180,13 @@ pub(crate) async fn check(
 }
 
 impl Api {
+    fn shown_default(&self, default: &DefaultDomain) -> ShownDomain {
+        let mut domain = Domain::new(self.public_url.host());
+        (domain.owners, domain.other_hosts) = (default.owners.clone(), default.other_hosts.clone());
+        let former = default.public_hosts.iter().filter(|host| **host != domain.host);
+        ShownDomain { former_hosts: former.map(Host::to_string).collect(), ..shown(&domain) }
+    }
+
     /// The own host of the domain that a parameter names. `None` is the default domain.
     pub(crate) async fn domain(&self, named: Option<&str>) -> Result<Option<Host>, Failure> {
         let Some(host) = reference(named)? else { return Ok(None) };
@@ -226,5 +249,6 @@ fn shown(domain: &Domain) -> ShownDomain {
         gone_url: text(&domain.fallbacks.gone_url),
         owners: domain.owners.clone(),
         other_hosts: domain.other_hosts.iter().map(Host::to_string).collect(),
+        former_hosts: Vec::new(),
     }
 }

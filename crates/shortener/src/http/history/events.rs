@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use axum::{Json, extract::State};
-use linklet_app::{Failure, history::EventCursor};
 use linklet_core::{
     Owner,
     domains::PublicUrl,
@@ -126,30 +125,12 @@ pub(crate) async fn events(
     Caller(cx, _): Caller,
     Query(query): Query<EventsQuery>,
 ) -> Result<Json<EventPage>> {
-    let from =
-        given(query.cursor).map_or(Ok(EventCursor::Before(i64::MAX)), |it| read_cursor(&it))?;
-    let page = api.app.history.events(&cx, &whose(query.owner)?, from, limit(query.limit)?).await?;
+    let (whose, cursor) = (whose(query.owner)?, given(query.cursor));
+    let page = api.app.history.events(&cx, &whose, cursor.as_deref(), limit(query.limit)?).await?;
     Ok(Json(EventPage {
         items: page.items.into_iter().map(|it| ShownEvent::of(it, &api.public_url)).collect(),
-        next_cursor: page.next.map(|next| match next {
-            EventCursor::Before(position) => format!("before-{position}"),
-            EventCursor::After(position) => format!("after-{position}"),
-            EventCursor::Now => "now".into(),
-        }),
+        next_cursor: page.next,
     }))
-}
-
-fn read_cursor(text: &str) -> Result<EventCursor, Failure> {
-    match (text, text.split_once('-').map(|(way, position)| (way, position.parse()))) {
-        ("start", _) => Ok(EventCursor::After(0)),
-        ("now", _) => Ok(EventCursor::Now),
-        (_, Some(("before", Ok(position)))) => Ok(EventCursor::Before(position)),
-        (_, Some(("after", Ok(position)))) => Ok(EventCursor::After(position)),
-        _ => Err(Failure::invalid(
-            "cursor",
-            "must be start, now, or the nextCursor of an earlier page",
-        )),
-    }
 }
 
 impl ShownEvent {

@@ -17,10 +17,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use super::{
-    list::{ListQuery, cursor_of},
-    urls::EditBody,
-};
+use super::{list::ListQuery, urls::EditBody};
 use crate::http::{
     api::{Api, Shared},
     body,
@@ -154,7 +151,7 @@ pub(crate) async fn edit(
         failures: outcome.failures.into_iter().map(failed).collect(),
         next_cursor: outcome.next.map(|next| match next {
             Resume::AfterCodes(done) => done.to_string(),
-            Resume::Before(position) => cursor_of(&position),
+            Resume::Before(position) => api.cursor_of(&position),
         }),
     }))
 }

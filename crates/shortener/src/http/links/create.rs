@@ -58,6 +58,9 @@ pub(crate) struct CreateBody {
     /// Answer with your live link of this target and these options, if you have one. Needs a key.
     #[serde(skip_serializing_if = "Option::is_none")]
     reuse: Option<bool>,
+    /// Destroy a deleted or expired link that has this alias, even if it has clicks or another owner.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    replace: Option<bool>,
 }
 
 /// What a route gives to a link that does not say.
@@ -115,6 +118,7 @@ impl Api {
                 .check(&self.targets(), &[("redirectStatus", defaults.status.number().into())])?,
             password: optional(body.password.as_ref(), "password")?,
             reuse: body.reuse.unwrap_or_default(),
+            replace: body.replace.unwrap_or_default(),
         })
     }
 }
@@ -129,6 +133,7 @@ impl CreateBody {
             "expiresIn",
             "password",
             "reuse",
+            "replace",
         ])?;
         Ok(self)
     }

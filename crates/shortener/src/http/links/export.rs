@@ -25,7 +25,7 @@ const PAGE: usize = 1000;
 /// Export a list as CSV
 ///
 /// All links that the same list would give, in the columns of `linklet export`. If the store fails
-/// halfway, the answer breaks off.
+/// halfway, or cannot read a link's clicks, the answer breaks off.
 #[utoipa::path(get, path = "/v1/export", operation_id = "exportLinks", tag = "links", params(ListQuery),
     responses((status = 200, description = "Safe to open in a spreadsheet", body = String, content_type = "text/csv")))]
 pub(crate) async fn export(
@@ -56,7 +56,7 @@ async fn page(
     is_first: bool,
 ) -> Result<(Vec<u8>, Option<Search>), Failure> {
     let page = api.app.links.find(cx, search.clone()).await?;
-    let totals = api.app.stats.clicks_of(&page.links).await;
+    let totals = api.app.stats.all_clicks_of(&page.links).await?;
     let left = api.app.links.visits_left(&page.links).await?;
     // Without a byte-order mark, Excel reads the file in the system's own encoding.
     let mut rows = Vec::from(if is_first { "\u{feff}" } else { "" });

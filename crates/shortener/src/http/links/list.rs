@@ -27,7 +27,7 @@ use crate::http::{
 #[into_params(parameter_in = Query)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct ListQuery {
-    /// Links on this domain, or `*` for all. Without it, those on the default domain.
+    /// Only links on this domain. The default domain goes by the public URL's host.
     domain: Option<String>,
     /// Only links to this target.
     long_url: Option<String>,
@@ -97,21 +97,20 @@ pub(crate) async fn list(
         items: links
             .map(|(link, clicks)| ListedLink { link: api.whole(link, &left), clicks })
             .collect(),
-        next_cursor: page.next.as_ref().map(cursor_of),
+        next_cursor: page.next.as_ref().map(|at| api.cursor_of(at)),
         stopped_early: page.stopped_early,
         damaged: page.damaged.iter().map(Code::to_string).collect(),
     }))
 }
 
 impl Api {
-    /// For the routes that cover many links. Without a domain they cover all.
+    /// For the routes that cover many links.
     pub(crate) async fn search_all(
         &self,
         domain: Option<String>,
         tag: Option<String>,
         owner: Option<String>,
     ) -> Result<Search, Failure> {
-        let domain = given(domain).or(Some("*".into()));
         self.search(ListQuery { domain, tag, owner, ..ListQuery::default() }).await
     }
 
@@ -125,7 +124,7 @@ impl Api {
         Ok(Search {
             whose: whose(query.owner)?,
             domain: match query.domain.as_deref() {
-                Some("*") => OnDomain::Any,
+                None | Some("" | "*") => OnDomain::Any,
                 named => OnDomain::One(self.domain(named).await.map_err(Failure::in_domain_field)?),
             },
             target: target.transpose().in_field("longUrl")?,
@@ -136,9 +135,36 @@ impl Api {
                 .map_or(Ok(Condition::NotDeleted), condition)?,
             text: code.as_ref().map_or(text, |code| code.name().into()),
             code,
-            before: given(query.cursor).map(|cursor| read_cursor(&cursor)).transpose()?,
+            before: given(query.cursor).map(|cursor| self.read_cursor(&cursor)).transpose()?,
             limit: limit(query.limit)?,
         })
+    }
+
+    pub(crate) fn cursor_of(&self, at: &Position) -> String {
+        let store = self.known_store.id().map(|id| format!("-{id}")).unwrap_or_default();
+        hex::encode(format!("{} {}", at.time.millis(), at.code)) + &store
+    }
+
+    fn read_cursor(&self, cursor: &str) -> Result<Position, Failure> {
+        let (place, store) =
+            cursor.split_once('-').map_or((cursor, None), |(place, id)| (place, Some(id)));
+        let read = || {
+            let text = String::from_utf8(hex::decode(place).ok()?).ok()?;
+            let (time, code) = text.split_once(' ')?;
+            Some(Position {
+                time: Time::from_millis(time.parse().ok()?),
+                code: Code::from_stored(code),
+            })
+        };
+        let refused = |why| Failure::invalid("cursor", why);
+        let position =
+            read().ok_or_else(|| refused("must be the nextCursor of an earlier page"))?;
+        match store.zip(self.known_store.id()) {
+            Some((named, own)) if named != own => {
+                Err(refused("is from another store; begin again without it"))
+            }
+            _ => Ok(position),
+        }
     }
 }
 
@@ -163,10 +189,6 @@ fn condition(state: &str) -> Result<Condition, Failure> {
 
 fn states() -> ObjectBuilder {
     ObjectBuilder::new().schema_type(Type::String).enum_values(Some(STATES.map(|state| state.0)))
-}
-
-pub(crate) fn cursor_of(at: &Position) -> String {
-    hex::encode(format!("{} {}", at.time.millis(), at.code))
 }
 
 pub(crate) fn limit(limit: Option<usize>) -> Result<usize, Failure> {
@@ -195,22 +217,9 @@ impl ListQuery {
             || scope.into_iter().flatten().any(|it| it != "*")
         {
             true => Ok(Self { cursor, ..self }),
-            false => Err(Failure::invalid(
-                "filter",
-                "is empty; for all of an owner's links, give owner, and * as domain",
-            )),
+            false => {
+                Err(Failure::invalid("filter", "is empty; for all of an owner's links, give owner"))
+            }
         }
     }
-}
-
-fn read_cursor(cursor: &str) -> Result<Position, Failure> {
-    let read = || {
-        let text = String::from_utf8(hex::decode(cursor).ok()?).ok()?;
-        let (time, code) = text.split_once(' ')?;
-        Some(Position {
-            time: Time::from_millis(time.parse().ok()?),
-            code: Code::from_stored(code),
-        })
-    };
-    read().ok_or_else(|| Failure::invalid("cursor", "must be the nextCursor of an earlier page"))
 }

@@ -50,7 +50,7 @@ pub(crate) struct EditBody {
     #[serde(default, deserialize_with = "present")]
     #[schema(min_length = 1, max_length = 256, format = Password)]
     password: Option<Option<String>>,
-    /// From an admin who leaves `blocked` out, this blocks or unblocks the link.
+    /// From an admin who leaves `blocked` out, `true` blocks the link. Only `blocked: false` lifts a block.
     #[serde(default, deserialize_with = "present")]
     disabled: Option<Option<bool>>,
     /// For admins: disables the link so that its owner cannot enable it. A deleted link can be blocked too.
@@ -150,6 +150,24 @@ pub(crate) async fn restore(
 ) -> Result<WholeLink> {
     let code = api.on_domain(code, query.domain).await?;
     Ok(api.shown(&api.app.links.restore(&cx, code, if_match(&headers)).await?).await)
+}
+
+/// Release a dead link's name
+///
+/// A deleted or expired link is purged at once, with its clicks. Anyone can then make a link of that name.
+#[utoipa::path(post, path = "/v1/urls/{code}/release", operation_id = "releaseName", tag = "links",
+    params(("code" = String, Path), DomainQuery, IfMatchHeader),
+    responses((status = 204, description = "The name is free, and answers 404")))]
+pub(crate) async fn release(
+    State(api): Shared,
+    CodeInPath(code): CodeInPath,
+    Caller(cx, _): Caller,
+    Query(query): Query<DomainQuery>,
+    headers: HeaderMap,
+) -> Result<StatusCode> {
+    let code = api.on_domain(code, query.domain).await?;
+    api.app.links.release(&cx, code, if_match(&headers)).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 impl EditBody {

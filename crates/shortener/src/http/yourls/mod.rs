@@ -152,6 +152,7 @@ fn new_link(api: &Api, parameters: &Parameters, domain: Option<Host>) -> Result<
         options: options.map_err(|(field, reason)| Failure::Invalid { field, reason })?,
         password: None,
         reuse: false,
+        replace: false,
     })
 }
 

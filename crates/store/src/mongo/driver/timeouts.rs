@@ -22,3 +22,6 @@ pub(crate) fn time_for(documents: usize) -> Duration {
 pub(crate) fn majority(max_wait: Duration) -> WriteConcern {
     WriteConcern::builder().w(Acknowledgment::Majority).journal(true).w_timeout(max_wait).build()
 }
+
+/// Longer than the search for a server, whose failure says why there is none.
+pub(crate) const META_DEADLINE: Duration = Duration::from_secs(4);

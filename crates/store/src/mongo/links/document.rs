@@ -66,7 +66,7 @@ pub(crate) struct LinkDocument {
 }
 
 /// The fields that a document may leave out, which an update must therefore clear.
-pub(crate) const OPTIONAL_FIELDS: [&str; 13] = [
+pub(crate) const OPTIONAL_FIELDS: [&str; 14] = [
     "isAlias",
     "forwardQuery",
     "title",
@@ -80,6 +80,7 @@ pub(crate) const OPTIONAL_FIELDS: [&str; 13] = [
     "blocked",
     "requires",
     "policy",
+    "createdBy",
 ];
 
 impl LinkDocument {

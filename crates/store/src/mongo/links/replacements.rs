@@ -10,13 +10,10 @@ use linklet_core::{
 use mongodb::{
     Database,
     bson::{Document, doc, serialize_to_document},
-    options::{FindOneAndUpdateOptions, ReturnDocument::After},
+    options::FindOneAndUpdateOptions,
 };
 
-use super::{
-    document::{LinkDocument, OPTIONAL_FIELDS},
-    purge_times,
-};
+use super::document::{LinkDocument, OPTIONAL_FIELDS};
 use crate::{
     mongo::{
         connection::Mongo,
@@ -24,15 +21,12 @@ use crate::{
             commands::run_updates,
             query::find_and_update,
             timeouts::{WRITE_DEADLINE, WRITE_MAX_TIME, majority, time_for},
-            values::decode,
         },
         history::outbox,
     },
     report::damaged,
 };
 
-/// They may be on a shard that is down. The edit stands, and the sweep finishes the rest.
-const WAIT_FOR_STATISTICS: Duration = Duration::from_millis(500);
 /// Of one command, well below the 16 MB that it may have.
 const MAX_COMMAND_BYTES: usize = 8 << 20;
 /// The server runs one command's updates one after another. Several commands at once are about
@@ -43,18 +37,13 @@ const COMMANDS_AT_ONCE: usize = 4;
 impl Mongo {
     pub(crate) async fn replace_one(&self, replacement: &Replacement) -> Result<()> {
         let (filter, update) = statement(replacement)?;
-        let options = FindOneAndUpdateOptions::builder()
-            .return_document(After)
-            .projection(doc! { purge_times::FIELD: 1 });
+        let options = FindOneAndUpdateOptions::builder().projection(doc! { "_id": 1 });
         let write =
             find_and_update(self.db.collection("links"), filter, update.into(), options.build());
         let written = self.writes.of(&replacement.link.code).run(WRITE_DEADLINE, write).await?;
-        let notes = decode(&written.ok_or(StoreError::Conflict)?)?;
-        let _ = self.purge_times.copy(WAIT_FOR_STATISTICS, notes).await;
-        Ok(())
+        written.map(drop).ok_or(StoreError::Conflict)
     }
 
-    /// It leaves the purge times of their statistics to the sweep.
     pub(crate) async fn replace_many(
         &self,
         replacements: &[Replacement],
@@ -88,16 +77,15 @@ fn statement(
 ) -> Result<(Document, Vec<Document>)> {
     let fields = serialize_to_document(&LinkDocument::of(link)).map_err(damaged)?;
     let unknown_fields = doc! { "$cond": [{ "$eq": ["$id", link.id.to_string()] }, "$$ROOT", {}] };
-    let notes = doc! { purge_times::FIELD: format!("${}", purge_times::FIELD), outbox::FIELD: outbox::with(event.as_ref()) };
+    let events = doc! { outbox::FIELD: outbox::with(event.as_ref()) };
     let stamp = if *concerns_visitors {
         doc! { "changedAt": "$$NOW" }
     } else {
         doc! {}
     };
     // Without `$literal`, a title that starts with `$` would be read as an expression.
-    let parts = [unknown_fields, doc! { "$literal": fields }, notes, stamp];
+    let parts = [unknown_fields, doc! { "$literal": fields }, events, stamp];
     let update = vec![
-        doc! { "$set": { purge_times::FIELD: purge_times::notes_after(link) } },
         doc! { "$unset": OPTIONAL_FIELDS.as_slice() },
         doc! { "$replaceWith": { "$mergeObjects": parts.as_slice() } },
     ];
@@ -127,11 +115,9 @@ fn statement_of_differences(
     after.remove("_id");
     let (same, changed): (Vec<_>, Vec<_>) =
         after.into_iter().partition(|(name, value)| before.get(name) == Some(value));
-    let mut pushed =
+    let pushed =
         Document::from_iter(event.iter().map(|it| (outbox::FIELD.into(), outbox::item(it).into())));
-    if old.purge_at != link.purge_at {
-        pushed.extend(purge_times::note_to_push(link));
-    }
+
     let operators = [
         ("$set", Document::from_iter(changed)),
         ("$unset", cleared),
@@ -149,7 +135,7 @@ fn statement_of_differences(
     let used = operators.into_iter().filter(|(_, fields)| !fields.is_empty());
     let update: Document = used.map(|(name, fields)| (name.into(), fields.into())).collect();
     // A reply does not say which statement matched nothing. As an upsert, that one finds its code
-    // taken, and is named among the errors. Only a link that was purged this moment is written anew.
+    // taken, and is named among the errors. Only a record that was removed this moment is written anew.
     Ok(doc! { "q": filter(old), "u": update, "upsert": true })
 }
 

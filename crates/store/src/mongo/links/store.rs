@@ -2,12 +2,12 @@
 
 use async_trait::async_trait;
 use linklet_core::{
-    Host, Owner, Tag,
+    Host, Owner, Tag, Time,
     event::Event,
     links::{Code, Link, LinkStore, Position, Replacement, Scope},
     store::Result,
 };
-use mongodb::bson::{Document, doc};
+use mongodb::bson::{Document, RawDocumentBuf, doc};
 
 use super::document::{LinkDocument, read};
 use crate::mongo::{
@@ -16,7 +16,7 @@ use crate::mongo::{
         inserts::insert_each,
         query::Query,
         timeouts::{READ_DEADLINE, WRITE_DEADLINE, WRITE_MAX_TIME, time_for},
-        values::{date, encode},
+        values::{date, encode, time},
     },
     history::outbox::Source,
 };
@@ -69,6 +69,31 @@ impl LinkStore for Mongo {
         };
         self.announce(replacements.iter().map(|it| (&it.link, &it.event)), &outcomes);
         outcomes
+    }
+
+    async fn links_due(
+        &self,
+        after: &Position,
+        now: Time,
+        limit: usize,
+    ) -> Result<Vec<(Position, Link)>> {
+        let filter = doc! { "$or": [
+            { "purgeAt": { "$gt": date(after.time), "$lte": date(now) } },
+            { "purgeAt": date(after.time), "_id": { "$gt": after.code.as_str() } },
+        ] };
+        let query = Query::new(&self.db, "links", filter).index("by_purge");
+        let find = query.sort(doc! { "purgeAt": 1, "_id": 1 }).limit(limit).all();
+        let due = |raw: &RawDocumentBuf| {
+            let (link, time) = (read(raw), raw.get_datetime("purgeAt").map_or(now, time));
+            (Position { time, code: link.code.clone() }, link)
+        };
+        Ok(self.queries.run(READ_DEADLINE, find).await?.iter().map(due).collect())
+    }
+
+    async fn remove(&self, links: &[Link]) -> Result<()> {
+        let each =
+            links.iter().map(|link| doc! { "_id": link.code.as_str(), "version": link.version });
+        self.remove_matching("links", doc! { "$or": each.collect::<Vec<_>>() }, links.len()).await
     }
 
     async fn list(

@@ -1,11 +1,11 @@
 //! How many of a link's limited visits are spent. The count is a field of its statistics, so it is
-//! purged with them and a redirector needs no further right.
+//! removed with them and a redirector needs no further right.
 
 use std::collections::HashMap;
 
 use async_trait::async_trait;
 use linklet_core::{
-    links::{LinkId, Route, VisitCounts},
+    links::{LinkId, VisitCounts},
     store::Result,
 };
 use mongodb::{
@@ -40,8 +40,8 @@ struct Count {
 impl VisitCounts for Mongo {
     /// One write with majority concern. If the driver sends it again after a failover, MongoDB answers
     /// as it did the first time.
-    async fn spend_visits(&self, link: &Route, wanted: u32, limit: u32) -> Result<u32> {
-        let mut if_new = new_totals(link.version, link.purge_at);
+    async fn spend_visits(&self, link: LinkId, wanted: u32, limit: u32) -> Result<u32> {
+        let mut if_new = new_totals();
         if_new.insert("tally", doc! { "$literal": {} });
         let before = doc! { "$ifNull": ["$visitsSpent", 0i64] };
         let raised = doc! { "$min": [i64::from(limit), { "$add": [&before, i64::from(wanted)] }] };
@@ -51,7 +51,7 @@ impl VisitCounts for Mongo {
         ];
         let options =
             FindOneAndUpdateOptions::builder().upsert(true).projection(doc! { "visitsSpent": 1 });
-        let filter = doc! { "_id": link.id.to_string() };
+        let filter = doc! { "_id": link.to_string() };
         let write =
             find_and_update(self.db.collection("stats"), filter, update.into(), options.build());
         let before = self.visits.run(WRITE_DEADLINE, write).await?;

@@ -9,14 +9,26 @@ use mongodb::{
     options::IndexOptions,
 };
 
-use crate::mongo::{history::outbox, links::purge_times};
+use crate::mongo::history::outbox;
 
 /// Every collection that has indexes, with all that the steps give it.
 pub(crate) fn all_indexes() -> [(&'static str, Vec<IndexModel>); 4] {
     let [mut links, mut stats, claims] = collections();
     links.1.extend(second_indexes().into_iter().chain([pending_events_index()]));
-    stats.1.extend(third_indexes());
+    links.1.push(purge_index());
+    stats.1.extend(third_indexes().into_iter().chain(stats_purge_indexes()));
     [links, stats, claims, ("events", event_indexes())]
+}
+
+pub(crate) fn purge_index() -> IndexModel {
+    index("by_purge", doc! { "purgeAt": 1, "_id": 1 }, Some("purgeAt"))
+}
+
+/// Of the statistics, only the secrets for counting visitors are removed by time alone.
+pub(crate) fn stats_purge_indexes() -> Vec<IndexModel> {
+    let mut secrets = index("secret_expiry", doc! { "purgeAt": 1 }, Some("secret"));
+    secrets.options.get_or_insert_default().expire_after = Some(Duration::ZERO);
+    vec![secrets, index("buckets_by_purge", doc! { "purgeAt": 1, "day": 1 }, Some("day"))]
 }
 
 pub(crate) fn pending_events_index() -> IndexModel {
@@ -41,9 +53,10 @@ pub(crate) fn third_indexes() -> Vec<IndexModel> {
 }
 
 pub(crate) fn second_indexes() -> Vec<IndexModel> {
+    // Only a shortener of format 2 uses this one.
     let due = "purgeTimesDue.linkVersion";
     vec![
-        index(purge_times::INDEX, doc! { due: 1 }, Some(due)),
+        index("purge_times_due", doc! { due: 1 }, Some(due)),
         index("by_domain", doc! { "domain": 1, "deletedAt": 1 }, Some("domain")),
     ]
 }
@@ -55,13 +68,8 @@ pub(crate) fn collections() -> [(&'static str, Vec<IndexModel>); 3] {
         index("by_tag", doc! { "owner": 1, "tags": 1, "createdAt": 1, "_id": 1 }, Some("tags")),
         index("by_target", doc! { "targetHash": 1, "owner": 1, "createdAt": 1, "_id": 1 }, None),
         index("by_change", doc! { "changedAt": 1, "_id": 1 }, Some("changedAt")),
-        expiry("purgeAt", Duration::ZERO),
     ];
-    [
-        ("links", links),
-        ("stats", vec![expiry("purgeAt", Duration::ZERO)]),
-        ("claims", vec![expiry("madeAt", Claim::LIFETIME)]),
-    ]
+    [("links", links), ("stats", Vec::new()), ("claims", vec![expiry("madeAt", Claim::LIFETIME)])]
 }
 
 fn index(name: &str, keys: Document, only_with: Option<&str>) -> IndexModel {

@@ -2,5 +2,6 @@
 
 pub(crate) mod indexes;
 pub(crate) mod keys;
+mod revocations;
 mod statistics;
 pub(crate) mod steps;

@@ -7,24 +7,31 @@ use linklet_core::store::{Format, Migration, Result, StoreError};
 use mongodb::{
     Database, IndexModel,
     bson::{DateTime, Document, doc},
+    error::ErrorKind,
 };
 use serde::Deserialize;
 
 use super::{
-    indexes::{collections, event_indexes, pending_events_index, second_indexes, third_indexes},
+    indexes::{
+        collections, event_indexes, pending_events_index, purge_index, second_indexes,
+        stats_purge_indexes, third_indexes,
+    },
     keys::convert_keys,
-    statistics,
+    revocations, statistics,
 };
-use crate::mongo::driver::{
-    commands::Hello,
-    failure::failure,
-    inserts::insert_one,
-    query::Query,
-    values::{decode, encode},
+use crate::mongo::{
+    driver::{
+        commands::Hello,
+        failure::failure,
+        inserts::insert_one,
+        query::Query,
+        values::{decode, encode},
+    },
+    identity,
 };
 
 /// Each with the rights that it needs, which a refusal names.
-const STEPS: [(Migration, &str); 5] = [
+const STEPS: [(Migration, &str); 6] = [
     (
         Migration { number: 1, summary: "shard and index the collections" },
         "createIndex and enableSharding on links, stats and claims",
@@ -56,6 +63,13 @@ const STEPS: [(Migration, &str); 5] = [
             summary: "convert the statistics and the keys that earlier formats kept otherwise; this reads all statistics, and with such ones every link, once",
         },
         "update on meta and keys, and insert and update on stats",
+    ),
+    (
+        Migration {
+            number: 6,
+            summary: "give the store an identity, keep counts for as long as their links, and note what was revoked; this reads every link, all statistics and the history once",
+        },
+        "createIndex and dropIndex on links and stats, find on events, and insert and update on records and meta",
     ),
 ];
 
@@ -91,11 +105,19 @@ pub(crate) async fn apply(db: Database, migration: Migration) -> Result<()> {
                 add_indexes(&db, "events", event_indexes()).await?;
                 add_indexes(&db, "links", vec![pending_events_index()]).await?;
             }
-            _ => {
+            5 => {
                 // First, since a release of format 1 would take a converted key for one with all rights.
                 raise_format(&db).await?;
                 convert_keys(&db).await?;
                 statistics::convert(&db).await?;
+            }
+            _ => {
+                drop_expiry(&db, "links").await?;
+                drop_expiry(&db, "stats").await?;
+                add_indexes(&db, "links", vec![purge_index()]).await?;
+                add_indexes(&db, "stats", stats_purge_indexes()).await?;
+                revocations::note(&db).await?;
+                identity::draw(&db).await?;
             }
         }
         insert_one(db.clone(), "meta", encode(&record(migration))?).await
@@ -137,9 +159,23 @@ async fn make_collections(db: &Database) -> Result<()> {
             let shard = doc! { "shardCollection": name, "key": { "_id": "hashed" } };
             admin.run_command(shard).await.map_err(failure)?;
         }
-        db.collection::<Document>(collection).create_indexes(indexes).await.map_err(failure)?;
+        if indexes.is_empty() {
+            continue;
+        }
+        add_indexes(db, collection, indexes).await?;
     }
     Ok(())
+}
+
+/// Earlier formats had MongoDB remove links and their counts, each by a time of its own.
+async fn drop_expiry(db: &Database, collection: &str) -> Result<()> {
+    const INDEX_NOT_FOUND: i32 = 27;
+    match db.collection::<Document>(collection).drop_index("expiry").await {
+        Err(error) if matches!(&*error.kind, ErrorKind::Command(it) if it.code == INDEX_NOT_FOUND) => {
+            Ok(())
+        }
+        dropped => dropped.map_err(failure),
+    }
 }
 
 /// MongoDB builds them in one pass while it serves, and goes on building if this process dies.

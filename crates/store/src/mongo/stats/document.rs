@@ -4,13 +4,8 @@
 //! the document of the link's totals.
 
 use compact_str::CompactString;
-use linklet_core::{
-    Time,
-    stats::{Bucket, Mark, Totals},
-};
+use linklet_core::stats::{Bucket, Mark, Totals};
 use mongodb::bson::{Bson, Document, RawBsonRef, RawDocument, doc};
-
-use crate::mongo::driver::values::date;
 
 /// The counts as `counts.KEY`, for `$inc`.
 pub(crate) fn increments(bucket: &Bucket) -> Document {
@@ -82,9 +77,9 @@ pub(crate) fn read_totals(raw: &RawDocument) -> Option<Totals> {
 }
 
 /// What a document of totals starts with. A shortener of format 2, which may run beside this one,
-/// takes it for damaged without a revision and rounds.
-pub(crate) fn new_totals(link_version: i64, purge_at: Option<Time>) -> Document {
-    doc! { "linkVersion": link_version, "purgeAt": purge_at.map(date), "revision": 1i64, "rounds": [] }
+/// takes it for damaged without these.
+pub(crate) fn new_totals() -> Document {
+    doc! { "linkVersion": 0i64, "revision": 1i64, "rounds": [] }
 }
 
 pub(crate) fn count_in(value: RawBsonRef) -> Option<u64> {

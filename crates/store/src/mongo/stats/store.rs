@@ -130,6 +130,25 @@ impl StatsStore for Mongo {
         };
         self.reports.run(LONG_REPORT_DEADLINE, find).await
     }
+
+    async fn remove_counts(&self, ids: &[LinkId]) -> Result<()> {
+        let ids: Vec<_> = ids.iter().map(LinkId::to_string).collect();
+        let filter = doc! { "$or": [{ "_id": { "$in": &ids } }, { "link": { "$in": &ids } }] };
+        self.remove_matching("stats", filter, ids.len()).await
+    }
+
+    async fn remove_buckets(&self, last: Day, now: Time) -> Result<bool> {
+        const BATCH: usize = 500;
+        let is_due = doc! { "purgeAt": { "$lte": date(now) }, "day": { "$lte": last.number(), "$exists": true } };
+        let find = Query::new(&self.db, "stats", is_due).index("buckets_by_purge").only("_id");
+        let due = self
+            .reports
+            .run(REPORT_DEADLINE, find.limit(BATCH).max_time(REPORT_MAX_TIME).all())
+            .await?;
+        let ids: Vec<_> = due.iter().flat_map(|it| it.get_str("_id")).collect();
+        self.remove_matching("stats", doc! { "_id": { "$in": &ids } }, ids.len()).await?;
+        Ok(ids.len() == BATCH)
+    }
 }
 
 fn in_range(ids: &[LinkId], days: &RangeInclusive<Day>) -> Document {

@@ -58,7 +58,7 @@ pub(crate) fn updates(clicks: &NewClicks, round: Round, keep: Option<Lifetime>) 
         "$inc": sums,
         "$set": { "code": clicks.code.as_str(), writer(round): i64::from(round.number) },
         "$max": { "lastDay": clicks.last_day().number() },
-        "$setOnInsert": new_totals(clicks.link_version, clicks.purge_at),
+        "$setOnInsert": new_totals(),
     };
     let days = clicks.days.iter().map(|(day, bucket)| {
         let (mut always, mut if_new) = (

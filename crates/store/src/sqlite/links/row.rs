@@ -132,6 +132,10 @@ fn read_whole(row: &Row, policy: Option<String>) -> Result<Link> {
     Ok(stored.restore(link).map_err(FromSqlError::other)?)
 }
 
+pub(crate) fn purge_at(row: &Row) -> Result<Time> {
+    time(row, 14)
+}
+
 pub(crate) fn changed_at(row: &Row) -> Result<Time> {
     time(row, 19)
 }

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use linklet_core::{
     Host, Owner, Tag, Time,
     event::Event,
-    links::{Code, Link, LinkId, LinkStore, Position, Replacement, Scope, WAIT_FOR_CLICKS},
+    links::{Code, Link, LinkStore, Position, Replacement, Scope},
     store::Result,
 };
 use rusqlite::{Connection, OptionalExtension, Row, params, params_from_iter, types::Value};
@@ -51,6 +51,42 @@ impl LinkStore for Sqlite {
             replacements.iter().map(|it| replace(db, it).map(or_conflict)).collect()
         };
         self.writer.write(replace_all).await.unwrap_or_else(|error| vec![Err(error); count])
+    }
+
+    async fn links_due(
+        &self,
+        after: &Position,
+        now: Time,
+        limit: usize,
+    ) -> Result<Vec<(Position, Link)>> {
+        let after = after.clone();
+        let find = move |db: &Connection| {
+            let mut query = db.prepare_cached(&format!(
+"SELECT {COLUMNS} FROM links INDEXED BY links_by_purge WHERE purge_at BETWEEN ?1 AND ?3
+                 AND (purge_at, code) > (?1, ?2) ORDER BY purge_at, code LIMIT ?4"
+))?;
+            let values =
+                params![after.time.millis(), after.code.as_str(), now.millis(), limit as i64];
+            let due = query.query_map(values, |it| {
+                let link = row::read(db, it)?;
+                Ok((Position { time: row::purge_at(it)?, code: link.code.clone() }, link))
+            });
+            due?.collect()
+        };
+        self.read(&self.queries, find).await
+    }
+
+    async fn remove(&self, links: &[Link]) -> Result<()> {
+        let links: Vec<_> =
+            links.iter().map(|link| (link.code.to_string(), link.version)).collect();
+        let remove_all = move |db: &Connection| {
+            let mut delete =
+                db.prepare_cached("DELETE FROM links WHERE code = ? AND version = ?")?;
+            links
+                .iter()
+                .try_for_each(|(code, version)| delete.execute(params![code, version]).map(drop))
+        };
+        self.writer.write(remove_all).await
     }
 
     async fn list(
@@ -112,34 +148,18 @@ fn replace(db: &Connection, replacement: &Replacement) -> rusqlite::Result<bool>
     if !old.all_requirements().is_empty() {
         db.execute("DELETE FROM policies WHERE code = ?", [link.code.as_str()])?;
     }
-    let statement = if old.id == link.id {
-        if old.purge_at != link.purge_at {
-            set_purge_time(db, old.id, link.version, link.purge_at)?;
+    let statement = if (old.id, old.created_at) == (link.id, link.created_at) {
+        if link.created_by.is_none() && expected.created_by.is_some() {
+            let key = params![old.created_at.millis(), old.code.as_str()];
+            db.execute("DELETE FROM creators WHERE created_at = ? AND code = ?", key)?;
         }
         format!("UPDATE links SET ({COLUMNS}) = ({VALUES}) WHERE code = ?1")
     } else {
-        let purge_at = old.purge_at.unwrap_or(Time::now() + WAIT_FOR_CLICKS);
-        set_purge_time(db, old.id, link.version, Some(purge_at))?;
         db.execute("DELETE FROM links WHERE code = ?", [link.code.as_str()])?;
         insertion()
     };
     let changed_at = if *concerns_visitors { Some(Time::now()) } else { changed_at };
     log_if(row::write(db, &mut db.prepare_cached(&statement)?, link, changed_at)?, db, event)
-}
-
-/// Gives the statistics their link's purge time. It makes the row if need be, so that
-/// late clicks cannot start it with an older purge time.
-fn set_purge_time(
-    db: &Connection,
-    id: LinkId,
-    link_version: i64,
-    purge_at: Option<Time>,
-) -> rusqlite::Result<()> {
-    let mut upsert = db.prepare_cached(
-        "INSERT INTO stats (id, tally, link_version, purge_at, rounds) VALUES (?1, '{}', ?2, ?3, '[]')
-         ON CONFLICT DO UPDATE SET (link_version, purge_at) = (?2, ?3)",
-    )?;
-    upsert.execute(params![id.to_string(), link_version, purge_at.map(Time::millis)]).map(drop)
 }
 
 fn insertion() -> String {

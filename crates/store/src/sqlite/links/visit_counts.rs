@@ -4,8 +4,7 @@ use std::collections::HashMap;
 
 use async_trait::async_trait;
 use linklet_core::{
-    Time,
-    links::{LinkId, Route, VisitCounts},
+    links::{LinkId, VisitCounts},
     store::Result,
 };
 use rusqlite::{Connection, OptionalExtension, params};
@@ -14,16 +13,11 @@ use crate::sqlite::connections::Sqlite;
 
 #[async_trait]
 impl VisitCounts for Sqlite {
-    async fn spend_visits(&self, link: &Route, wanted: u32, limit: u32) -> Result<u32> {
-        let (id, version, purge_at) = (link.id, link.version, link.purge_at.map(Time::millis));
+    async fn spend_visits(&self, id: LinkId, wanted: u32, limit: u32) -> Result<u32> {
         let spend = move |db: &Connection| {
             let before = spent(db, id)?.unwrap_or(0);
             let after = before.saturating_add(wanted).min(limit).max(before);
-            db.prepare_cached(
-                "INSERT INTO stats (id, tally, link_version, purge_at, rounds)
-                 VALUES (?, '{}', ?, ?, '[]') ON CONFLICT DO NOTHING",
-            )?
-            .execute(params![id.to_string(), version, purge_at])?;
+
             let mut write = db.prepare_cached("INSERT OR REPLACE INTO visits VALUES (?, ?)")?;
             write.execute(params![id.to_string(), after]).map(|_| before)
         };

@@ -12,7 +12,7 @@ use rusqlite::Connection;
 
 use crate::sqlite::failure::failure;
 
-const STEPS: [(Migration, &str); 5] = [
+const STEPS: [(Migration, &str); 6] = [
     (Migration { number: 1, summary: "make the tables and indexes" }, include_str!("1.sql")),
     (
         Migration {
@@ -41,6 +41,13 @@ const STEPS: [(Migration, &str); 5] = [
             summary: "convert the statistics and the keys that earlier formats kept otherwise; with such statistics, this reads every link once",
         },
         include_str!("5.sql"),
+    ),
+    (
+        Migration {
+            number: 6,
+            summary: "give the store an identity, keep counts for as long as their links, and note what was revoked; this reads the history once",
+        },
+        include_str!("6.sql"),
     ),
 ];
 

@@ -52,11 +52,7 @@ fn convert_some(db: &Connection, after: i64) -> rusqlite::Result<()> {
         let mut days = BTreeMap::new();
         let totals = old.into_totals(&mut days);
         let code = Code::from_stored(&code);
-        buckets::add(
-            db,
-            &NewClicks { id: link, code, link_version: 0, purge_at: None, totals, days },
-            None,
-        )?;
+        buckets::add(db, &NewClicks { id: link, code, totals, days }, None)?;
         let mut clear = db.prepare_cached(
 "UPDATE stats SET tally = json_remove(tally, '$.days', '$.referrers', '$.devices', '$.countries')
              WHERE id = ?",

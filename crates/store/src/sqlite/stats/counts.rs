@@ -1,7 +1,6 @@
 //! A link's two totals, and the last round of each writer that added to them.
 
 use linklet_core::{
-    Time,
     links::LinkId,
     stats::{NewClicks, Round, sum},
 };
@@ -43,15 +42,12 @@ pub(crate) fn add(db: &Connection, clicks: &NewClicks, round: Round) -> Result<b
     };
     // The patch keeps what a newer release has put beside the totals.
     let mut upsert = db.prepare_cached(
-"INSERT INTO stats (id, tally, link_version, purge_at, rounds) VALUES (?1, ?2, ?3, ?4, ?5)
-         ON CONFLICT DO UPDATE SET tally = json_patch(tally, ?2), rounds = ?5,
-             link_version = max(link_version, ?3), purge_at = iif(?3 >= link_version, ?4, purge_at)",
-)?;
+        "INSERT INTO stats (id, tally, link_version, rounds) VALUES (?1, ?2, 0, ?3)
+         ON CONFLICT DO UPDATE SET tally = json_patch(tally, ?2), rounds = ?3",
+    )?;
     upsert.execute(params![
         clicks.id.to_string(),
         json!(after).to_string(),
-        clicks.link_version,
-        clicks.purge_at.map(Time::millis),
         json!(rounds).to_string(),
     ])?;
     Ok(true)

@@ -113,6 +113,29 @@ impl StatsStore for Sqlite {
         };
         self.read_within(LONG_REPORT_DEADLINE, &self.reports, find).await
     }
+
+    async fn remove_counts(&self, ids: &[LinkId]) -> Result<()> {
+        let ids =
+            serde_json::json!(ids.iter().map(LinkId::to_string).collect::<Vec<_>>()).to_string();
+        // Triggers on `stats` remove the buckets and the lists.
+        let remove_all = move |db: &Connection| {
+            ["stats", "visits"].into_iter().try_for_each(|table| {
+                let delete =
+                    format!("DELETE FROM {table} WHERE id IN (SELECT value FROM json_each(?))");
+                db.execute(&delete, [&ids]).map(drop)
+            })
+        };
+        self.writer.write(remove_all).await
+    }
+
+    async fn remove_buckets(&self, last: Day, now: Time) -> Result<bool> {
+        const BATCH: u32 = 1000;
+        let delete = "DELETE FROM buckets WHERE (id, day) IN (SELECT id, day FROM buckets
+             INDEXED BY buckets_by_purge WHERE purge_at <= ? AND day <= ? LIMIT ?)";
+        let remove =
+            move |db: &Connection| db.execute(delete, params![now.millis(), last.number(), BATCH]);
+        Ok(self.writer.write(remove).await? == BATCH as usize)
+    }
 }
 
 /// For reading up to 100,000 links.

@@ -1,5 +1,3 @@
-use std::time::Duration;
-
 use linklet_core::{
     Time,
     domains::{Domain, DomainList},
@@ -37,8 +35,12 @@ async fn domains_are_written_only_over_the_version_that_was_read(store: &dyn Sto
 async fn only_live_links_keep_a_domain(store: &dyn Store) {
     let (host, now) = ("brand.example".parse().unwrap(), Time::now());
     let on_it = |name| Link { code: link(name).code.on(Some(&host)), ..link(name) };
-    let ending = Link { purge_at: Some(now + Duration::from_hours(1)), ..on_it("ending") };
-    insert_all(store, vec![link("default"), on_it("deleted").deleted(now), ending]).await;
-    assert_eq!(store.has_links_on(&host, now).await, Ok(true));
-    assert_eq!(store.has_links_on(&host, now + Duration::from_hours(1)).await, Ok(false));
+    insert_all(
+        store,
+        vec![link("default"), on_it("deleted").deleted(now), on_it("held").purged(now)],
+    )
+    .await;
+    assert_eq!(store.has_links_on(&host).await, Ok(false));
+    insert_all(store, vec![on_it("live")]).await;
+    assert_eq!(store.has_links_on(&host).await, Ok(true));
 }

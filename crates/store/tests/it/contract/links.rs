@@ -12,6 +12,7 @@ use super::{event, logged};
 use crate::{insert, insert_all, link, next, replace};
 
 on_both_stores!(
+    due_links_come_in_order_and_go_only_at_their_version,
     every_field_comes_back_and_can_be_cleared,
     a_taken_code_is_left_alone_and_spoils_no_other,
     calls_that_come_together_each_get_their_own_answer,
@@ -199,13 +200,34 @@ async fn an_acknowledged_write_counts_as_committed(store: &dyn Store) {
 
 async fn no_more_visits_are_spent_than_the_limit_allows(store: &dyn Store) {
     let (route, unused) = (link("a").route(), link("b").id);
-    let before = join_all((0..10).map(|_| store.spend_visits(&route, 2, 7))).await;
+    let before = join_all((0..10).map(|_| store.spend_visits(route.id, 2, 7))).await;
     let mut before: Vec<_> = before.into_iter().map(Result::unwrap).collect();
     before.sort();
     assert_eq!(before, [0, 2, 4, 6, 7, 7, 7, 7, 7, 7]);
     // A lower limit gives no visit back.
-    assert_eq!(store.spend_visits(&route, 1, 3).await, Ok(7));
+    assert_eq!(store.spend_visits(route.id, 1, 3).await, Ok(7));
     let spent = store.spent_visits(&[route.id, unused]).await.unwrap();
     assert_eq!((spent[&route.id], spent.get(&unused).copied().unwrap_or(0)), (7, 0));
-    assert_eq!(store.totals(&[route.id]).await.unwrap()[&route.id], Some(Totals::default()));
+    assert!(
+        store.totals(&[route.id]).await.unwrap().values().all(|it| *it == Some(Totals::default()))
+    );
+}
+
+async fn due_links_come_in_order_and_go_only_at_their_version(store: &dyn Store) {
+    let now = Time::now();
+    let at = |code, millis: i64| Link {
+        purge_at: Some(Time::from_millis(now.millis() + millis)),
+        ..link(code)
+    };
+    let links = vec![at("c", -9), at("a", 0), at("b", 0), at("later", 1), link("never")];
+    insert_all(store, links.clone()).await;
+    let first = store.links_due(&Position::start_of(Time::from_millis(0)), now, 2).await.unwrap();
+    let rest = store.links_due(&first[1].0, now, 9).await.unwrap();
+    assert_eq!(first.into_iter().chain(rest).map(|it| it.1).collect::<Vec<_>>(), links[..3]);
+
+    store.remove(&[links[0].clone(), next(&links[1])]).await.unwrap();
+    assert_eq!(
+        store.links(&[links[0].code.clone(), links[1].code.clone()]).await.unwrap(),
+        links[1..2]
+    );
 }

@@ -1,5 +1,3 @@
-use std::{collections::BTreeMap, time::Duration};
-
 use futures_util::future::join_all;
 use linklet_core::{
     Digest, Time,
@@ -9,29 +7,31 @@ use linklet_core::{
 };
 use linklet_testkit::eventually;
 
-use crate::{insert, link, next, replace};
+use crate::{insert, link};
 
 on_both_stores!(
-    statistics_are_purged_with_their_link,
+    counts_are_removed_on_request,
     clicks_from_many_writers_add_up_and_a_repeat_counts_once,
     buckets_and_clicked_links_are_found_by_their_days,
     old_detail_is_purged_and_clicks_without_detail_stay,
     all_writers_get_the_first_secret_of_a_day
 );
 
-async fn statistics_are_purged_with_their_link(store: &dyn Store) {
-    let soon = Some(Time::now() + Duration::from_secs(5));
-    let prolonged = insert(store, Link { purge_at: soon, ..link("prolonged") }).await;
-    let ended = insert(store, link("ended")).await;
-    let clicks =
-        [&prolonged, &ended].map(|link| NewClicks::of(link, Totals::default(), BTreeMap::new()));
-    store.add_clicks(clicks.into(), Round::IMPORT, None).await.unwrap();
-
-    replace(store, &Link { purge_at: None, ..next(&prolonged) }, prolonged.version).await.unwrap();
-    replace(store, &Link { purge_at: soon, ..next(&ended) }, ended.version).await.unwrap();
-    let kept = async || store.totals(&[prolonged.id, ended.id]).await.unwrap();
-    eventually("the purge", async || !kept().await.contains_key(&ended.id)).await;
-    assert!(kept().await.contains_key(&prolonged.id));
+async fn counts_are_removed_on_request(store: &dyn Store) {
+    let (links, today) = ([link("gone"), link("kept")], Day::of(Time::now()));
+    let ids = links.each_ref().map(|link| link.id);
+    store
+        .add_clicks(links.iter().map(|it| clicks(it, today)).collect(), Round::IMPORT, None)
+        .await
+        .unwrap();
+    for id in ids {
+        store.spend_visits(id, 1, 5).await.unwrap();
+    }
+    store.remove_counts(&ids[..1]).await.unwrap();
+    assert_eq!(store.totals(&ids).await.unwrap().into_keys().collect::<Vec<_>>(), ids[1..]);
+    assert_eq!(store.count_buckets(&ids, today..=today).await, Ok(1));
+    let spent = store.spent_visits(&ids).await.unwrap();
+    assert_eq!(ids.map(|id| spent.get(&id).copied().unwrap_or(0)), [0, 1]);
 }
 
 /// Two clicks of a person and one of a bot.
@@ -100,7 +100,10 @@ async fn old_detail_is_purged_and_clicks_without_detail_stay(store: &dyn Store) 
     old.days.insert(today.plus(-8), bare.clone());
     store.add_clicks(vec![old], Round::IMPORT, "1d".parse().ok()).await.unwrap();
     let kept = async || store.buckets(&[link.id], today.plus(-9)..=today).await.unwrap();
-    eventually("the purge", async || kept().await.len() < 2).await;
+    // As with a retention that was raised since.
+    assert_eq!(store.remove_buckets(today.plus(-10), Time::now()).await, Ok(false));
+    assert_eq!(kept().await.len(), 2);
+    assert_eq!(store.remove_buckets(today.plus(-2), Time::now()).await, Ok(false));
     assert_eq!(kept().await, [(link.id, today.plus(-8), Some(bare))]);
 }
 

@@ -8,6 +8,7 @@ use linklet_testkit::eventually;
 use super::{event, logged};
 
 on_both_stores!(
+    the_identity_stays_and_its_steps_rise,
     concurrent_claims_agree_until_released,
     a_record_is_written_only_over_the_version_that_was_read,
     a_prepared_store_is_current_and_sound
@@ -70,4 +71,13 @@ async fn a_prepared_store_is_current_and_sound(store: &dyn Store) {
         !findings.is_empty() && !findings.iter().any(|it| matches!(it, Finding::Problem(_))),
         "{findings:?}"
     );
+}
+
+async fn the_identity_stays_and_its_steps_rise(store: &dyn Store) {
+    let first = store.identity().await.unwrap().unwrap();
+    store.prepare().await.unwrap();
+    assert!(join_all((0..5).map(|_| store.step(Time::now()))).await.iter().all(Result::is_ok));
+    let later = store.confirmed_identity().await.unwrap().unwrap();
+    assert_eq!((&later.id, later.steps), (&first.id, 5));
+    assert!(later.follows(&first) && !first.follows(&later));
 }

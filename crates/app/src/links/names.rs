@@ -1,0 +1,129 @@
+//! Who may have a name. One that had an owner stays theirs, in any letter case, until they release it.
+
+use std::sync::Arc;
+
+use linklet_core::{
+    Time, case,
+    links::{Alias, Code, Link, LinkId},
+};
+
+use super::{IfMatch, Links, NewLink, nesting::MAX_CASES};
+use crate::{Context, Failure, Result, access::Action};
+
+/// Of the start of a longer name. Few random codes start with one of them.
+const CASES_OF_START: usize = 32;
+const MAX_LOOKALIKES: usize = 1000;
+
+impl Links {
+    /// Purges a dead link at once, and lets anyone have its name.
+    pub async fn release(self: &Arc<Self>, cx: &Context, code: Code, seen: IfMatch) -> Result<()> {
+        let released = self.admit_change(cx, code, seen, async move |this, cx, code, seen| {
+            let release = |old: Option<&Link>, now| {
+                let old = old.ok_or(Failure::NoSuchLink)?;
+                this.access.authorize(&cx, Action::Release(old))?;
+                seen.check(old)?;
+                if old.is_dead(now) { Ok(old.released(now)) } else { Err(Failure::LinkIsLive) }
+            };
+            Ok(this.write_name(&cx, &code, release).await?.link)
+        });
+        released.await.map(drop)
+    }
+
+    /// The link under this name, or else the remnant that holds the name.
+    pub(crate) async fn holder(&self, code: &Code) -> Result<Option<Link>> {
+        Ok(self.store.link(code).await?.filter(|it| !self.lifetimes.is_free(it, self.shared.now())))
+    }
+
+    /// An alias is reached in any case, so it must not differ only in that from someone else's code. And
+    /// a code of exactly the typed spelling would get the visits that are meant for it.
+    pub(super) async fn refuse_lookalike(
+        &self,
+        cx: &Context,
+        alias: &Alias,
+        new: &NewLink,
+    ) -> Result<()> {
+        let typed = alias.as_typed().map(|it| it.on(new.domain.as_ref()));
+        let (code, now) = (alias.code().on(new.domain.as_ref()), self.shared.now());
+        let mut rivals = self.in_other_cases(&code, typed.as_ref()).await?;
+        rivals.retain(|rival| !self.lifetimes.is_free(rival, now));
+        for rival in rivals {
+            let is_anothers = rival.owner.is_some() && rival.owner.as_ref() != cx.owner();
+            let refusal = match (
+                Some(&rival.code) == typed.as_ref(),
+                self.access.may(cx, Action::Manage(&rival)),
+            ) {
+                (true, true) if rival.is_remnant() => Failure::AliasHeld(rival.code),
+                (true, true) if rival.deleted_at.is_some() => Failure::AliasDeleted(rival.code),
+                (true, _) => Failure::AliasTaken(rival.code),
+                // As it was asked for, since the true spelling would give the other's link away.
+                (false, _) if is_anothers => Failure::AliasTaken(code),
+                (false, _) => continue,
+            };
+            return Err(refusal);
+        }
+        Ok(())
+    }
+
+    async fn in_other_cases(&self, code: &Code, typed: Option<&Code>) -> Result<Vec<Link>> {
+        let (name, domain) = (code.name(), code.domain());
+        let is_other = |form: &String| !name.starts_with(form);
+        let forms = case::forms_of_start(name, MAX_CASES);
+        if forms[0].chars().count() == name.chars().count() {
+            let codes: Vec<_> = forms
+                .into_iter()
+                .filter(is_other)
+                .map(|it| Code::from_stored(&it).on(domain.as_ref()))
+                .collect();
+            return Ok(if codes.is_empty() {
+                Vec::new()
+            } else {
+                self.store.links(&codes).await?
+            });
+        }
+        // Too many to list, so they are found by the start in which they first differ.
+        let mut starts = case::forms_of_start(name, CASES_OF_START);
+        for (at, letter) in name.char_indices().skip(starts[0].chars().count()) {
+            starts.extend(
+                case::forms(letter).into_iter().map(|form| format!("{}{form}", &name[..at])),
+            );
+        }
+        starts.retain(is_other);
+        let mut found =
+            self.store.links_starting_with(&starts, domain.as_ref(), MAX_LOOKALIKES).await?;
+        if let Some(typed) = typed.filter(|_| found.len() == MAX_LOOKALIKES) {
+            found.extend(self.store.link(typed).await?);
+        }
+        found.retain(|link| case::fold(link.code.name()) == case::fold(name));
+        Ok(found)
+    }
+
+    /// The link under `code`, if it is dead and nothing was ever counted for it.
+    pub(super) async fn unused_dead_link(&self, code: &Code) -> Result<Option<LinkId>> {
+        let link = self.stored(code).await?.filter(|link| link.is_dead(self.shared.now()));
+        let Some(id) = link.map(|link| link.id) else { return Ok(None) };
+        let totals = self.totals.totals(&[id]).await?.remove(&id);
+        let spent = self.visits.spent_visits(&[id]).await?.remove(&id).unwrap_or(0);
+        let is_unused = spent == 0 && totals.is_none_or(|it| it.is_some_and(|it| it.is_empty()));
+        Ok(is_unused.then_some(id))
+    }
+
+    /// Whether a new link of the caller's may go over `old`. `unused` is from [`Links::unused_dead_link`].
+    pub(super) fn admit_over(
+        &self,
+        cx: &Context,
+        old: &Link,
+        replace: bool,
+        unused: Option<LinkId>,
+        now: Time,
+    ) -> Result<()> {
+        self.access.authorize(cx, Action::TakeOver(old, now))?;
+        let why = match () {
+            () if replace => return Ok(()),
+            () if old.owner.as_ref() != cx.owner() => "belongs to another owner",
+            () if old.blocked => "is blocked",
+            () if !old.is_remnant() && unused != Some(old.id) => "has clicks",
+            () => return Ok(()),
+        };
+        Err(Failure::WouldReplace(old.code.clone(), why))
+    }
+}

@@ -1,0 +1,60 @@
+//! One short domain.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::Fallbacks;
+use crate::{Host, Owner};
+
+/// Its JSON is what stores, Redis and exports hold, so a field may be added and none may change.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Domain {
+    pub host: Host,
+    #[serde(flatten)]
+    pub fallbacks: Fallbacks,
+    /// Who may make links here, beside admins. `None` is whoever may make links at all.
+    pub owners: Option<Vec<String>>,
+    pub other_hosts: Vec<Host>,
+    /// Those of a newer release.
+    #[serde(flatten)]
+    unknown_fields: Map<String, Value>,
+}
+
+/// The domain of the public URL. Its fallbacks are settings.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct DefaultDomain {
+    pub owners: Option<Vec<String>>,
+    pub other_hosts: Vec<Host>,
+    /// The host of each public URL that it has had. Links were printed with them, so they stay its own.
+    pub public_hosts: BTreeSet<Host>,
+}
+
+impl Domain {
+    pub const MAX_OTHER_HOSTS: usize = 20;
+    pub const MAX_OWNERS: usize = 1000;
+
+    pub fn new(host: Host) -> Self {
+        let (fallbacks, owners, other_hosts, unknown_fields) = Default::default();
+        Self { host, fallbacks, owners, other_hosts, unknown_fields }
+    }
+
+    pub fn hosts(&self) -> impl Iterator<Item = &Host> {
+        [&self.host].into_iter().chain(&self.other_hosts)
+    }
+}
+
+impl DefaultDomain {
+    pub fn hosts(&self) -> impl Iterator<Item = &Host> {
+        self.public_hosts.iter().chain(&self.other_hosts)
+    }
+}
+
+/// `owners` of `None` are everyone.
+pub(super) fn admits(owners: Option<&[String]>, owner: Option<&Owner>) -> bool {
+    let is_caller = |name: &String| owner.is_some_and(|owner| owner.as_str() == name);
+    owners.is_none_or(|owners| owners.iter().any(is_caller))
+}
