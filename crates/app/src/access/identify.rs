@@ -43,9 +43,21 @@ impl Access {
             }
             Ok(key)
         };
-        let key = match credentials.known_keys.get(&id).filter(|(it, _)| it.key.hash == hash) {
-            Some((key, asked_at)) if asked_at.elapsed() < KEY_FRESHNESS => Some(key),
-            Some(_) => read.await?,
+        let known = || credentials.known_keys.get(&id).filter(|(it, _)| it.key.hash == hash);
+        let arrived_at = Instant::now();
+        let is_fresh = |asked_at| asked_at + KEY_FRESHNESS > arrived_at;
+        let key = match known() {
+            Some((key, asked_at)) if is_fresh(asked_at) => Some(key),
+            Some(_) => {
+                // One request reads for all that bear the key, or a flood would slow the store down.
+                let _turn = credentials.rereading.lock(id.to_string()).await;
+                match known() {
+                    Some((key, asked_at)) if is_fresh(asked_at) => Some(key),
+                    // While the store is down, a long queue would otherwise ask it one by one.
+                    _ if arrived_at.elapsed() > KEY_FRESHNESS => return Err(Failure::contended()),
+                    _ => read.await?,
+                }
+            }
             None => credentials.check_secret(from, hash, read).await?,
         };
         match key.ok_or(Failure::InvalidKey)? {
@@ -86,6 +98,9 @@ impl Access {
                 break;
             };
             let id = KeyId::from_stored(id);
+            if self.credentials.admin.as_ref().is_some_and(|admin| admin.key.id() == id) {
+                break;
+            }
             match self.store.key(&id).await? {
                 Some(issuer) if issuer.admin => break,
                 Some(issuer) => issuers.push(issuer),

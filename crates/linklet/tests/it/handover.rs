@@ -1,6 +1,6 @@
 //! Links that change their owner.
 
-use linklet_testkit::{ADMIN_KEY, App, Backend, eventually};
+use linklet_testkit::{ADMIN_KEY, App, Backend, eventually, retrying};
 use serde_json::json;
 
 use crate::{
@@ -71,7 +71,7 @@ async fn a_transfer_that_was_killed_is_finished_by_the_next(backend: Backend) {
 
     // A slow machine needs more than one request, and each must get further.
     loop {
-        let answer = transfer().await.expect(200).json;
+        let answer = retrying(async || transfer().await).await.expect(200).json;
         if answer["done"] == true {
             break;
         }
