@@ -66,7 +66,6 @@ pub(super) fn decode(text: &str) -> Option<Route> {
         status: entry.status.try_into().ok()?,
         forward_query: entry.query,
         disabled: entry.gone,
-
         ..Link::new(code, entry.id.parse().ok()?, target, Time::from_millis(0))
     };
     let expires_at = entry.expires.map(Time::from_millis);

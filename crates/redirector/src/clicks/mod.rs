@@ -48,7 +48,6 @@ struct Click {
 
 struct Count {
     clicks: u64,
-
     /// As it was visited, which for an alias may be in any case.
     code: Code,
     is_alias: bool,

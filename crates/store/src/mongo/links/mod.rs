@@ -3,7 +3,6 @@
 pub(crate) mod document;
 pub(crate) mod lookups;
 pub(crate) mod members;
-
 mod replacements;
 mod routes;
 mod store;

@@ -62,9 +62,10 @@ impl LinkStore for Sqlite {
         let after = after.clone();
         let find = move |db: &Connection| {
             let mut query = db.prepare_cached(&format!(
-"SELECT {COLUMNS} FROM links INDEXED BY links_by_purge WHERE purge_at BETWEEN ?1 AND ?3
-                 AND (purge_at, code) > (?1, ?2) ORDER BY purge_at, code LIMIT ?4"
-))?;
+                "SELECT {COLUMNS} FROM links INDEXED BY links_by_purge
+                 WHERE purge_at BETWEEN ?1 AND ?3 AND (purge_at, code) > (?1, ?2)
+                 ORDER BY purge_at, code LIMIT ?4"
+            ))?;
             let values =
                 params![after.time.millis(), after.code.as_str(), now.millis(), limit as i64];
             let due = query.query_map(values, |it| {
