@@ -20,6 +20,7 @@ const RIGHTS = {
     keys: ["find", "insert", "update", "remove"],
     records: ["find", "insert", "update", "remove"],
     events: ["find", "insert", "remove", "createIndex"],
+    history: ["find", "insert", "remove", "createIndex", "enableSharding"],
     clicks: ["find", "insert", "remove"],
     meta: ["find", "insert", "update"],
   },

@@ -7,7 +7,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use linklet_core::{
     Time,
     links::Code,
-    stats::{Bucket, Day, Entry, List, Mark, NewClicks, Round, Totals},
+    stats::{Bucket, Day, Entry, List, Mark, NewClicks, Totals},
     store::Store,
 };
 use linklet_store::IfMissing;
@@ -127,11 +127,9 @@ async fn click(store: &dyn Store, codes: &[String], days: u16, step: usize) -> R
                 Day::of(Time::now()).and_before(days).step_by(step).map(|day| (day, a_day()));
             let days: BTreeMap<_, _> = days.collect();
             let totals = Totals { clicks: days.len() as u64 * CLICKS_A_DAY, ..Totals::default() };
-            clicks.push(NewClicks::of(&link, totals, days));
+            clicks.push(NewClicks::imported(&link, totals, days));
         }
-        anyhow::Ok(
-            store.add_clicks(clicks, Round { writer: 1, number: 1 }, "10y".parse().ok()).await?,
-        )
+        anyhow::Ok(store.add_clicks(clicks, "10y".parse().ok()).await?)
     };
     stream::iter(codes.chunks(16)).map(add).buffer_unordered(4).try_collect().await
 }

@@ -30,7 +30,7 @@ impl App {
         links.retain(|link| !self.links.lifetimes.is_free(link, self.now()));
         let ids: Vec<_> = links.iter().map(|link| link.id).collect();
         let (mut totals, spent) =
-            (self.stats.store.totals(&ids).await?, self.links.visits.spent_visits(&ids).await?);
+            (self.stats.counts.totals(&links).await?, self.links.visits.spent_visits(&ids).await?);
         let exported = |link: Link| {
             let totals =
                 totals.remove(&link.id).filter(|_| !link.is_remnant() && !link.is_unreadable());

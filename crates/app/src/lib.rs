@@ -17,6 +17,7 @@ mod removal;
 
 mod config;
 mod context;
+mod counts;
 mod failure;
 mod locks;
 mod records;
@@ -71,7 +72,7 @@ impl App {
             Arc::new(Access::new(config, stores, &shared, &known, publisher.redis.clone()));
         let domains = Arc::new(Domains::new(config, stores, &shared, &access, known));
         let links = Arc::new(Links::new(config, stores, &shared, &access, &domains, publisher));
-        let stats = Arc::new(Stats::new(config, stores, &shared, &access, &links));
+        let stats = Arc::new(Stats::new(config, &shared, &access, &links));
         let history = Arc::new(History::new(config, stores, &shared, &access, &links));
         Self { access, domains, links, stats, history, shared }
     }
@@ -80,6 +81,7 @@ impl App {
     pub fn start_background_work(&self, courier: Arc<dyn Courier>) {
         tokio::spawn(self.shared.steps.clone().keep_stepping());
         tokio::spawn(self.clone().keep_purging());
+        tokio::spawn(self.stats.clone().keep_folding());
         tokio::spawn(self.domains.clone().keep_remembering());
         self.history.start_background_work(courier);
     }

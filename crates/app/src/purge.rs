@@ -18,7 +18,7 @@ impl App {
         self.links.reschedule().await?;
         self.links.purge_due().await?;
         while let Some((note, ids)) = self.links.next_dropped().await? {
-            self.stats.store.remove_counts(&ids).await?;
+            self.stats.counts.store.remove_counts(&ids).await?;
             self.links.forget_dropped(&note).await?;
         }
         Ok(())

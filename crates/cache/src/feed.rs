@@ -1,19 +1,19 @@
 //! Carries edits and deletes from the store to memory and Redis.
 //!
-//! One routine, "apply the changes since T", runs at two paces. The quick poll always advances, so
-//! nothing can hold it up. The repair pass rereads the last minutes, for writes that committed late
-//! and shards that did not answer. It advances only over what it read and wrote whole, and never past
-//! a write that still waits for its majority.
+//! One routine, "apply the changes of these times", runs at two paces. The quick poll always advances, so
+//! nothing can hold it up. The repair pass follows with a [`Watermark`], for writes that committed late
+//! and shards that did not answer. It advances only over what it read and wrote whole.
 
 use std::{
+    ops::Range,
     sync::{Arc, atomic::Ordering},
     time::Duration,
 };
 
 use linklet_core::{
     Time,
-    links::{Position, Routes},
-    store::Result,
+    links::Position,
+    store::{Result, Watermark},
 };
 use metrics::{counter, gauge};
 use tokio::time::{Instant, sleep, timeout};
@@ -21,11 +21,7 @@ use tokio::time::{Instant, sleep, timeout};
 use crate::{Redis, Resolver, weight::weigh};
 
 const POLL_PAUSE: Duration = Duration::from_millis(200);
-/// Covers the time between a write's stamp and its commit, and clocks that differ a little.
-const POLL_OVERLAP: Duration = Duration::from_secs(2);
 const REPAIR_PAUSE: Duration = Duration::from_secs(3);
-const REPAIR_WINDOW: Duration = Duration::from_secs(120);
-const COMMIT_CHECK_PAUSE: Duration = Duration::from_secs(30);
 const PAGE: usize = 500;
 /// MongoDB ends a reply at 16 MB. So a page that weighs this much may be short and yet not the last.
 const HEAVY_PAGE: usize = 2 << 20;
@@ -43,11 +39,14 @@ async fn poll(resolver: &Resolver) {
         let started = Instant::now();
         let pass = async {
             let now = resolver.store.clock().await?;
-            let since = last_poll.replace(now).unwrap_or(now) - POLL_OVERLAP;
-            apply_since(resolver, since, ToRedis::News).await
+            let since = last_poll.replace(now).unwrap_or(now) - Watermark::MARGIN;
+            apply(resolver, since..Time::MAX, since).await
         }
         .await;
         resolver.store_is_down.store(pass.is_err(), Ordering::Relaxed);
+        resolver
+            .redis_missed_a_change
+            .fetch_or(pass.as_ref().is_ok_and(|it| !it.written), Ordering::Relaxed);
         if pass.is_ok_and(|pass| pass.read_whole) {
             last_whole = started;
             polls.increment(1);
@@ -62,9 +61,9 @@ async fn repair(resolver: &Resolver) {
     let caught_up = gauge!("linklet_feed_caught_up");
     let redis = resolver.redis.as_ref();
     // Memory may have been filled before the store's clock could first be read.
-    let mut start = Time::now() - REPAIR_WINDOW;
-    let mut committed = Committed { until: start, next: None, checked_at: None };
-    let mut repaired_epoch = None;
+    let mut mark = Watermark::at(Time::now() - Watermark::SETTLING_TIME);
+    // From when on Redis must be given every change again.
+    let (mut rewrite_from, mut repaired_epoch) = (None, None);
     loop {
         let epoch = redis.and_then(Redis::epoch);
         let mut done = false;
@@ -72,25 +71,29 @@ async fn repair(resolver: &Resolver) {
             if let Some((redis, new)) = redis.zip(epoch).filter(|_| epoch != repaired_epoch) {
                 // Without a mark, any entry that it holds may be wrong, back to the oldest.
                 let oldest_entry = now - redis.lifetime();
-                let mark = redis.repaired_until(new).await.map(|mark| mark.max(oldest_entry));
-                start = start.min(mark.unwrap_or(oldest_entry));
+                let repaired = redis.repaired_until(new).await.map(|it| it.max(oldest_entry));
                 // An old mark may stand before a write that still waits for its majority.
-                committed.until = committed.until.min(mark.unwrap_or(committed.until));
+                mark = repaired.map_or(mark, |time| mark.back_to(time));
+                rewrite_from = Some(repaired.unwrap_or(oldest_entry).min(mark.settled));
                 repaired_epoch = epoch;
             }
-            committed.check(&*resolver.store).await;
-            if let Ok(pass) = apply_since(resolver, start, ToRedis::Everything).await {
+            if resolver.redis_missed_a_change.swap(false, Ordering::Relaxed) {
+                rewrite_from.get_or_insert(mark.committed);
+            }
+            let next = resolver.store.committed_until().await.map_or(mark, |it| mark.advanced(it));
+            if let Ok(pass) = catch_up(resolver, (mark, next), rewrite_from).await {
                 // A Redis that is away gets a full repair on its return, so it holds nothing up.
                 done = pass.read_whole && (pass.written || epoch.is_none());
                 if let Some(redis) = redis.filter(|_| done || !pass.written) {
                     redis.trust(epoch.filter(|_| done));
+                    rewrite_from = (!done).then(|| rewrite_from.unwrap_or(mark.settled));
                 }
             }
             if done {
-                start = (now - REPAIR_WINDOW).min(committed.until);
-                resolver.memory.forget_changes_before(start);
+                mark = next;
+                resolver.memory.forget_changes_before(mark.settled);
                 if let Some((redis, epoch)) = redis.zip(epoch) {
-                    redis.mark_repaired(epoch, start).await;
+                    redis.mark_repaired(epoch, mark.settled).await;
                 }
             }
         }
@@ -102,33 +105,21 @@ async fn repair(resolver: &Resolver) {
     }
 }
 
-/// How far the store's writes are known to have committed.
-struct Committed {
-    until: Time,
-    /// The latest answer. It counts only once there is a later one, since a server that was frozen
-    /// may have stamped a write before it answered, and made that write a moment after.
-    next: Option<Time>,
-    checked_at: Option<Instant>,
-}
-
-impl Committed {
-    async fn check(&mut self, store: &dyn Routes) {
-        if self.checked_at.is_some_and(|at| at.elapsed() < COMMIT_CHECK_PAUSE) {
-            return;
-        }
-        self.checked_at = Some(Instant::now());
-        if let Ok(time) = store.committed_until().await {
-            self.until = self.next.replace(time - POLL_OVERLAP).unwrap_or(self.until);
-        }
-    }
-}
-
-/// Which changes go to Redis.
-#[derive(PartialEq)]
-enum ToRedis {
-    News,
-    /// Also those seen before, since Redis may have lost or refused them.
-    Everything,
+/// Reads what the watermark passes on its way to `next`, and all that is later. A change that has
+/// committed is written to Redis once more, since whoever saw it first may have failed to.
+async fn catch_up(
+    resolver: &Resolver,
+    (mark, next): (Watermark, Watermark),
+    rewrite_from: Option<Time>,
+) -> Result<Pass> {
+    let from = rewrite_from.map_or(mark.committed, |time| time.min(mark.committed));
+    let rewrite_until = if rewrite_from.is_some() { Time::MAX } else { next.committed };
+    let recent = apply(resolver, from..Time::MAX, rewrite_until).await?;
+    let settling = apply(resolver, mark.settled..next.settled.min(from), mark.settled).await?;
+    Ok(Pass {
+        read_whole: recent.read_whole && settling.read_whole,
+        written: recent.written && settling.written,
+    })
 }
 
 struct Pass {
@@ -136,18 +127,17 @@ struct Pass {
     written: bool,
 }
 
-async fn apply_since(resolver: &Resolver, since: Time, to_redis: ToRedis) -> Result<Pass> {
+/// Redis is given the changes that are news, and all from before `rewrite_until`.
+async fn apply(resolver: &Resolver, times: Range<Time>, rewrite_until: Time) -> Result<Pass> {
     let mut pass = Pass { read_whole: true, written: true };
-    let mut after = Position::start_of(since);
-    loop {
+    let mut after = Position::start_of(times.start);
+    while after.time < times.end {
         let asked_at = Time::now();
-        let mut page = resolver.store.changes(&after, PAGE).await?;
+        let mut page = resolver.store.changes(&after, times.end, PAGE).await?;
         pass.read_whole &= !page.partial;
         let shared: Vec<_> = (page.items.iter())
             .filter(|(_, route)| !route.is_unreadable)
-            .filter(|(at, route)| {
-                resolver.memory.apply(at, route) || to_redis == ToRedis::Everything
-            })
+            .filter(|(at, route)| resolver.memory.apply(at, route) || at.time < rewrite_until)
             .map(|(at, route)| (&at.code, route))
             .collect();
         if let Some(redis) = &resolver.redis {
@@ -157,7 +147,8 @@ async fn apply_since(resolver: &Resolver, since: Time, to_redis: ToRedis) -> Res
         let may_go_on = page.items.len() == PAGE || weight >= HEAVY_PAGE;
         match page.items.pop() {
             Some((last, _)) if may_go_on => after = last,
-            _ => return Ok(pass),
+            _ => break,
         }
     }
+    Ok(pass)
 }

@@ -9,6 +9,7 @@ mod hashing;
 mod known_store;
 mod memory;
 mod misses;
+mod preload;
 mod publisher;
 mod recent;
 mod redis;
@@ -25,6 +26,7 @@ pub use self::{
     known_store::KnownStore,
     memory::Memory,
     misses::MissLimit,
+    preload::preload,
     publisher::Publisher,
     redis::{CacheUrl, Redis, WrongPassword},
     resolver::{Reach, Resolver},

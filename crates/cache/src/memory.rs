@@ -49,6 +49,10 @@ impl Memory {
         self.entries.weight()
     }
 
+    pub(crate) fn is_half_empty(&self) -> bool {
+        self.bytes() < self.entries.capacity() / 2
+    }
+
     /// Keeps what a lookup found, unless something newer is known, and returns the newest.
     pub(crate) fn fill(&self, code: &Code, found: Route, doubtful: bool) -> Route {
         let (recent, now) = (self.recent.lock(), Time::now());

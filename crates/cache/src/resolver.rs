@@ -11,6 +11,7 @@ use std::{
 use linklet_core::{
     Time,
     links::{Code, Route, Routes},
+    store::StoreError,
 };
 use metrics::{Counter, counter};
 use tokio::{sync::Semaphore, time::timeout};
@@ -27,6 +28,9 @@ pub struct Resolver {
     known_store: Arc<KnownStore>,
     /// Kept by the change feed, which asks the store several times a second.
     pub(crate) store_is_down: AtomicBool,
+    /// Set by the feed's poll, for its repair pass.
+    pub(crate) redis_missed_a_change: AtomicBool,
+    lookups_waited: AtomicBool,
     in_flight: SingleFlight<Lookup>,
     refreshes: Arc<Semaphore>,
     memory_hits: Counter,
@@ -46,6 +50,8 @@ type Lookup = Result<Option<Route>, Unresolved>;
 const DEADLINE: Duration = Duration::from_millis(1900);
 /// A store that takes longer is out, and an unrepaired Redis is asked while there is still time.
 const STORE_PATIENCE: Duration = Duration::from_millis(1500);
+/// A lookup that takes longer has waited for other work.
+const SLOW_LOOKUP: Duration = Duration::from_millis(250);
 /// Few, so that refreshing never keeps a visitor with nothing cached waiting.
 const REFRESHES: usize = 16;
 
@@ -63,6 +69,8 @@ impl Resolver {
             store,
             known_store,
             store_is_down: AtomicBool::new(false),
+            redis_missed_a_change: AtomicBool::new(false),
+            lookups_waited: AtomicBool::new(false),
             in_flight: SingleFlight::new(),
             refreshes: Arc::new(Semaphore::new(REFRESHES)),
             memory_hits: tier("memory"),
@@ -85,6 +93,11 @@ impl Resolver {
         }
         self.memory_hits.increment(1);
         Some(route)
+    }
+
+    /// Whether the store was slow to answer a lookup, or failed to, since this was last asked.
+    pub fn have_lookups_waited(&self) -> bool {
+        self.lookups_waited.swap(false, Ordering::Relaxed)
     }
 
     /// Looks for exactly `code`, and only after a true miss for an alias that it is a case variant of.
@@ -157,6 +170,10 @@ impl Resolver {
             Some(found) => found,
             None => read.await,
         };
+        if matches!(found, Err(StoreError::Unavailable(_))) || asked_at + SLOW_LOOKUP < Time::now()
+        {
+            self.lookups_waited.store(true, Ordering::Relaxed);
+        }
         match found {
             Ok(Some(route)) if !route.is_free => {
                 let route = self.memory.fill(&code, route, false);

@@ -2,6 +2,9 @@
 
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+use siphasher::sip::SipHasher13;
+
 use crate::{
     Invalid,
     case::normalize,
@@ -14,6 +17,12 @@ use crate::{
 pub struct Owner(Box<str>);
 stored_as_text!(Owner);
 json_as_text!(Owner);
+
+/// A short stand-in for an owner, by which clicks are kept together. Two owners may share one.
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
+pub struct OwnerHash(pub u32);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Title(Box<str>);
@@ -30,6 +39,13 @@ impl Owner {
     /// The owner of the admin key from the settings, and of the one made at the first start.
     pub fn admin() -> Self {
         Self("admin".into())
+    }
+}
+
+impl OwnerHash {
+    /// It is stored, so it must never change.
+    pub fn of(owner: Option<&Owner>) -> Self {
+        Self(owner.map_or(0, |owner| SipHasher13::new().hash(owner.0.as_bytes()) as u32))
     }
 }
 

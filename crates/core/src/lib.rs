@@ -29,7 +29,7 @@ pub use self::{
     client::{Anonymous, ClientAddress},
     digest::{Digest, Seed},
     host::Host,
-    label::{Owner, Tag, Title},
+    label::{Owner, OwnerHash, Tag, Title},
     rate::Rate,
     target::Target,
     text::Invalid,

@@ -27,6 +27,8 @@ impl Time {
     /// The last moment that can be written: late in the year 9999.
     const MAX_MILLIS: i64 = 253_402_207_200_000;
 
+    pub const MAX: Self = Self(NonZeroI64::new(Self::MAX_MILLIS << 1 | 1).expect("it is odd"));
+
     /// For callers of this crate, which itself never reads the clock.
     pub fn now() -> Self {
         SystemTime::now().into()

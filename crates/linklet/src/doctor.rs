@@ -87,7 +87,7 @@ async fn migrations(store: &dyn Store) -> Result<Finding, StoreError> {
 
 async fn shards(store: &dyn Store) -> Result<Finding, StoreError> {
     // The read also tells `mongos` how far each shard has written.
-    store.changes(&Position::start_of(Time::now()), 1).await?;
+    store.changes(&Position::start_of(Time::now()), Time::MAX, 1).await?;
     match store.committed_until().await {
         Ok(_) => Ok(Finding::Ok("All of it answers, and its writes commit.".into())),
         Err(StoreError::Unavailable(_)) => Ok(Problem(

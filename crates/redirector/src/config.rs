@@ -5,7 +5,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use axum::http::HeaderName;
 use linklet_cache::{KnownStore, Redis};
 use linklet_core::{
-    Host, Lifetime, Rate,
+    Host, Rate,
     domains::{Blocklist, DomainReader},
     links::{Routes, VisitCounts},
     stats::ClickSink,
@@ -24,8 +24,7 @@ pub(crate) struct Config {
     pub(crate) known_store: Arc<KnownStore>,
     pub(crate) memory_bytes: u64,
     pub(crate) memory_freshness: Duration,
-    pub(crate) click_writes: Option<u32>,
-    pub(crate) stats_retention: Option<Lifetime>,
+    pub(crate) counts_clicks: bool,
     pub(crate) country_header: Option<HeaderName>,
     pub(crate) geoip_file: Option<PathBuf>,
     pub(crate) blocklist: Option<Arc<Watched<Blocklist>>>,
@@ -53,8 +52,7 @@ impl Config {
             known_store: known_store.clone(),
             memory_bytes: settings.memory_bytes,
             memory_freshness: settings.memory_freshness,
-            click_writes: settings.click_writes,
-            stats_retention: settings.stats_retention,
+            counts_clicks: settings.counts_clicks,
             country_header: settings.country_header.clone(),
             geoip_file: settings.geoip_file.clone(),
             guess_rate: settings.guess_rate,

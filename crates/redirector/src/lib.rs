@@ -19,8 +19,11 @@ mod visitors;
 use std::sync::Arc;
 
 use axum::{Router, routing::get};
-use futures_util::future::{BoxFuture, LocalBoxFuture};
-use linklet_cache::{Memory, MissLimit, Resolver, follow_changes};
+use futures_util::{
+    FutureExt,
+    future::{BoxFuture, LocalBoxFuture},
+};
+use linklet_cache::{Memory, MissLimit, Resolver, follow_changes, preload};
 use linklet_serve::{RequestMeter, Server};
 use tokio::task::JoinHandle;
 
@@ -40,6 +43,7 @@ pub struct Redirector {
     visits: Arc<VisitHandler>,
     memory: Arc<Memory>,
     feed: JoinHandle<()>,
+    preloading: JoinHandle<()>,
     click_writer: Option<Writer>,
 }
 
@@ -68,10 +72,11 @@ impl Redirector {
             Resolver::new(memory.clone(), config.redis, config.routes, config.known_store);
         let changes = follow_changes(resolver.clone());
         let feed = tokio::spawn(async { tokio::join!(changes, domains).0 });
+        let sources = (resolver.clone(), config.click_sink.clone());
+        let preloading = tokio::spawn(async move { preload(&sources.0, &*sources.1).await });
         let clicks = Arc::new(Pending::new());
-        let click_writer = config.click_writes.map(|pace| {
-            Writer::start(clicks.clone(), config.click_sink, pace, config.stats_retention)
-        });
+        let start_writer = || Writer::start(clicks.clone(), config.click_sink, resolver.clone());
+        let click_writer = config.counts_clicks.then(start_writer);
         let visits = Arc::new(VisitHandler {
             links: Finder { resolver, scans: MissLimit::new(config.scan_rate) },
             domains: memory.domains.clone(),
@@ -86,7 +91,7 @@ impl Redirector {
             meter: RequestMeter::new("redirector"),
             log_visits: config.log_visits,
         });
-        Ok(Self { visits, memory, feed, click_writer })
+        Ok(Self { visits, memory, feed, preloading, click_writer })
     }
 
     /// For a shortener in the same process to tell of its changes.
@@ -107,13 +112,14 @@ impl Redirector {
         // What browsers and crawlers ask for by themselves.
         let routes =
             routes.route("/robots.txt", get(pages::robots)).route("/favicon.ico", get(pages::icon));
-        let Self { visits, feed, click_writer, .. } = self;
+        let Self { visits, feed, preloading, click_writer, .. } = self;
         let stop = async move {
             feed.abort();
             if let Some(writer) = click_writer {
                 writer.stop().await;
             }
         };
-        Box::pin(server.serve(routes, visits, async { tokio::join!(on_shutdown, stop).0 }))
+        let on_shutdown = async { tokio::join!(on_shutdown, stop).0 };
+        Box::pin(server.serve(routes, visits, preloading.map(drop), on_shutdown))
     }
 }

@@ -26,6 +26,7 @@ pub(crate) struct Health {
     has_been_ready: AtomicBool,
     has_answered_in_part: AtomicBool,
     store_is_up: AtomicBool,
+    has_preloaded: AtomicBool,
     draining: AtomicBool,
 }
 
@@ -35,8 +36,16 @@ const FAILURES_TO_REPORT: u32 = 3;
 
 impl Health {
     pub(crate) fn new(checks: Checks) -> Arc<Self> {
-        let (has_been_ready, has_answered_in_part, store_is_up, draining) = Default::default();
-        Arc::new(Self { checks, has_been_ready, has_answered_in_part, store_is_up, draining })
+        let (has_been_ready, has_answered_in_part, store_is_up, has_preloaded, draining) =
+            Default::default();
+        Arc::new(Self {
+            checks,
+            has_been_ready,
+            has_answered_in_part,
+            store_is_up,
+            has_preloaded,
+            draining,
+        })
     }
 
     pub(crate) fn routes(self: Arc<Self>) -> Router {
@@ -45,6 +54,11 @@ impl Health {
             .route("/readyz", get(readiness))
             .route("/-/status", get(status))
             .with_state(self)
+    }
+
+    pub(crate) async fn wait_for(&self, preloading: impl Future<Output = ()>) {
+        preloading.await;
+        self.has_preloaded.store(true, Relaxed);
     }
 
     pub(crate) fn drain(&self) {
@@ -88,7 +102,9 @@ async fn readiness(State(health): State<Arc<Health>>) -> impl IntoResponse {
     } else if health.has_been_ready.load(Relaxed) {
         Ok(())
     } else {
-        health.checks.may_serve(health.has_answered_in_part.load(Relaxed))
+        let preloaded = health.has_preloaded.load(Relaxed).then_some(());
+        let may_serve = health.checks.may_serve(health.has_answered_in_part.load(Relaxed));
+        may_serve.and(preloaded.ok_or("loading the most visited links"))
     };
     health.has_been_ready.fetch_or(verdict.is_ok(), Relaxed);
     let (status, text) = match verdict {

@@ -48,11 +48,13 @@ impl Server {
         Ok(Self { settings, backends, listener, signals })
     }
 
-    /// Serves until SIGTERM or Ctrl-C. `on_shutdown` runs after the last request, with the store open.
+    /// Serves until SIGTERM or Ctrl-C, and reports ready only after `preloading`. `on_shutdown` runs after
+    /// the last request, with the store open.
     pub async fn serve(
         self,
         routes: Router,
         visits: Arc<impl Visits>,
+        preloading: impl Future<Output = ()>,
         on_shutdown: impl Future<Output = ()>,
     ) -> Result<()> {
         let Self { settings, backends, listener, signals } = self;
@@ -71,7 +73,7 @@ impl Server {
             // Ending this closes the listener.
             () = connections.accept_from(listener, dispatch) => {}
             () = signals.stop(&health, settings.drain) => {}
-            () = health.watch() => {}
+            _ = async { tokio::join!(health.watch(), health.wait_for(preloading)) } => {}
             refusal = health.checks.refusal() => return Err(refusal),
         }
         connections.close().await;

@@ -36,7 +36,7 @@ impl Checks {
 
     /// Whether all of the store answered, or only a part. The error is why none of it did.
     pub async fn probe_store(&self) -> Result<bool, String> {
-        match self.backends.store.changes(&Position::start_of(Time::now()), 1).await {
+        match self.backends.store.changes(&Position::start_of(Time::now()), Time::MAX, 1).await {
             Ok(page) => Ok(!page.partial),
             Err(StoreError::Unavailable(cause)) => Err(cause),
             Err(error) => Err(error.to_string()),

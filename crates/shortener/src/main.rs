@@ -23,6 +23,6 @@ fn main() -> ExitCode {
         tracing::info!("sign-in is {}", linklet_shortener::sign_in_summary(&server.settings));
         let no_visits =
             Problem::new(Kind::NotFound, "This is a shortener; a redirector answers short URLs.");
-        server.serve(routes, Arc::new(no_visits), app.stop()).await
+        server.serve(routes, Arc::new(no_visits), async {}, app.stop()).await
     })
 }

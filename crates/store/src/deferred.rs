@@ -3,11 +3,16 @@
 //! The MongoDB driver looks a `mongodb+srv` address up in DNS before it makes a client at all. A
 //! redirector must be able to start, and serve from Redis, while DNS fails.
 
-use std::{collections::HashMap, ops::RangeInclusive, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    ops::{Range, RangeInclusive},
+    sync::Arc,
+    time::Duration,
+};
 
 use async_trait::async_trait;
 use linklet_core::{
-    Digest, Host, Lifetime, Owner, Tag, Time,
+    Digest, Host, Lifetime, Owner, OwnerHash, Tag, Time,
     access::{Key, KeyChange, KeyId, KeyStore},
     domains::{DomainList, DomainReader, DomainStore},
     event::{ClickBatch, Event},
@@ -16,7 +21,7 @@ use linklet_core::{
         ChangedRoutes, Code, Link, LinkId, LinkStore, Position, Replacement, Route, Routes, Scope,
         VisitCounts,
     },
-    stats::{ClickSink, Day, NewClicks, Round, StatsStore, StoredBucket, Totals},
+    stats::{ClickSink, Day, NewClicks, Quarters, StatsStore, Stored, StoredBucket, Totals},
     store::{
         Claim, ClaimStore, Finding, Format, Identity, IdentityStore, Migration, Record,
         RecordStore, Result, Store, StoreError,
@@ -115,7 +120,8 @@ forward!(LinkStore {
 
 forward!(Routes {
     route(code: &Code) -> Option<Route>;
-    changes(after: &Position, limit: usize) -> ChangedRoutes;
+    routes(codes: &[Code]) -> Vec<(Code, Route)>;
+    changes(after: &Position, until: Time, limit: usize) -> ChangedRoutes;
     clock() -> Time;
     committed_until() -> Time;
 });
@@ -126,17 +132,22 @@ forward!(VisitCounts {
 });
 
 forward!(ClickSink {
-    add_clicks(clicks: Vec<NewClicks>, round: Round, keep: Option<Lifetime>) -> ();
+    add_packs(packs: Vec<(String, Vec<u8>)>) -> ();
+    pack_names(names: Range<String>, limit: usize) -> Vec<String>;
+    packs(names: &[String]) -> HashMap<String, Vec<u8>>;
     visitor_secret(day: Day, proposal: Digest) -> Digest;
     are_clicks_wanted(now: Time) -> bool;
     hand_in_clicks(batch: &ClickBatch) -> ();
 });
 
 forward!(StatsStore {
-    totals(ids: &[LinkId]) -> HashMap<LinkId, Option<Totals>>;
+    remove_packs(names: &[String]) -> ();
+    add_clicks(clicks: Vec<NewClicks>, keep: Option<Lifetime>) -> ();
+    totals(ids: &[LinkId]) -> HashMap<LinkId, Option<Stored<Totals>>>;
     buckets(ids: &[LinkId], days: RangeInclusive<Day>) -> Vec<StoredBucket>;
     count_buckets(ids: &[LinkId], days: RangeInclusive<Day>) -> u64;
-    links_clicked_since(day: Day, limit: usize) -> Option<Vec<Link>>;
+    quarters(ids: &[LinkId], day: Day) -> HashMap<LinkId, Quarters>;
+    clicked_since(owners: Option<&[OwnerHash]>, day: Day, limit: usize) -> Vec<Code>;
     remove_counts(ids: &[LinkId]) -> ();
     remove_buckets(last: Day, now: Time) -> bool;
 });

@@ -167,12 +167,12 @@ async fn each_link(
     let mut position = None;
     while let Some(page) = app.export(cx, &mut position).await? {
         let clicked = page.iter().filter(|it| with_buckets && !it.totals.is_empty());
-        let clicked: Vec<_> = clicked.map(|it| it.link.id).collect();
+        let clicked: Vec<_> = clicked.map(|it| it.link.clone()).collect();
         let (mut unread, mut read) =
             (clicked.chunks(LINKS_WITH_BUCKETS_PER_CALL).peekable(), HashMap::new());
         for Exported { link, totals, visits_spent } in page {
-            if let Some(ids) = unread.next_if(|ids| ids[0] == link.id) {
-                read = app.stats.all_buckets(cx, ids).await?;
+            if let Some(links) = unread.next_if(|links| links[0].id == link.id) {
+                read = app.stats.all_buckets(cx, links).await?;
             }
             let (code, found) = (link.code.as_str(), read.remove(&link.id).unwrap_or_default());
             if link.is_unreadable() {

@@ -285,9 +285,9 @@ impl<'a> Import<'a> {
         let mut has_clicks = link.id == row.link.id && !link.is_remnant() && !row.totals.is_empty();
         if has_clicks && !was_free && row.is_archived {
             // The export may be this store's own.
-            has_clicks = !self.app.stats.has_counted(link.id, &row.totals).await?;
+            has_clicks = !self.app.stats.has_counted(&link, &row.totals).await?;
         }
-        let clicks = has_clicks.then(|| NewClicks::of(&link, row.totals, row.days));
+        let clicks = has_clicks.then(|| NewClicks::imported(&link, row.totals, row.days));
         let shortened = shortened.filter(|_| effect != Effect::Unchanged);
         let is_drawn = row.is_drawn;
         let imported = Imported { link, effect, is_drawn, shortened, stranded_on, lost_old_days };

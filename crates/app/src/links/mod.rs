@@ -20,7 +20,6 @@ use std::{sync::Arc, time::Duration};
 use linklet_cache::{HashingThread, Publisher};
 use linklet_core::{
     links::{CodeStyle, Lifetimes, LinkStore, VisitCounts},
-    stats::StatsStore,
     store::ClaimStore,
 };
 use tokio::sync::Semaphore;
@@ -40,6 +39,7 @@ pub use self::{
 use crate::{
     access::Access,
     config::{Config, Stores},
+    counts::Counts,
     domains::Domains,
     locks::Locks,
     records::Records,
@@ -52,8 +52,8 @@ pub struct Links {
     domains: Arc<Domains>,
     pub(crate) store: Arc<dyn LinkStore>,
     pub(crate) visits: Arc<dyn VisitCounts>,
-    /// Only to tell whether a dead link has clicks.
-    totals: Arc<dyn StatsStore>,
+    /// To tell whether a dead link has clicks, and to note handovers.
+    pub(crate) counts: Arc<Counts>,
     claims: Arc<dyn ClaimStore>,
     records: Records,
     publisher: Publisher,
@@ -84,7 +84,7 @@ impl Links {
             domains: domains.clone(),
             store: stores.links.clone(),
             visits: stores.visits.clone(),
-            totals: stores.stats.clone(),
+            counts: Arc::new(Counts::new(stores, shared)),
             claims: stores.claims.clone(),
             records: Records::new(stores.records.clone(), shared.clock.clone()),
             publisher,

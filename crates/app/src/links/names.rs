@@ -100,8 +100,8 @@ impl Links {
     /// The link under `code`, if it is dead and nothing was ever counted for it.
     pub(super) async fn unused_dead_link(&self, code: &Code) -> Result<Option<LinkId>> {
         let link = self.stored(code).await?.filter(|link| link.is_dead(self.shared.now()));
-        let Some(id) = link.map(|link| link.id) else { return Ok(None) };
-        let totals = self.totals.totals(&[id]).await?.remove(&id);
+        let Some(link @ Link { id, .. }) = link else { return Ok(None) };
+        let totals = self.counts.totals(&[link]).await?.remove(&id);
         let spent = self.visits.spent_visits(&[id]).await?.remove(&id).unwrap_or(0);
         let is_unused = spent == 0 && totals.is_none_or(|it| it.is_some_and(|it| it.is_empty()));
         Ok(is_unused.then_some(id))

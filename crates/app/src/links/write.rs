@@ -216,9 +216,11 @@ impl Links {
         let is_dropped = |(old, new): &&(&Link, &Link)| {
             !old.is_remnant() && (new.is_remnant() || new.id != old.id)
         };
-        if let Err(failure) =
-            self.note_dropped(pairs.iter().filter(is_dropped).map(|pair| pair.0)).await
-        {
+        let notes = async {
+            self.note_dropped(pairs.iter().filter(is_dropped).map(|pair| pair.0)).await?;
+            self.counts.note_handovers(pairs).await
+        };
+        if let Err(failure) = notes.await {
             let error = if let Failure::Store(error) = failure {
                 error
             } else {
@@ -275,7 +277,8 @@ pub(super) fn as_link<L: Borrow<Link>>(holder: Option<L>) -> Result<L> {
 }
 
 fn concerns_visitors(old: &Link, new: &Link) -> bool {
-    Route { version: new.version, ..old.route() } != new.route()
+    let new = new.route();
+    Route { version: new.version, owner: new.owner, ..old.route() } != new
 }
 
 impl Written {

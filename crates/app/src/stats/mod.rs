@@ -1,5 +1,6 @@
 //! What the clicks add up to.
 
+mod folder;
 mod period;
 mod report;
 mod sums;
@@ -7,26 +8,22 @@ mod totals;
 
 use std::sync::Arc;
 
-use linklet_core::{Lifetime, stats::StatsStore};
+use linklet_core::Lifetime;
 use tokio::sync::Semaphore;
 
 pub use self::{
+    folder::Folder,
     period::{INTERVALS, Period, PeriodText},
     report::Subject,
     sums::Report,
 };
-use crate::{
-    access::Access,
-    config::{Config, Stores},
-    links::Links,
-    shared::Shared,
-};
+use crate::{access::Access, config::Config, counts::Counts, links::Links, shared::Shared};
 
 pub struct Stats {
     shared: Shared,
     access: Arc<Access>,
     links: Arc<Links>,
-    pub(crate) store: Arc<dyn StatsStore>,
+    pub(crate) counts: Arc<Counts>,
     reports: Semaphore,
     stats_retention: Option<Lifetime>,
 }
@@ -36,7 +33,6 @@ const REPORTS_AT_ONCE: usize = 4;
 impl Stats {
     pub(crate) fn new(
         config: &Config,
-        stores: &Stores,
         shared: &Shared,
         access: &Arc<Access>,
         links: &Arc<Links>,
@@ -45,7 +41,7 @@ impl Stats {
             shared: shared.clone(),
             access: access.clone(),
             links: links.clone(),
-            store: stores.stats.clone(),
+            counts: links.counts.clone(),
             reports: Semaphore::new(REPORTS_AT_ONCE),
             stats_retention: config.stats_retention,
         }

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use futures_util::{FutureExt, StreamExt, stream};
+use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use linklet_core::{
     links::{Code, Link, LinkId},
     stats::{Day, List},
@@ -21,6 +21,7 @@ use super::{
 };
 use crate::{
     context::Context,
+    counts::again_if_moved,
     failure::{Failure, Result},
     links::Search,
 };
@@ -54,9 +55,8 @@ impl Stats {
                 (self.links_to_report(cx, *search, *period.utc_days().start()).await?, Some(turn))
             }
         };
+        let (sums, damaged) = again_if_moved(|| self.add_up(&links, period)).await?;
         let codes: HashMap<_, _> = links.into_iter().map(|link| (link.id, link.code)).collect();
-        let (sums, damaged) =
-            self.add_up(&codes.keys().copied().collect::<Vec<_>>(), period).await?;
         if is_one && !damaged.is_empty() {
             return Err(Failure::Damaged("statistics"));
         }
@@ -78,11 +78,16 @@ impl Stats {
     ) -> Result<Vec<Link>> {
         search.limit = FEW_LINKS;
         let mut page = self.links.find(cx, search.clone()).await?;
+        let owner = self.links.owner_to_list(cx, &search.whose)?;
+        let clicked = || self.counts.clicked_since(owner.as_ref(), since, MAX_LINKS);
         if page.next.is_some()
-            && let Some(mut clicked) = self.store.links_clicked_since(since, MAX_LINKS).await?
+            && let Some(codes) = again_if_moved(clicked).await?
         {
-            let (owner, matches) =
-                (self.links.owner_to_list(cx, &search.whose)?, self.links.matcher(cx, &search));
+            let (codes, matches) = (Vec::from_iter(codes), self.links.matcher(cx, &search));
+            let reads: Vec<_> =
+                codes.chunks(LINKS_PER_CALL).map(|codes| self.links.store.links(codes)).collect();
+            let mut clicked =
+                stream::iter(reads).buffer_unordered(CALLS_AT_ONCE).try_concat().await?;
             clicked.retain(|link| matches(link) && (owner.is_none() || link.owner == owner));
             return Ok(clicked);
         }
@@ -90,8 +95,8 @@ impl Stats {
         while let Some(next) = page.next {
             if links.len() >= MAX_LINKS || started.elapsed() >= LISTING_TIME {
                 return Err(Failure::TooWide(format!(
-                    "Over {MAX_LINKS} links were clicked since the period began, and yours are too many to \
-                     look through. Ask about a tag, or begin the period later."
+                    "Over {MAX_LINKS} of these links were clicked since the period began. Ask about a tag, or \
+                     begin the period later."
                 )));
             }
             page = self.links.find(cx, Search { before: Some(next), ..search.clone() }).await?;
@@ -103,43 +108,44 @@ impl Stats {
     /// Also gives the links whose statistics cannot be read.
     async fn add_up<'a>(
         &self,
-        ids: &[LinkId],
+        links: &[Link],
         period: &'a Period,
     ) -> Result<(Sums<'a>, BTreeSet<LinkId>)> {
-        let (mut sums, mut damaged, mut clicked) = (Sums::new(period), BTreeSet::new(), Vec::new());
-        for ids in ids.chunks(LINKS_PER_CALL) {
-            for (id, totals) in self.store.totals(ids).await? {
+        let (mut sums, mut damaged) = (Sums::new(period), BTreeSet::new());
+        // A store purges in its own time, and an answer must not depend on how far it has come.
+        let (first, last) = period.utc_days().into_inner();
+        let kept_from = self.kept_from(first).unwrap_or(first);
+        let length = (last.number() - first.number() + 1).max(1) as usize;
+        if (links.len() * length) as u64 > MAX_BUCKETS {
+            self.refuse_too_many_buckets(links, &(kept_from..=last)).await?;
+        }
+        for links in links.chunks(LINKS_PER_CALL) {
+            let (links, ids): (Vec<_>, Vec<_>) = links.iter().map(|link| (link, link.id)).unzip();
+            let (unfolded, mut clicked) = (self.counts.unfolded(&links).await?, Vec::new());
+            for (id, totals) in self.counts.totals_with(&unfolded, &ids).await? {
                 damaged.extend(totals.is_none().then_some(id));
                 clicked.extend(totals.filter(|it| !it.is_empty()).map(|_| id));
             }
-        }
-        // A store purges in its own time, and an answer must not depend on how far it has come.
-        let (first, last) = period.utc_days().into_inner();
-        let (days, kept_from) = (first..=last, self.kept_from(first).unwrap_or(first));
-        let length = (last.number() - first.number() + 1).max(1) as usize;
-        if (clicked.len() * length) as u64 > MAX_BUCKETS {
-            self.refuse_too_many_buckets(&clicked, &(kept_from..=last)).await?;
-        }
-        let chunks = clicked.chunks((BUCKETS_PER_CALL / length).clamp(1, LINKS_PER_CALL));
-        let reads: Vec<_> =
-            chunks.map(|ids| self.store.buckets(ids, days.clone()).boxed()).collect();
-        let mut reads = stream::iter(reads).buffer_unordered(CALLS_AT_ONCE);
-        while let Some(found) = reads.next().await {
-            for (id, day, bucket) in found? {
-                match bucket {
-                    Some(bucket) => {
-                        sums.add_without_detail(id, day, bucket.without_detail());
-                        if day >= kept_from {
-                            sums.add(id, day, &bucket);
-                        }
+            let chunks = clicked.chunks((BUCKETS_PER_CALL / length).max(1));
+            let read = |ids| self.counts.buckets_with(&unfolded, ids, first..=last).boxed();
+            let reads: Vec<_> = chunks.map(read).collect();
+            let mut reads = stream::iter(reads).buffer_unordered(CALLS_AT_ONCE);
+            while let Some(found) = reads.try_next().await? {
+                for (id, day, bucket) in found {
+                    let Some(bucket) = bucket else {
+                        damaged.insert(id);
+                        continue;
+                    };
+                    sums.add_without_detail(id, day, bucket.without_detail());
+                    if day >= kept_from {
+                        sums.add(id, day, &bucket);
                     }
-                    None => drop(damaged.insert(id)),
                 }
-            }
-            if sums.referrers() > MAX_REFERRERS {
-                return Err(Failure::TooWide(format!(
-                    "These links had over {MAX_REFERRERS} referrers. {NARROW_IT}"
-                )));
+                if sums.referrers() > MAX_REFERRERS {
+                    return Err(Failure::TooWide(format!(
+                        "These links had over {MAX_REFERRERS} referrers. {NARROW_IT}"
+                    )));
+                }
             }
         }
         Ok((sums, damaged))
@@ -147,12 +153,13 @@ impl Stats {
 
     async fn refuse_too_many_buckets(
         &self,
-        ids: &[LinkId],
+        links: &[Link],
         days: &RangeInclusive<Day>,
     ) -> Result<()> {
         let mut count = 0;
-        for ids in ids.chunks(LINKS_PER_CALL) {
-            count += self.store.count_buckets(ids, days.clone()).await?;
+        for links in links.chunks(LINKS_PER_CALL) {
+            let ids: Vec<_> = links.iter().map(|link| link.id).collect();
+            count += self.counts.store.count_buckets(&ids, days.clone()).await?;
             if count > MAX_BUCKETS {
                 let why = format!(
                     "Together these links had clicks on over {MAX_BUCKETS} days. {NARROW_IT}"

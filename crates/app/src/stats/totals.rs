@@ -3,23 +3,25 @@
 use std::{
     collections::{BTreeMap, HashMap},
     ops::RangeInclusive,
+    slice,
 };
 
 use linklet_core::{
     links::{Code, Link, LinkId},
-    stats::{Bucket, Day, NewClicks, Round, StoredBucket, Totals},
+    stats::{Bucket, Day, NewClicks, Totals},
 };
 
 use super::Stats;
 use crate::{
     access::Action,
     context::Context,
+    counts::LinkBucket,
     failure::{Failure, Result},
 };
 
 impl Stats {
     pub async fn totals(&self, cx: &Context, code: &Code) -> Result<Totals> {
-        self.totals_of(self.links.readable(cx, code).await?.id).await
+        self.totals_of(&self.links.readable(cx, code).await?).await
     }
 
     /// With the clicks and the bot clicks of those of `days` that had any.
@@ -29,19 +31,17 @@ impl Stats {
         code: &Code,
         days: RangeInclusive<Day>,
     ) -> Result<(Totals, HashMap<Day, (u64, u64)>)> {
-        let id = self.links.readable(cx, code).await?.id;
-        let totals = self.totals_of(id).await?;
-        let day = |(_, day, bucket): StoredBucket| Ok((day, bucket.ok_or(DAMAGED)?.totals()));
-        Ok((
-            totals,
-            self.store.buckets(&[id], days).await?.into_iter().map(day).collect::<Result<_>>()?,
-        ))
+        let link = self.links.readable(cx, code).await?;
+        let (totals, buckets) =
+            (self.totals_of(&link).await?, self.counts.buckets(&[link], days).await?);
+        let day = |(_, day, bucket): LinkBucket| Ok((day, bucket.ok_or(DAMAGED)?.totals()));
+        Ok((totals, buckets.into_iter().map(day).collect::<Result<_>>()?))
     }
 
     /// The clicks of each link, or `None` if the store cannot say. That is no reason to withhold the links.
     pub async fn clicks_of(&self, links: &[Link]) -> Vec<Option<u64>> {
         let ids: Vec<_> = links.iter().map(|link| link.id).collect();
-        let all = self.store.totals(&ids).await.ok();
+        let all = self.counts.totals(links).await.ok();
         let clicks =
             |id| all.as_ref()?.get(id).map_or(Some(0), |totals| Some(totals.as_ref()?.clicks));
         ids.iter().map(clicks).collect()
@@ -49,7 +49,7 @@ impl Stats {
 
     /// The same for an export, which must not go out without them.
     pub async fn all_clicks_of(&self, links: &[Link]) -> Result<Vec<u64>> {
-        let all = self.store.totals(&links.iter().map(|link| link.id).collect::<Vec<_>>()).await?;
+        let all = self.counts.totals(links).await?;
         let clicks = |link: &Link| match all.get(&link.id) {
             Some(None) => Err(Failure::DamagedStatistics(link.code.clone())),
             totals => Ok(totals.and_then(Option::as_ref).map_or(0, |it| it.clicks)),
@@ -61,12 +61,12 @@ impl Stats {
     pub async fn all_buckets(
         &self,
         cx: &Context,
-        ids: &[LinkId],
+        links: &[Link],
     ) -> Result<HashMap<LinkId, Vec<(Day, Option<Bucket>)>>> {
         self.access.authorize(cx, Action::ExportAll)?;
         let found = self
-            .store
-            .buckets(ids, Day::from_number(i32::MIN)..=Day::from_number(i32::MAX))
+            .counts
+            .buckets(links, Day::from_number(i32::MIN)..=Day::from_number(i32::MAX))
             .await?;
         let mut by_link = HashMap::<_, Vec<_>>::new();
         found
@@ -77,12 +77,12 @@ impl Stats {
 
     /// A link takes the clicks of an import only once.
     pub(crate) async fn import_clicks(&self, clicks: Vec<NewClicks>) -> Result<()> {
-        Ok(self.store.add_clicks(clicks, Round::IMPORT, self.stats_retention).await?)
+        Ok(self.counts.store.add_clicks(clicks, self.stats_retention).await?)
     }
 
     /// Whether the link has at least these clicks already.
-    pub(crate) async fn has_counted(&self, id: LinkId, totals: &Totals) -> Result<bool> {
-        let own = self.store.totals(&[id]).await?.remove(&id).flatten();
+    pub(crate) async fn has_counted(&self, link: &Link, totals: &Totals) -> Result<bool> {
+        let own = self.counts.totals(slice::from_ref(link)).await?.remove(&link.id).flatten();
         Ok(own
             .is_some_and(|own| own.clicks >= totals.clicks && own.bot_clicks >= totals.bot_clicks))
     }
@@ -105,17 +105,13 @@ impl Stats {
         let Some(last) = days.find(|day| day.purge_time(Some(keep)) <= Some(now)) else {
             return Ok(());
         };
-        while self.store.remove_buckets(last, now).await? {}
+        while self.counts.store.remove_buckets(last, now).await? {}
         Ok(())
     }
 
-    async fn totals_of(&self, id: LinkId) -> Result<Totals> {
-        self.store
-            .totals(&[id])
-            .await?
-            .remove(&id)
-            .unwrap_or(Some(Totals::default()))
-            .ok_or(DAMAGED)
+    async fn totals_of(&self, link: &Link) -> Result<Totals> {
+        let found = self.counts.totals(slice::from_ref(link)).await?.remove(&link.id);
+        found.unwrap_or(Some(Totals::default())).ok_or(DAMAGED)
     }
 }
 

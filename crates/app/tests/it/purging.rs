@@ -8,7 +8,7 @@ use linklet_app::{
 };
 use linklet_core::{
     links::{Expiry, Lifetimes, Link, Retention},
-    stats::{NewClicks, Round, Totals},
+    stats::{NewClicks, Totals},
 };
 use tokio::time::advance;
 
@@ -21,8 +21,8 @@ async fn campaign(world: &World, cx: &Context, alias: &str) -> Link {
     let end = End::Exactly(Expiry::In("1d".parse().unwrap()));
     let new = NewLink { alias: alias.parse().ok(), end, ..new_link() };
     let link = world.app.links.create(cx, new, None).await.unwrap().link;
-    let click = NewClicks::of(&link, Totals { clicks: 1, ..Totals::default() }, [].into());
-    world.store.add_clicks(vec![click], Round::IMPORT, None).await.unwrap();
+    let click = NewClicks::imported(&link, Totals { clicks: 1, ..Totals::default() }, [].into());
+    world.store.add_clicks(vec![click], None).await.unwrap();
     link
 }
 

@@ -107,18 +107,24 @@ impl World {
 
     /// Drops `request` when it has waited `waits` times, as a client that hangs up does, and lets all
     /// else finish.
-    pub(crate) async fn hang_up(&self, mut waits: usize, request: impl Future) {
-        let mut request = Box::pin(request);
-        poll_fn(move |cx| match request.as_mut().poll(cx) {
-            Poll::Pending if waits > 0 => {
-                waits -= 1;
-                Poll::Pending
-            }
-            _ => Poll::Ready(()),
-        })
-        .await;
+    pub(crate) async fn hang_up(&self, waits: usize, request: impl Future) {
+        cut_off(waits, request).await;
         self.app.stop().await;
     }
+}
+
+/// Drops `work` when it has waited `waits` times.
+pub(crate) async fn cut_off<T>(mut waits: usize, work: impl Future<Output = T>) -> Option<T> {
+    let mut work = Box::pin(work);
+    poll_fn(move |cx| match work.as_mut().poll(cx) {
+        Poll::Pending if waits > 0 => {
+            waits -= 1;
+            Poll::Pending
+        }
+        Poll::Pending => Poll::Ready(None),
+        Poll::Ready(done) => Poll::Ready(Some(done)),
+    })
+    .await
 }
 
 pub(crate) fn caller(principal: Principal) -> Context {

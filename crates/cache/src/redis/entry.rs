@@ -1,7 +1,7 @@
 //! A route as Redis holds it: the version in digits, for the script to compare, and then JSON.
 
 use linklet_core::{
-    Target, Time,
+    OwnerHash, Target, Time,
     links::{Code, Link, Route, StoredPolicy},
 };
 use serde::{Deserialize, Serialize};
@@ -14,6 +14,7 @@ pub(super) fn key(code: &Code) -> String {
 #[derive(Serialize, Deserialize)]
 struct Entry {
     id: String,
+    owner: OwnerHash,
     url: String,
     status: u16,
     alias: bool,
@@ -39,6 +40,7 @@ pub(super) fn encode(route: &Route) -> serde_json::Result<String> {
     let stored = StoredPolicy::new(policy, route.expires_at);
     serde_json::to_string(&Entry {
         id: route.id.to_string(),
+        owner: route.owner,
         url: route.target.to_string(),
         status: route.status.number(),
         alias: route.is_alias,
@@ -70,7 +72,7 @@ pub(super) fn decode(text: &str) -> Option<Route> {
     };
     let expires_at = entry.expires.map(Time::from_millis);
     let stored = StoredPolicy { text: entry.policy, requires: entry.requires, expires_at };
-    Some(Route { is_free: entry.free, ..stored.restore(link).ok()?.route() })
+    Some(Route { is_free: entry.free, owner: entry.owner, ..stored.restore(link).ok()?.route() })
         .filter(|route| !route.unsupported)
 }
 

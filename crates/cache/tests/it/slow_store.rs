@@ -26,6 +26,7 @@ struct State {
     down: bool,
     reads: usize,
     polls: usize,
+    changes_read: usize,
     earliest_poll: Option<Time>,
     lacks_majority: bool,
     poll_time: Duration,
@@ -85,6 +86,10 @@ impl SlowStore {
         self.state.lock().earliest_poll.map_or(Duration::ZERO, |time| Time::now().since(time))
     }
 
+    pub(crate) fn changes_read(&self) -> usize {
+        self.state.lock().changes_read
+    }
+
     pub(crate) fn reads(&self) -> usize {
         self.state.lock().reads
     }
@@ -112,7 +117,11 @@ impl Routes for SlowStore {
         answer
     }
 
-    async fn changes(&self, after: &Position, _limit: usize) -> Result<ChangedRoutes> {
+    async fn routes(&self, _: &[Code]) -> Result<Vec<(Code, Route)>> {
+        Ok(Vec::new())
+    }
+
+    async fn changes(&self, after: &Position, until: Time, _limit: usize) -> Result<ChangedRoutes> {
         let items = {
             let mut state = self.state.lock();
             state.polls += 1;
@@ -124,7 +133,10 @@ impl Routes for SlowStore {
                 bytes += route.policy.as_ref().map_or(0, |policy| policy.bytes());
                 bytes < 16 << 20
             };
-            state.changes.iter().filter(|(at, _)| at > after).take_while(fits).cloned().collect()
+            let due = state.changes.iter().filter(|(at, _)| at > after && at.time < until);
+            let items: Vec<_> = due.take_while(fits).cloned().collect();
+            state.changes_read += items.len();
+            items
         };
         self.delay().await;
         Ok(ChangedRoutes { items, partial: false })

@@ -45,6 +45,26 @@ async fn a_write_that_waits_an_hour_for_its_majority_still_arrives() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_change_is_read_for_seconds_and_once_more_for_a_write_that_was_held_up() {
+    let (store, resolver) = resolver(HOUR);
+    tokio::spawn(follow_changes(resolver.clone()));
+    store.create("held", route(1));
+    visit(&resolver, "held").await.unwrap();
+    sleep(Duration::from_secs(600)).await;
+
+    let stamped_at = store.now();
+    store.change("prompt", route(2), stamped_at);
+    sleep(Duration::from_secs(12)).await;
+    let reads = store.changes_read();
+    sleep(Duration::from_secs(90)).await;
+    assert_eq!(store.changes_read(), reads);
+    store.change("held", route(2), stamped_at);
+    sleep(HOUR).await;
+    assert_eq!(store.changes_read(), reads + 2);
+    assert_eq!(resolver.in_memory(&code("held"), Time::now()).unwrap().version, 2);
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_unreadable_change_spoils_no_entry_and_holds_up_no_other() {
     let (store, resolver) = resolver(HOUR);
     for name in ["a", "b"] {

@@ -50,7 +50,7 @@ pub trait HistoryStore: Send + Sync {
     async fn append(&self, events: Vec<Event>) -> Result<usize>;
 
     /// Removes some of the events that were logged before `history`, and of the click events from
-    /// before `clicks`, and says whether more are due. The last one stays, to hold its position.
+    /// before `clicks`, and says whether more are due. The last few stay, to hold their position.
     async fn forget(&self, history: Time, clicks: Time) -> Result<bool>;
 
     /// Has redirectors hand in their clicks until that time.

@@ -16,9 +16,13 @@ impl LinkId {
         Self(seed.derive("id", 0).number())
     }
 
-    /// Which of `count` even buckets it falls into.
-    pub fn bucket(self, count: usize) -> usize {
-        self.0 as usize % count
+    /// They sort as the ids do.
+    pub fn to_bytes(self) -> [u8; 16] {
+        self.0.to_be_bytes()
+    }
+
+    pub fn from_bytes(bytes: [u8; 16]) -> Self {
+        Self(u128::from_be_bytes(bytes))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Code, LinkId, Policy, RedirectStatus, Route, code::MAX_FORWARDING_PARTS, reserved};
-use crate::{Actor, Digest, Invalid, Owner, Tag, Target, Time, Title, forward, refuse};
+use crate::{Actor, Digest, Invalid, Owner, OwnerHash, Tag, Target, Time, Title, forward, refuse};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Link {
@@ -182,6 +182,7 @@ impl Link {
         Route {
             id: self.id,
             version: self.version,
+            owner: OwnerHash::of(self.owner.as_ref()),
             is_alias: self.is_alias,
             target: self.target.clone(),
             status: self.status,

@@ -5,12 +5,14 @@ use std::{borrow::Cow, sync::Arc};
 use arcstr::ArcStr;
 
 use super::{LinkId, Policy, RedirectStatus};
-use crate::{Target, Time, forward::with_query};
+use crate::{OwnerHash, Target, Time, forward::with_query};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Route {
     pub id: LinkId,
     pub version: i64,
+    /// It may be a former owner, since a handover does not reach the caches.
+    pub owner: OwnerHash,
     pub is_alias: bool,
     pub target: Target,
     pub status: RedirectStatus,

@@ -20,7 +20,7 @@ pub trait LinkStore: Send + Sync {
     async fn insert(&self, links: Vec<(Link, Option<Event>)>) -> Vec<Result<()>>;
 
     /// Writes each link over its old version, or else is a `Conflict` for it. Fields from a newer
-    /// release stay, unless the id shows that this is another link. Such a one must come alone.
+    /// release stay, unless the id shows that this is another link.
     async fn replace(&self, replacements: Vec<Replacement>) -> Vec<Result<()>>;
 
     /// Those whose `purge_at` has come, in its order, starting after `after`.
@@ -60,8 +60,11 @@ pub trait Routes: Send + Sync {
     /// May be a moment old. `None` is certain: where the store cannot tell, it says so.
     async fn route(&self, code: &Code) -> Result<Option<Route>>;
 
-    /// Replaced links in order of change, starting after `after`. New links are not changes.
-    async fn changes(&self, after: &Position, limit: usize) -> Result<ChangedRoutes>;
+    /// For filling a cache. Any may be left out, and a miss says nothing.
+    async fn routes(&self, codes: &[Code]) -> Result<Vec<(Code, Route)>>;
+
+    /// Replaced links in order of change, after `after` and before `until`. New links are not changes.
+    async fn changes(&self, after: &Position, until: Time, limit: usize) -> Result<ChangedRoutes>;
 
     /// The clock that stamps changes.
     async fn clock(&self) -> Result<Time>;

@@ -1,8 +1,8 @@
-//! The counts of one link on one day, as a flat map, so that a store can add to them without reading.
+//! The counts of one link on one day, or in one quarter of an hour.
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use compact_str::{CompactString, format_compact};
+use compact_str::{CompactString, ToCompactString};
 use serde::{Deserialize, Serialize};
 
 use super::{Day, Mark, Quarter};
@@ -61,7 +61,10 @@ impl List {
     ];
     /// The name under which whatever falls off the end of a list is counted.
     pub const OTHER: &str = "(other)";
-    const LETTERS: [&str; 6] = ["r", "c", "d", "s", "w", "t"];
+
+    pub(super) fn letter(self) -> char {
+        ['r', 'c', 'd', 's', 'w', 't'][self as usize]
+    }
 
     /// Orders names by their clicks, the most first, and leaves at most 250.
     pub fn top(mut names: Vec<(String, u64)>) -> Vec<(String, u64)> {
@@ -80,36 +83,37 @@ impl List {
 }
 
 impl<'a> Entry<'a> {
-    fn key(self) -> CompactString {
+    pub(super) fn key(self) -> CompactString {
         match self {
-            Self::People(quarter) => format_compact!("q{quarter}"),
-            Self::Bots(quarter) => format_compact!("b{quarter}"),
+            Self::People(quarter) => key('q', &quarter.to_compact_string()),
+            Self::Bots(quarter) => key('b', &quarter.to_compact_string()),
             Self::PeopleWithoutDetail => "u".into(),
             Self::BotsWithoutDetail => "v".into(),
-            Self::Named(list, name) => format_compact!("{}{name}", List::LETTERS[list as usize]),
+            Self::Named(list, name) => key(list.letter(), name),
         }
     }
 
     /// `None` for a kind that a newer release has added.
-    fn of(key: &'a str) -> Option<Self> {
-        let (letter, rest) = key.split_at_checked(1)?;
+    pub(super) fn of(key: &'a str) -> Option<Self> {
+        let (letter, rest) = letter_and_name(key)?;
         let quarter = || rest.parse().ok().filter(|&it| i32::from(it) < Quarter::IN_A_DAY);
         match letter {
-            "q" => quarter().map(Self::People),
-            "b" => quarter().map(Self::Bots),
-            "u" => Some(Self::PeopleWithoutDetail),
-            "v" => Some(Self::BotsWithoutDetail),
-            _ => Some(Self::Named(
-                List::ALL[List::LETTERS.iter().position(|it| *it == letter)?],
-                rest,
-            )),
+            'q' => quarter().map(Self::People),
+            'b' => quarter().map(Self::Bots),
+            'u' => Some(Self::PeopleWithoutDetail),
+            'v' => Some(Self::BotsWithoutDetail),
+            _ => Some(Self::Named(List::ALL.into_iter().find(|it| it.letter() == letter)?, rest)),
         }
     }
 }
 
 impl Bucket {
     pub fn count(&mut self, entry: Entry, clicks: u64) {
-        let count = self.counts.entry(entry.key()).or_default();
+        self.count_under(entry.key(), clicks);
+    }
+
+    pub(super) fn count_under(&mut self, key: CompactString, clicks: u64) {
+        let count = self.counts.entry(key).or_default();
         *count = sum(*count, clicks);
     }
 
@@ -156,14 +160,21 @@ impl Bucket {
     }
 
     pub fn add(&mut self, more: &Self) {
-        for (key, clicks) in &more.counts {
-            let count = self.counts.entry(key.clone()).or_default();
-            *count = sum(*count, *clicks);
-        }
-        self.floor = sum(self.floor, more.floor);
-        self.missed.values_mut().for_each(|missed| *missed = sum(*missed, more.floor));
+        more.counts.iter().for_each(|(key, &clicks)| self.count_under(key.clone(), clicks));
+        self.add_bounds(more.floor, &more.missed);
         self.visitors.extend(&more.visitors);
         self.cut();
+    }
+
+    /// Takes in what another bucket's referrers may have missed.
+    pub(super) fn add_bounds(&mut self, floor: u64, missed: &BTreeMap<CompactString, u64>) {
+        for key in missed.keys() {
+            self.missed.entry(key.clone()).or_insert(self.floor);
+        }
+        for (key, own) in &mut self.missed {
+            *own = sum(*own, missed.get(key).copied().unwrap_or(floor));
+        }
+        self.floor = sum(self.floor, floor);
     }
 
     /// Bounds its size. This is Space-Saving, done for many names at once: a referrer is ranked by the
@@ -200,6 +211,18 @@ impl Bucket {
         }
         Ok(())
     }
+}
+
+pub(super) fn key(letter: char, name: &str) -> CompactString {
+    let mut key = CompactString::default();
+    key.push(letter);
+    key.push_str(name);
+    key
+}
+
+pub(super) fn letter_and_name(key: &str) -> Option<(char, &str)> {
+    let mut letters = key.chars();
+    Some((letters.next()?, letters.as_str()))
 }
 
 /// Whether it can be part of a key, which is the name of a field on MongoDB.

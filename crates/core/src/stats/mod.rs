@@ -1,7 +1,12 @@
-//! Clicks: totals for each link, and one bucket for each link and UTC day.
+//! Clicks. A redirector appends them in packs, and a shortener later folds those into each link's
+//! totals and days.
 
 mod bucket;
 mod day;
+mod most_visited;
+mod pack;
+mod quarters;
+mod rounds;
 mod store;
 mod totals;
 mod visitors;
@@ -9,7 +14,11 @@ mod visitors;
 pub use self::{
     bucket::{Bucket, Entry, List, sum},
     day::{Day, Quarter},
-    store::{ClickSink, NewClicks, Round, StatsStore, StoredBucket},
+    most_visited::MostVisited,
+    pack::{Key, Pack, Packer, Record, Records},
+    quarters::{Quarters, pack_clicks},
+    rounds::{MOST_VISITED, Round, names_below},
+    store::{ClickSink, FoldMark, NewClicks, Source, StatsStore, Stored, StoredBucket},
     totals::{Summary, Totals},
     visitors::{Fingerprint, Mark, Sketch, VisitorKey},
 };

@@ -2,31 +2,30 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    ops::RangeInclusive,
+    ops::{Range, RangeInclusive},
 };
 
 use async_trait::async_trait;
-use serde::{Deserialize, Serialize};
 
-use super::{Bucket, Day, Totals};
+use super::{Bucket, Day, Quarters, Totals};
 use crate::{
-    Digest, Lifetime, Time,
+    Digest, Lifetime, OwnerHash, Time,
     event::ClickBatch,
     links::{Code, Link, LinkId},
     store::Result,
 };
 
-/// What a redirector writes of its clicks.
+/// What a redirector needs of the clicks. To a store, a pack is only a name and some bytes.
 #[async_trait]
 pub trait ClickSink: Send + Sync {
-    /// Adds to each link's totals and to its buckets, whose detail is kept for `keep` after their day.
-    /// After an error the same call may be made again, and nothing counts twice.
-    async fn add_clicks(
-        &self,
-        clicks: Vec<NewClicks>,
-        round: Round,
-        keep: Option<Lifetime>,
-    ) -> Result<()>;
+    /// One whose name is taken is left out, so after an error the same call may be made again.
+    async fn add_packs(&self, packs: Vec<(String, Vec<u8>)>) -> Result<()>;
+
+    /// The first in that range, in order. It gives every one that was added before the call began.
+    async fn pack_names(&self, names: Range<String>, limit: usize) -> Result<Vec<String>>;
+
+    /// Those that are not there are left out.
+    async fn packs(&self, names: &[String]) -> Result<HashMap<String, Vec<u8>>>;
 
     /// Stores `proposal` as the day's secret for counting visitors, unless it has one, and gives
     /// the one that it has. It is deleted an hour after the day.
@@ -39,10 +38,17 @@ pub trait ClickSink: Send + Sync {
     async fn hand_in_clicks(&self, batch: &ClickBatch) -> Result<()>;
 }
 
+/// Its totals and buckets lack the clicks that are still in packs.
 #[async_trait]
 pub trait StatsStore: ClickSink {
+    async fn remove_packs(&self, names: &[String]) -> Result<()>;
+
+    /// Adds to each link's totals and to its days, whose detail is kept for `keep` after the day. A link
+    /// may come only once. After an error the same call may be made again, and nothing counts twice.
+    async fn add_clicks(&self, clicks: Vec<NewClicks>, keep: Option<Lifetime>) -> Result<()>;
+
     /// `None` for those that cannot be read. Links that were never clicked may be left out.
-    async fn totals(&self, ids: &[LinkId]) -> Result<HashMap<LinkId, Option<Totals>>>;
+    async fn totals(&self, ids: &[LinkId]) -> Result<HashMap<LinkId, Option<Stored<Totals>>>>;
 
     async fn buckets(&self, ids: &[LinkId], days: RangeInclusive<Day>)
     -> Result<Vec<StoredBucket>>;
@@ -50,10 +56,19 @@ pub trait StatsStore: ClickSink {
     /// How many [`StatsStore::buckets`] would give.
     async fn count_buckets(&self, ids: &[LinkId], days: RangeInclusive<Day>) -> Result<u64>;
 
-    /// Every owner's links that were clicked on that day or later, or `None` if those are more than `limit`.
-    async fn links_clicked_since(&self, day: Day, limit: usize) -> Result<Option<Vec<Link>>>;
+    /// One day of each link in more detail, as far as its clicks came with that.
+    async fn quarters(&self, ids: &[LinkId], day: Day) -> Result<HashMap<LinkId, Quarters>>;
 
-    /// Removes all that is counted for these links, their spent visits too. Nothing else removes a total.
+    /// Up to `limit` links that were clicked on that day or later. With `owners`, it leaves out those
+    /// whose clicks were last added under another.
+    async fn clicked_since(
+        &self,
+        owners: Option<&[OwnerHash]>,
+        day: Day,
+        limit: usize,
+    ) -> Result<Vec<Code>>;
+
+    /// Removes these links' totals, days and spent visits. Nothing else removes a total.
     async fn remove_counts(&self, ids: &[LinkId]) -> Result<()>;
 
     /// Removes some of the buckets up to the day `last` whose own purge time has come too, and says
@@ -66,25 +81,56 @@ pub trait StatsStore: ClickSink {
 pub struct NewClicks {
     pub id: LinkId,
     pub code: Code,
-
+    pub owner: OwnerHash,
+    pub source: Source,
     pub totals: Totals,
     pub days: BTreeMap<Day, Bucket>,
+    pub quarters: Quarters,
 }
 
-/// A writer adds to each link at most once in a round. A write whose outcome is unknown can
-/// therefore be sent again, and is counted once.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Round {
-    pub writer: u32,
-    pub number: u32,
+/// A store notes it in the same write as the clicks, and so knows a repeat.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    /// The clicks that a link brings with it. It takes those once.
+    Import,
+    /// They count only where the mark is still lower.
+    Fold(FoldMark),
+}
+
+/// How far the folding had come when it wrote a link's totals or one of its days.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct FoldMark(pub u64);
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Stored<T> {
+    pub value: T,
+    pub folded: FoldMark,
 }
 
 /// It is `None` if it cannot be read.
-pub type StoredBucket = (LinkId, Day, Option<Bucket>);
+pub type StoredBucket = (LinkId, Day, Option<Stored<Bucket>>);
 
 impl NewClicks {
-    pub fn of(link: &Link, totals: Totals, days: BTreeMap<Day, Bucket>) -> Self {
-        Self { id: link.id, code: link.code.clone(), totals, days }
+    pub fn imported(link: &Link, totals: Totals, days: BTreeMap<Day, Bucket>) -> Self {
+        let (id, code, owner) = (link.id, link.code.clone(), OwnerHash::of(link.owner.as_ref()));
+        Self {
+            id,
+            code,
+            owner,
+            source: Source::Import,
+            totals,
+            days,
+            quarters: Quarters::default(),
+        }
+    }
+
+    pub fn folded(
+        (id, code, owner): (LinkId, Code, OwnerHash),
+        mark: FoldMark,
+        quarters: Quarters,
+    ) -> Self {
+        let (totals, days) = (quarters.totals(), quarters.days());
+        Self { id, code, owner, source: Source::Fold(mark), totals, days, quarters }
     }
 
     /// Day 0 if it has none.
@@ -93,7 +139,13 @@ impl NewClicks {
     }
 }
 
-impl Round {
-    /// The clicks that a link brings with it.
-    pub const IMPORT: Self = Self { writer: 0, number: 0 };
+impl FoldMark {
+    /// A fold goes through the owners in order. It meets a link twice if that was handed over.
+    pub fn new(fold: u32, owner: OwnerHash) -> Self {
+        Self(u64::from(fold) << 32 | u64::from(owner.0))
+    }
+
+    pub fn fold(self) -> u32 {
+        (self.0 >> 32) as u32
+    }
 }

@@ -36,6 +36,12 @@ impl Totals {
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }
+
+    pub fn add(&mut self, more: &Self) {
+        self.clicks = sum(self.clicks, more.clicks);
+        self.bot_clicks = sum(self.bot_clicks, more.bot_clicks);
+        self.lists.add(&more.lists);
+    }
 }
 
 impl Summary {

@@ -13,6 +13,7 @@ mod finding;
 mod format;
 mod identity;
 mod records;
+mod watermark;
 mod whole;
 
 pub use self::{
@@ -22,5 +23,6 @@ pub use self::{
     format::{Format, Migration},
     identity::{Identity, IdentityStore},
     records::{Record, RecordStore, Recorded},
+    watermark::Watermark,
     whole::Store,
 };

@@ -20,6 +20,7 @@ use tokio::{
 };
 
 use crate::{
+    clicks,
     follower::Follower,
     history::{History, Life, Seen, Visit, Write},
 };
@@ -36,6 +37,8 @@ struct Shared {
     stopping: AtomicBool,
     /// The two shorteners, and then the two redirectors.
     ready: [AtomicBool; 4],
+    /// Each redirector's process, and when that was first seen.
+    processes: Mutex<[(u32, Duration); 2]>,
     record: Mutex<Record>,
 }
 
@@ -63,6 +66,7 @@ impl Load {
             started: Instant::now(),
             stopping: false.into(),
             ready: [(); 4].map(|()| true.into()),
+            processes: [0, 1].map(|it| (app.redirectors[it].process.id(), Duration::ZERO)).into(),
             record: Record { cold, ..Record::default() }.into(),
         });
         let mut clients = JoinSet::new();
@@ -156,6 +160,8 @@ impl Load {
             record.slowest_create,
         );
         assert_eq!(history.breaches(), []);
+        let started = self.shared.processes.lock().map(|(_, since)| since);
+        clicks::are_counted_once(app.api(), history, started).await;
         record
     }
 }
@@ -273,7 +279,12 @@ impl Shared {
         while self.pause(10).await {
             let Some(code) = self.record.lock().next_to_visit(&mut rng) else { continue };
             let (redirector, start) = (self.pick(2, &mut rng), self.now());
-            let seen = see(self.app.redirectors[redirector].visit(&code)).await;
+            let service = &self.app.redirectors[redirector];
+            let seen = see(service.visit(&code).header("user-agent", "Mozilla/5.0")).await;
+            let (id, since) = &mut self.processes.lock()[redirector];
+            if std::mem::replace(id, service.process.id()) != *id {
+                *since = self.now();
+            }
             let visit = Visit { during: start..self.now(), redirector, seen };
             self.record.lock().history.links.get_mut(&code).unwrap().visits.push(visit);
         }

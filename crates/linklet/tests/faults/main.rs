@@ -5,6 +5,7 @@
 
 mod bad_histories;
 mod chaos;
+mod clicks;
 mod fault;
 mod follower;
 mod history;

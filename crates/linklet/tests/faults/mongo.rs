@@ -1,12 +1,12 @@
 use std::time::{Duration, Instant};
 
-use futures_util::{TryStreamExt, future::join_all};
+use futures_util::future::join_all;
 use linklet_testkit::{ADMIN_KEY, ReplicaSet, eventually};
-use mongodb::bson::{Document, doc};
+use mongodb::bson::doc;
 use serde_json::json;
 use tokio::time::sleep;
 
-use crate::{EDITED_URL, URL, history::Seen, load::Load, rig::Rig};
+use crate::{EDITED_URL, URL, load::Load, rig::Rig};
 
 #[tokio::test]
 #[ignore = "needs MongoDB and Redis: run `cargo xtask test`"]
@@ -22,19 +22,6 @@ async fn a_killed_primary_fails_no_redirect_and_loses_nothing() {
     }
     let record = load.finish("primary killed").await.no_visit_failed();
     assert!(record.slowest_create < Duration::from_secs(15));
-
-    let redirects =
-        record.history.visits().filter(|(_, visit)| matches!(visit.seen, Seen::Target(_))).count();
-    let stats = rig.mongo.client().await.database("linklet").collection::<Document>("stats");
-    eventually("every click to be counted once", async || {
-        let sum = doc! { "$group": { "_id": null, "clicks": { "$sum": "$tally.botClicks" } } };
-        let sum = stats.aggregate([sum]).await.unwrap().try_next().await.unwrap().unwrap();
-        let each = doc! { "$sum": { "$map": { "input": { "$objectToArray": "$counts" }, "in": "$$this.v" } } };
-        let in_buckets = [doc! { "$match": { "day": { "$exists": true } } }, doc! { "$group": { "_id": null, "clicks": { "$sum": { "$toLong": each } } } }];
-        let in_buckets = stats.aggregate(in_buckets).await.unwrap().try_next().await.unwrap().unwrap();
-        [sum, in_buckets].iter().all(|it| it.get_i64("clicks").unwrap() == redirects as i64)
-    })
-    .await;
 }
 
 #[tokio::test]

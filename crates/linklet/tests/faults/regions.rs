@@ -59,9 +59,9 @@ async fn lookups(mongo: &Cluster, site: usize, codes: &[String]) -> usize {
         let profile =
             member.client().await.database("linklet").collection::<Document>("system.profile");
         let calls: Vec<_> = profile.find(doc! {}).await.unwrap().try_collect().await.unwrap();
-        // A shortener reads its new links once more, to move their events.
+        // A shortener reads links too, but whole.
         let calls =
-            calls.iter().map(Document::to_string).filter(|call| !call.contains("pendingEvents"));
+            calls.iter().map(Document::to_string).filter(|call| call.contains("projection"));
         count += calls.filter(|call| codes.iter().any(|code| call.contains(code))).count();
     }
     count

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use linklet_testkit::{ADMIN_KEY, eventually};
+use linklet_testkit::{ADMIN_KEY, Service, eventually};
 use mongodb::bson::doc;
 use serde_json::json;
 use tokio::{
@@ -42,6 +42,35 @@ async fn an_edit_spreads_though_its_shortener_died_before_telling_the_cache() {
     rig.app.api().process.restart();
     rig.app.api().ready().await;
     load.finish("shortener killed").await.no_visit_failed();
+}
+
+/// Under this load a shortener always has events on their way to the log, so that is cut short too.
+#[tokio::test]
+#[ignore = "needs MongoDB and Redis: run `cargo xtask test`"]
+async fn a_shortener_is_killed_in_a_fold_and_the_next_is_frozen_past_its_lease() {
+    let rig = Rig::start(&[]).await;
+    let (load, shorteners) = (rig.load().await, &rig.app.shorteners);
+    let folded = async |it: &Service| it.metric("linklet_folded_links_total", &[]).await;
+    let folder = async || {
+        eventually("a fold", async || {
+            folded(&shorteners[0]).await + folded(&shorteners[1]).await > 0.0
+        })
+        .await;
+        usize::from(folded(&shorteners[1]).await > 0.0)
+    };
+    let age = async || shorteners[0].metric("linklet_unfolded_seconds", &[]).await;
+    eventually("clicks to gather", async || age().await > 30.0).await;
+    shorteners[folder().await].process.restart();
+    join_all(shorteners.iter().map(|it| it.ready())).await;
+
+    let frozen = folder().await;
+    load.outage(async {
+        shorteners[frozen].process.freeze();
+        eventually("the other to fold", async || folded(&shorteners[1 - frozen]).await > 0.0).await;
+        shorteners[frozen].process.thaw();
+    })
+    .await;
+    load.finish("folder killed").await.no_visit_failed();
 }
 
 #[tokio::test]

@@ -1,10 +1,13 @@
-//! How both stores add clicks to buckets.
+//! How clicks from many rounds and many folds add up.
 
 use futures_util::future::join_all;
 use linklet_core::{
     Time,
     links::Link,
-    stats::{Bucket, Day, Entry, List, Mark, NewClicks, Round, Totals},
+    stats::{
+        Entry, FoldMark, Key, List, Mark, NewClicks, Packer, Quarter, Quarters, Record, Round,
+        pack_clicks,
+    },
 };
 use linklet_testkit::{ADMIN_KEY, App, Backend};
 use serde_json::json;
@@ -16,22 +19,24 @@ in_both_forms!(
     a_newcomer_reaches_the_top
 );
 
-fn from(
-    link: &Link,
-    referrers: impl IntoIterator<Item = (String, u64)>,
-    visitor: u16,
-) -> Vec<NewClicks> {
-    let mut bucket = Bucket::default();
+/// Packed quarters.
+fn from(referrers: impl IntoIterator<Item = (String, u64)>, visitor: u16) -> Vec<u8> {
+    let (now, mut packed) = (Quarter::of(Time::now()), Vec::new());
     for (host, clicks) in referrers {
-        bucket.count(Entry::People(0), clicks);
-        bucket.count(Entry::Named(List::Referrers, &host), clicks);
+        let entries = [Entry::People(now.place()), Entry::Named(List::Referrers, &host)];
+        pack_clicks(&mut packed, now, &entries, clicks, &[Mark(visitor << 4 | 15)]);
     }
-    let day = (
-        Day::of(Time::now()),
-        Bucket { visitors: vec![Mark(visitor << 4 | 15)], ..bucket.clone() },
-    );
-    let totals = Totals { clicks: bucket.totals().0, bot_clicks: 0, lists: bucket };
-    vec![NewClicks::of(link, totals, [day].into())]
+    packed
+}
+
+fn folded(link: &Link, fold: u32, packed: &[u8]) -> Vec<NewClicks> {
+    let (owner, mut quarters) = (link.route().owner, Quarters::default());
+    quarters.add_packed(packed).unwrap();
+    vec![NewClicks::folded(
+        (link.id, link.code.clone(), owner),
+        FoldMark::new(fold, owner),
+        quarters,
+    )]
 }
 
 async fn fifty_writers_add_to_one_link_and_each_round_counts_once(backend: Backend) {
@@ -42,9 +47,13 @@ async fn fifty_writers_add_to_one_link_and_each_round_counts_once(backend: Backe
     let writers = (1..=50).map(async |writer| {
         for number in [1, 1, 2, 3, 2, 3] {
             let hosts = (0..50).map(|n| (format!("{writer}-{number}-{n}.example"), 1));
-            let (clicks, round) = (from(&link, hosts, writer as u16), Round { writer, number });
+            let (mut packer, quarters) = (Packer::new(usize::MAX), &from(hosts, writer as u16));
+            let key = Key { owner: link.route().owner, link: link.id };
+            packer.add(Record { key, code: "viral", clicks: 50, bot_clicks: 0, quarters });
+            let name = Round { writer, number, lookups_waited: false }.to_string();
+            let round = vec![(name, packer.finish().remove(0).bytes)];
             // As a redirector does.
-            let is_written = async || store.add_clicks(clicks.clone(), round, None).await.is_ok();
+            let is_written = async || store.add_packs(round.clone()).await.is_ok();
             linklet_testkit::eventually("a write", is_written).await;
         }
     });
@@ -66,14 +75,11 @@ async fn a_newcomer_reaches_the_top(backend: Backend) {
     let store = store_of(&app).await;
     let link = store.link(&"k".parse().unwrap()).await.unwrap().unwrap();
     let established = (0..250).map(|n| (format!("old{n}.example"), 100));
-    store
-        .add_clicks(from(&link, established, 0), Round { writer: 1, number: 0 }, None)
-        .await
-        .unwrap();
+    store.add_clicks(folded(&link, 1, &from(established, 0)), None).await.unwrap();
     for number in 1..=100 {
         let one_offs = (0..60).map(|n| (format!("{number}-{n}.example"), 1));
-        let clicks = from(&link, one_offs.chain([("new.example".into(), 20)]), 0);
-        store.add_clicks(clicks, Round { writer: 1, number }, None).await.unwrap();
+        let clicks = from(one_offs.chain([("new.example".into(), 20)]), 0);
+        store.add_clicks(folded(&link, 1 + number, &clicks), None).await.unwrap();
     }
     for path in ["/v1/stats?code=k", "/v1/urls/k/stats"] {
         let referrers = app.api().get(path).key(ADMIN_KEY).await.json["referrers"].take();

@@ -1,10 +1,15 @@
 use futures_util::future::join_all;
+use linklet_core::stats::{MOST_VISITED, names_below};
 use linklet_testkit::{ADMIN_KEY, App, Backend, eventually};
 use serde_json::{Value, json};
 
-use crate::URL;
+use crate::{URL, store_of};
 
-in_both_forms!(only_a_persons_get_is_a_click, counts_are_exact_across_redirectors_and_a_clean_stop,);
+in_both_forms!(
+    only_a_persons_get_is_a_click,
+    counts_are_exact_across_redirectors_and_a_clean_stop,
+    a_redirector_loads_the_most_visited_links_before_it_is_ready,
+);
 
 const DESKTOP: &str = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0";
 const PHONE: &str = "Mozilla/5.0 (iPhone; CPU iPhone OS 18_5 like Mac OS X) Mobile/15E148";
@@ -84,6 +89,23 @@ async fn counts_are_exact_across_redirectors_and_a_clean_stop(backend: Backend) 
     assert_eq!(referrers.iter().filter_map(|share| share["clicks"].as_u64()).sum::<u64>(), 600);
     assert!(referrers.len() <= 250 && referrers[0]["name"] == "(other)");
     assert_eq!(stats["countries"], json!([]), "the peer is not trusted");
+}
+
+async fn a_redirector_loads_the_most_visited_links_before_it_is_ready(backend: Backend) {
+    let app = App::start(backend, &[]).await;
+    let (visited, other, redirector) =
+        (app.shorten(URL).await, app.shorten(URL).await, &app.redirectors[0]);
+    redirector.visit(&visited).await.expect(302);
+    let store = store_of(&app).await;
+    let is_listed =
+        async || !store.pack_names(names_below(MOST_VISITED), 1).await.unwrap().is_empty();
+    eventually("the list", is_listed).await;
+    redirector.process.restart();
+    redirector.ready().await;
+    for code in [visited, other] {
+        redirector.visit(&code).await.expect(302);
+        assert_eq!(redirector.metric("linklet_lookups_total", &["memory"]).await, 1.0);
+    }
 }
 
 #[tokio::test]

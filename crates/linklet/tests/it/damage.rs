@@ -112,7 +112,7 @@ async fn damaged_or_huge_statistics_stop_no_other_count(backend: Backend) {
         linklet(&app, &["export", "--format", format], "").failure("statistics of \"bad\"");
     }
     app.api().get("/v1/export").key(ADMIN_KEY).await.expect_problem(500, "statistics of \"bad\"");
-    assert_eq!(app.redirectors[0].process.log().matches(&id).count(), 1);
+    assert_eq!(app.api().process.log().matches(&id).count(), 1);
     app.shorten(URL).await;
     app.delete("bad").key(ADMIN_KEY).await.expect(204);
 }

@@ -86,7 +86,11 @@ async fn a_transfer_that_was_killed_is_finished_by_the_next(backend: Backend) {
     assert_eq!(app.visit("link7").await.location(), format!("{URL}/7"));
     let feed = crate::store_of(&app)
         .await
-        .changes(&linklet_core::links::Position::start_of(linklet_core::Time::from_millis(0)), 10)
+        .changes(
+            &linklet_core::links::Position::start_of(linklet_core::Time::from_millis(0)),
+            linklet_core::Time::MAX,
+            10,
+        )
         .await;
     assert_eq!(feed.unwrap().items.len(), 1, "only the delete concerns redirectors");
 }

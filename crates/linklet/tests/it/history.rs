@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use futures_util::future::join_all;
 use linklet_testkit::{ADMIN_KEY, Answer, App, Backend, eventually};
-use mongodb::bson::{DateTime, doc};
+use mongodb::bson::{DateTime, Document, doc};
 use serde_json::{Value, json};
 
 use crate::{
@@ -203,11 +203,11 @@ async fn the_history_survives_an_export(backend: Backend) {
 async fn old_events_are_forgotten_and_positions_go_on(backend: Backend) {
     let app =
         App::start(backend, &[("HISTORY_RETENTION", "2s"), ("WEBHOOK_RETRY_TIME", "1s")]).await;
-    for alias in ["first", "second", "third"] {
-        make(&app, alias, json!({})).await;
-    }
     let store = crate::store_of(&app).await;
-    eventually("the log", async || store.last_position().await == Ok(3)).await;
+    for (alias, position) in ["first", "second", "third"].into_iter().zip(1..) {
+        make(&app, alias, json!({})).await;
+        eventually("the log", async || store.last_position().await == Ok(position)).await;
+    }
     eventually("the end", async || history(&app, "third").await.items().is_empty()).await;
     app.api().process.restart();
     app.api().ready().await;
@@ -238,35 +238,53 @@ async fn the_history_can_be_switched_off() {
 
 #[tokio::test]
 #[ignore = "needs MongoDB and Redis: run `cargo xtask test`"]
-async fn an_event_that_a_crash_left_in_its_document_reaches_the_log_once() {
+async fn events_that_a_crash_left_in_documents_reach_the_log_once() {
     let app = App::start(Backend::Cluster, &[]).await;
     make(&app, "print", json!({})).await;
-    events(&app, ADMIN_KEY, 1).await;
+    let logged = events(&app, ADMIN_KEY, 1).await;
     let db = database_of(&app).await;
-    let links = db.collection::<mongodb::bson::Document>("links");
+    let batch = db.collection::<Document>("history").find_one(doc! {}).await.unwrap().unwrap();
+    let (id, json) =
+        (each(&logged, "id")[0], batch.get_array("events").unwrap()[0].as_str().unwrap());
+    let [later, of_format_2] = [1, 2].map(|nth| format!("{}{nth}", &id[..id.len() - 1]));
+
+    // One was logged before the crash, and one was not.
+    let (links, print) = (db.collection::<Document>("links"), doc! { "_id": "print" });
+    let edit = doc! {
+        "$set": { "events": [json, json.replace(id, &later)] },
+        "$currentDate": { "eventAt": { "$type": "timestamp" } },
+    };
+    links.update_one(print.clone(), edit).await.unwrap();
+    assert_eq!(each(&history(&app, "print").await, "id"), [&later, id]);
+    assert_eq!(each(&events(&app, ADMIN_KEY, 2).await, "id"), [id, &later]);
+
+    let item = |its_id: &str| doc! { "id": its_id, "at": DateTime::now(), "json": json.replace(id, its_id) };
+    let edit = doc! { "$set": { "pendingEvents": [item(id), item(&of_format_2)] } };
+    links.update_one(print, edit).await.unwrap();
     let is_clear = async || {
         links.count_documents(doc! { "pendingEvents": { "$exists": true } }).await.unwrap() == 0
     };
-    eventually("the document to be clear", is_clear).await;
-
-    // One was logged before the crash, and one was not.
-    let logged = db
-        .collection::<mongodb::bson::Document>("events")
-        .find_one(doc! {})
-        .await
-        .unwrap()
-        .unwrap();
-    let (id, json) = (logged.get_str("id").unwrap(), logged.get_str("json").unwrap());
-    let later = format!("{}1", &id[..id.len() - 1]);
-    let item = |its_id: &str| doc! { "id": its_id, "at": DateTime::now(), "json": json.replace(id, its_id) };
-    links
-        .update_one(
-            doc! { "_id": "print" },
-            doc! { "$set": { "pendingEvents": [item(id), item(&later)] } },
-        )
-        .await
-        .unwrap();
-    assert_eq!(each(&history(&app, "print").await, "id"), [&later, id]);
     eventually("the sweep", is_clear).await;
-    assert_eq!(each(&events(&app, ADMIN_KEY, 2).await, "id"), [id, &later]);
+    assert_eq!(each(&events(&app, ADMIN_KEY, 3).await, "id"), [id, &later, &of_format_2]);
+}
+
+#[tokio::test]
+#[ignore = "needs MongoDB and Redis: run `cargo xtask test`"]
+async fn logging_changes_no_link_and_an_edit_drops_the_events_that_are_logged() {
+    let app = App::start(Backend::Cluster, &[]).await;
+    let links = database_of(&app).await.collection::<Document>("links");
+    let stored = async || links.find_one(doc! {}).await.unwrap().unwrap();
+    make(&app, "print", json!({})).await;
+    let new = stored().await;
+    events(&app, ADMIN_KEY, 1).await;
+    assert_eq!(stored().await, new);
+    assert_eq!(new.to_string().matches(URL).count(), 1, "it is its own event");
+    assert!(new.get_timestamp("eventAt").unwrap().time > 0);
+
+    for count in 2..=12 {
+        app.edit("print", json!({ "title": count.to_string() })).key(ADMIN_KEY).await.expect(200);
+        events(&app, ADMIN_KEY, count).await;
+    }
+    assert_eq!(stored().await.get_array("events").unwrap().len(), 4);
+    assert_eq!(history(&app, "print").await.items().len(), 12);
 }

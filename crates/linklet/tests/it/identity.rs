@@ -12,7 +12,7 @@ use serde_json::json;
 
 use crate::{OTHER_URL, URL, cli::linklet, database_of, make, store_of};
 
-const COLLECTIONS: [&str; 3] = ["links", "events", "meta"];
+const COLLECTIONS: [&str; 3] = ["links", "history", "meta"];
 
 fn events(service: &Service, cursor: &str) -> Call {
     service.get("/v1/events").query("cursor", cursor).key(ADMIN_KEY)

@@ -99,7 +99,10 @@ impl Installation {
 
     async fn forget_the_migration(&self) {
         let sql = "DELETE FROM linklet_migrations WHERE number >= 5;
-                   DROP TRIGGER convert_new_key; DROP TRIGGER convert_changed_key";
+                   DROP TRIGGER convert_new_key; DROP TRIGGER convert_changed_key;
+                   DROP TRIGGER delete_quarters; DROP TRIGGER index_clicked;
+                   DROP TRIGGER reindex_clicked; DROP TRIGGER unindex_clicked;
+                   DROP TABLE packs; DROP TABLE quarters; DROP TABLE clicked_owners";
         let forget = doc! { "q": { "_id": "migration-5" }, "limit": 1 };
         self.execute(sql, doc! { "delete": "meta", "deletes": [forget] }).await;
     }
@@ -217,10 +220,14 @@ async fn clicks_from_before_the_migration_add_to_the_converted_ones(backend: Bac
     let redirector = old.start("redirector", &[]).await;
     click(&redirector, "imported").header("referer", "https://news.example/").await.expect(302);
     let written = async || redirector.metric("linklet_clicks_written_total", &[]).await == 1.0;
-    eventually("the click to be written", written).await;
+    // On SQLite the click waits for the migration's table.
+    if backend == Backend::Cluster {
+        eventually("the click to be written", written).await;
+    }
 
     // Days without detail are shown whatever the retention.
     let shortener = old.start("shortener", &[("STATS_RETENTION", "1d")]).await;
+    eventually("the click to be written", written).await;
     let totals = shortener.get("/v1/urls/imported/stats").key(ADMIN_KEY).await.expect(200).json;
     assert_eq!(totals["clicks"], 1002);
     assert_eq!(totals["referrers"][0], json!({ "name": "news.example", "clicks": 42 }));
@@ -275,6 +282,55 @@ async fn running_processes_stop_when_the_store_outgrows_them(backend: Backend) {
         assert_eq!(service.process.ended().await.code(), Some(1));
         assert!(service.process.log().contains("the store has format 99"));
     }
+}
+
+#[tokio::test]
+#[ignore = "needs MongoDB: run `cargo xtask test`"]
+async fn shorteners_of_both_formats_share_one_log_for_a_day() {
+    let old = Installation::of_format(2, Backend::Cluster).await;
+    let (db, newest) = (old.database().await, doc! { "_id": -1 });
+    let old_log = db.collection::<Document>("events");
+    let last = async || old_log.find_one(doc! {}).sort(newest.clone()).await.unwrap();
+    let shortener = old.start("shortener", &[]).await;
+    let mut cursor =
+        shortener.get("/v1/events?cursor=now").key(ADMIN_KEY).await.field("nextCursor");
+    let mut next_event = async |shortener: &Service| {
+        let read =
+            async || shortener.get("/v1/events").query("cursor", &cursor).key(ADMIN_KEY).await;
+        eventually("an event", async || !read().await.items().is_empty()).await;
+        let page = read().await;
+        cursor = page.field("nextCursor");
+        assert_eq!(page.items().len(), 1);
+        page.items()[0]["id"].as_str().unwrap().to_owned()
+    };
+    let create = async |shortener: &Service| {
+        shortener.post("/v1/urls", json!({ "longUrl": URL })).key(ADMIN_KEY).await.expect(201)
+    };
+    create(&shortener).await;
+    let id = next_event(&shortener).await;
+    let model = last().await.unwrap();
+    assert_eq!(model.get_str("id").unwrap(), id, "format 2 must see it");
+    let append_as_format_2 = async |new_id: &str, nth: i64| {
+        let json = model.get_str("json").unwrap().replace(&id, new_id);
+        let mut event = model.clone();
+        event.extend(
+            doc! { "_id": model.get_i64("_id").unwrap() + nth, "id": new_id, "json": json },
+        );
+        old_log.insert_one(event).await.unwrap();
+    };
+    append_as_format_2("beside", 1).await;
+    assert_eq!(next_event(&shortener).await, "beside");
+
+    let day_is_over = doc! { "$set": { "until": DateTime::now() } };
+    db.collection::<Document>("meta")
+        .update_one(doc! { "_id": "old-log" }, day_is_over)
+        .await
+        .unwrap();
+    create(&shortener).await;
+    next_event(&shortener).await;
+    append_as_format_2("late", 2).await;
+    assert_eq!(next_event(&shortener).await, "late");
+    eventually("the old log to be emptied", async || last().await.is_none()).await;
 }
 
 #[tokio::test]

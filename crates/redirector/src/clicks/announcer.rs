@@ -6,7 +6,7 @@ use linklet_core::{
     Seed, Time,
     event::{ClickBatch, Counts, Event},
     links::{Code, LinkId},
-    stats::{ClickSink, NewClicks},
+    stats::{ClickSink, Records},
     store::StoreError,
 };
 use tokio::time::{Instant, sleep};
@@ -28,20 +28,20 @@ impl Announcer {
         Self { sink, is_wanted: false, gathered: BTreeMap::new(), handed_in_at: None }
     }
 
-    /// If the store cannot say, its last answer holds.
-    pub(super) async fn ask_if_wanted(&mut self) {
+    /// If the store cannot say whether they are wanted, its last answer holds.
+    pub(super) async fn add(&mut self, written: &[u8]) {
         self.is_wanted = self.sink.are_clicks_wanted(Time::now()).await.unwrap_or(self.is_wanted);
-    }
-
-    pub(super) async fn add(&mut self, written: &[NewClicks]) {
-        for link in written.iter().filter(|_| self.is_wanted) {
-            let (_, counts) =
-                self.gathered.entry(link.id).or_insert((link.code.clone(), Counts::default()));
-            counts.clicks += link.totals.clicks;
-            counts.bot_clicks += link.totals.bot_clicks;
+        if !self.is_wanted {
+            return;
         }
-        if self.gathered.len() >= MAX_LINKS {
-            self.hand_in().await;
+        for record in Records(written) {
+            let new = || (Code::from_stored(record.code), Counts::default());
+            let (_, counts) = self.gathered.entry(record.key.link).or_insert_with(new);
+            counts.clicks += record.clicks;
+            counts.bot_clicks += record.bot_clicks;
+            if self.gathered.len() >= MAX_LINKS {
+                self.hand_in().await;
+            }
         }
     }
 

@@ -1,14 +1,15 @@
 //! What little is kept of a visitor: never an address, and never the user agent itself.
 
-use compact_str::CompactString;
+use compact_str::{CompactString, ToCompactString, format_compact};
 use linklet_core::{
     links::{Choice, Country, System},
-    stats::{Bucket, Entry, List, Quarter, Totals},
+    stats::{Entry, List, Mark, Quarter, pack_clicks},
 };
+use smallvec::SmallVec;
 
 use crate::{agents::Browser, visitors::Seen};
 
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Visitor {
     /// Crawlers, link previews and scripts.
     Bot,
@@ -36,35 +37,28 @@ impl Visitor {
         }
     }
 
-    /// Counts its clicks in the bucket of their day, and in the link's totals.
-    pub(super) fn count(&self, clicks: u64, at: Quarter, day: &mut Bucket, totals: &mut Totals) {
+    /// Packs `clicks` of such visitors.
+    pub(super) fn pack(&self, out: &mut Vec<u8>, at: Quarter, clicks: u64, marks: &[Mark]) {
         let Self::Person { referrer, browser, country, target } = self else {
-            day.count(Entry::Bots(at.place()), clicks);
-            totals.bot_clicks += clicks;
-            return;
+            return pack_clicks(out, at, &[Entry::Bots(at.place())], clicks, marks);
         };
-        day.count(Entry::People(at.place()), clicks);
-        totals.clicks += clicks;
-        let country = country.map(|code| code.to_string());
+        let country = country.map(|code| code.to_compact_string());
         let target = target.map(|target| match target {
-            Choice::Main => "default".to_owned(),
-            Choice::Rule(place) => format!("rule {}", place + 1),
-            Choice::Share(place) => format!("split {}", place + 1),
+            Choice::Main => "default".into(),
+            Choice::Rule(place) => format_compact!("rule {}", place + 1),
+            Choice::Share(place) => format_compact!("split {}", place + 1),
         });
-        for (list, name) in [
-            (List::Referrers, Some(if referrer.is_empty() { "(direct)" } else { referrer })),
-            (List::Devices, Some(browser.device.name())),
-            (List::Countries, country.as_deref()),
-            (List::Systems, Some(browser.os.map_or(List::OTHER, |os| System::NAMES[os as usize]))),
-            (List::Browsers, Some(browser.name().unwrap_or(List::OTHER))),
-            (List::Targets, target.as_deref()),
-        ] {
-            let Some(name) = name else { continue };
-            day.count(Entry::Named(list, name), clicks);
-            if matches!(list, List::Referrers | List::Devices | List::Countries) {
-                totals.lists.count(Entry::Named(list, name), clicks);
-            }
-        }
+        let system = browser.os.map_or(List::OTHER, |os| System::NAMES[os as usize]);
+        let mut entries = SmallVec::<[_; 8]>::from_slice(&[
+            Entry::People(at.place()),
+            Entry::Named(List::Referrers, if referrer.is_empty() { "(direct)" } else { referrer }),
+            Entry::Named(List::Devices, browser.device.name()),
+            Entry::Named(List::Systems, system),
+            Entry::Named(List::Browsers, browser.name().unwrap_or(List::OTHER)),
+        ]);
+        entries.extend(country.as_deref().map(|name| Entry::Named(List::Countries, name)));
+        entries.extend(target.as_deref().map(|name| Entry::Named(List::Targets, name)));
+        pack_clicks(out, at, &entries, clicks, marks);
     }
 }
 

@@ -1,25 +1,27 @@
-//! Writes the pending clicks in rounds, at a pace that the store can bear. The more different
-//! links are clicked, the longer a round takes, and the more clicks each write then carries.
+//! Once a second, packs the pending clicks and appends them to the store.
 
 use std::{
-    collections::BTreeMap,
-    sync::Arc,
-    time::{Duration, Instant},
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    time::Duration,
 };
 
-use foldhash::HashMap;
+use linklet_cache::Resolver;
 use linklet_core::{
-    Lifetime, Seed, Time,
-    stats::{Bucket, ClickSink, Day, Mark, NewClicks, Round, Totals, VisitorKey},
+    Seed, Time,
+    stats::{ClickSink, Day, Pack, Round, VisitorKey},
 };
 use metrics::{counter, gauge};
 use tokio::{
-    task::JoinHandle,
+    sync::{Mutex, mpsc},
+    task::{JoinHandle, spawn_blocking},
     time::{sleep, timeout},
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{Counts, Pending, announcer::Announcer};
+use super::{Pending, announcer::Announcer, backlog::Backlog, round};
 
 pub(crate) struct Writer {
     stopping: CancellationToken,
@@ -29,34 +31,39 @@ pub(crate) struct Writer {
 struct Rounds {
     pending: Arc<Pending>,
     sink: Arc<dyn ClickSink>,
-    announcer: Announcer,
-    links_per_second: u32,
-    keep: Option<Lifetime>,
+    resolver: Arc<Resolver>,
+    backlog: Arc<Mutex<Backlog>>,
+    /// The clicks of the pack that is being sent.
+    in_flight: AtomicU64,
     stopping: CancellationToken,
 }
 
+type VisitorKeys = Vec<(Day, VisitorKey)>;
+
 const ROUND_PAUSE: Duration = Duration::from_secs(1);
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
-const LINKS_PER_WRITE: usize = 50;
-const REST_PER_WRITE: u32 = 4;
-const LATE_CLICKS: Duration = Duration::from_secs(3600);
+const KEY_WAIT: Duration = Duration::from_secs(2);
+/// While the day's key is not known, as just after the start, up to this many clicks wait for it.
+const WAITING_FOR_KEY: usize = 65_536;
 const STOP_TIMEOUT: Duration = Duration::from_secs(20);
 
 impl Writer {
     pub(crate) fn start(
         pending: Arc<Pending>,
         sink: Arc<dyn ClickSink>,
-        links_per_second: u32,
-        keep: Option<Lifetime>,
+        resolver: Arc<Resolver>,
     ) -> Self {
-        let stopping = CancellationToken::new();
-        let announcer = Announcer::new(sink.clone());
+        let (stopping, backlog, in_flight) = <(CancellationToken, _, _)>::default();
         let rounds =
-            Rounds { pending, sink, announcer, links_per_second, keep, stopping: stopping.clone() };
-        Self { stopping, task: tokio::spawn(rounds.run()) }
+            Rounds { pending, sink, resolver, backlog, in_flight, stopping: stopping.clone() };
+        let run = async move {
+            let (packed, to_send) = mpsc::channel(1);
+            tokio::join!(rounds.keep_packing(packed), rounds.keep_sending(to_send));
+        };
+        Self { stopping, task: tokio::spawn(run) }
     }
 
-    /// Writes all that is left, at full speed.
+    /// Writes all that is left.
     pub(crate) async fn stop(self) {
         self.stopping.cancel();
         if timeout(STOP_TIMEOUT, self.task).await.is_err() {
@@ -66,158 +73,61 @@ impl Writer {
 }
 
 impl Rounds {
-    async fn run(mut self) {
-        let (writer, mut number) = (rand::random_range(1..=u32::MAX), 0);
-        loop {
-            self.pause(ROUND_PAUSE).await;
-            self.announcer.hand_in_if_due().await;
-            let is_last = self.stopping.is_cancelled();
-            // Or the first clicks could come just now, and be added up without a key.
-            if self.pending.is_empty() && !is_last {
-                gauge!("linklet_clicks_pending").set(0.0);
-                self.forget_old_keys();
-                continue;
+    /// It tells `packed` of every round, empty ones too.
+    async fn keep_packing(&self, packed: mpsc::Sender<()>) {
+        let (mut keys, mut lists, mut is_last) = (VisitorKeys::new(), Default::default(), false);
+        while !is_last {
+            is_last = timeout(ROUND_PAUSE, self.stopping.cancelled()).await.is_ok();
+            let has_key = self.renew_keys(&mut keys).await;
+            if has_key || is_last || self.pending.len() >= WAITING_FOR_KEY {
+                self.pending.swap(&mut lists);
+                let (mut backlog, keys) = (self.backlog.clone().lock_owned().await, keys.clone());
+                let pack = move || (backlog.add(round::pack(&mut lists, &keys)), lists);
+                let dropped;
+                (dropped, lists) = spawn_blocking(pack).await.unwrap_or_default();
+                self.pending.dropped.increment(dropped);
             }
-            self.renew_keys().await;
-            self.announcer.ask_if_wanted().await;
-            // By this time, a store tells the writers that it can forget.
-            number = u32::max(number + 1, (Time::now().millis() / 1000) as u32);
-            let (round, mut batch) = (Round { writer, number }, Vec::new());
-            for addition in self.pending.clone().drain().flat_map(additions) {
-                batch.push(addition);
-                if batch.len() == LINKS_PER_WRITE {
-                    self.write(std::mem::take(&mut batch), round).await;
-                }
-            }
-            self.write(batch, round).await;
-            if is_last {
-                return self.announcer.hand_in().await;
-            }
+            let waiting = self.backlog.lock().await.clicks() + self.in_flight.load(Relaxed);
+            gauge!("linklet_clicks_pending").set(waiting as f64 + self.pending.len() as f64);
+            let _ = packed.try_send(());
         }
     }
 
-    /// Tomorrow's is fetched today, so that an outage over midnight loses no visitor.
-    async fn renew_keys(&self) {
-        self.forget_old_keys();
-        let today = Day::of(Time::now());
+    /// Says whether today's is known. Tomorrow's is fetched today, so that an outage over midnight loses
+    /// no visitor. None is fetched until there are clicks.
+    async fn renew_keys(&self, keys: &mut VisitorKeys) -> bool {
+        let (now, today) = (Time::now(), Day::of(Time::now()));
+        keys.retain(|(day, _)| day.secret_purge_time() > now);
         for day in [today, today.plus(1)] {
-            if !self.pending.has_key(day) && !self.pending.is_empty() {
-                let proposal = Seed::new(&mut rand::rng()).0;
-                let Ok(secret) = self.sink.visitor_secret(day, proposal).await else { return };
-                self.pending.keys.write().push((day, VisitorKey::new(secret)));
+            if keys.iter().all(|it| it.0 != day) && self.pending.len() > 0 {
+                let secret = self.sink.visitor_secret(day, Seed::new(&mut rand::rng()).0);
+                let Ok(Ok(secret)) = timeout(KEY_WAIT, secret).await else { break };
+                keys.push((day, VisitorKey::new(secret)));
             }
         }
+        keys.iter().any(|it| it.0 == today)
     }
 
-    /// Yesterday's is needed a while longer, by the clicks that are not yet added up.
-    fn forget_old_keys(&self) {
-        self.pending
-            .keys
-            .write()
-            .retain(|(day, _)| day.plus(1).start() + LATE_CLICKS > Time::now());
-    }
-
-    async fn write(&mut self, batch: Vec<NewClicks>, round: Round) {
-        let took = loop {
-            gauge!("linklet_clicks_pending").set(self.pending.len() as f64);
-            let started = Instant::now();
-            if batch.is_empty()
-                || self.sink.add_clicks(batch.clone(), round, self.keep).await.is_ok()
-            {
-                break started.elapsed();
+    async fn keep_sending(&self, mut packed: mpsc::Receiver<()>) {
+        let (mut announcer, writer) = (Announcer::new(self.sink.clone()), rand::random());
+        let mut number = 0;
+        while packed.recv().await.is_some() {
+            let lookups_waited = self.resolver.have_lookups_waited();
+            while let Some(pack) = self.next_pack().await {
+                number += 1;
+                let name = Round { writer, number, lookups_waited }.to_string();
+                while self.sink.add_packs(vec![(name.clone(), pack.bytes.clone())]).await.is_err() {
+                    sleep(RETRY_PAUSE).await;
+                }
+                counter!("linklet_clicks_written_total").increment(self.in_flight.swap(0, Relaxed));
+                announcer.add(&pack.bytes).await;
             }
-            sleep(RETRY_PAUSE).await;
-        };
-        let clicks = batch.iter().map(|it| it.totals.clicks + it.totals.bot_clicks);
-        counter!("linklet_clicks_written_total").increment(clicks.sum());
-        self.announcer.add(&batch).await;
-        // Clicks give way: the slower the store, the more of its time is left to other work.
-        let rest =
-            if self.pending.is_filling_up() { Duration::ZERO } else { took * REST_PER_WRITE };
-        let share = Duration::from_secs(batch.len() as u64) / self.links_per_second;
-        self.pause(share.saturating_sub(took).max(rest)).await;
+            announcer.hand_in_if_due().await;
+        }
+        announcer.hand_in().await;
     }
 
-    async fn pause(&self, time: Duration) {
-        let _ = timeout(time, self.stopping.cancelled()).await;
-    }
-}
-
-/// One for each link in `counts`, made only as it is needed.
-fn additions(counts: Counts) -> impl Iterator<Item = NewClicks> {
-    let mut by_link = HashMap::<_, Vec<_>>::default();
-    for (click, count) in counts {
-        by_link.entry(click.link).or_default().push((click, count));
-    }
-    by_link.into_iter().filter_map(|(id, counts)| {
-        let (_, first) = counts.first()?;
-        let as_alias = first.code.lower_case().filter(|_| first.is_alias);
-        let (mut days, mut totals) = (BTreeMap::<_, Bucket>::new(), Totals::default());
-        for (click, count) in &counts {
-            let day = days.entry(click.quarter.day()).or_default();
-            click.visitor.count(count.clicks, click.quarter, day, &mut totals);
-            day.visitors.extend(&count.visitors);
-        }
-        days.values_mut().for_each(|day| Mark::keep_highest(&mut day.visitors));
-        Some(NewClicks { id, code: as_alias.unwrap_or_else(|| first.code.clone()), days, totals })
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use async_trait::async_trait;
-    use linklet_core::{Digest, event::ClickBatch, store::Result};
-    use parking_lot::Mutex;
-
-    use super::{
-        super::{
-            Visitor,
-            tests::{count, route},
-        },
-        *,
-    };
-
-    #[derive(Default)]
-    struct Sink(Mutex<Vec<u64>>);
-
-    #[async_trait]
-    impl ClickSink for Sink {
-        async fn add_clicks(
-            &self,
-            clicks: Vec<NewClicks>,
-            _: Round,
-            _: Option<Lifetime>,
-        ) -> Result<()> {
-            self.0.lock().extend(clicks.iter().map(|it| it.totals.bot_clicks));
-            Ok(())
-        }
-
-        async fn visitor_secret(&self, _: Day, proposal: Digest) -> Result<Digest> {
-            Ok(proposal)
-        }
-
-        async fn are_clicks_wanted(&self, _: Time) -> Result<bool> {
-            Ok(false)
-        }
-
-        async fn hand_in_clicks(&self, _: &ClickBatch) -> Result<()> {
-            panic!("no clicks are wanted")
-        }
-    }
-
-    #[tokio::test]
-    async fn a_hundred_thousand_links_a_second_are_added_up_for_longer_and_none_is_lost() {
-        let (pending, sink) = (Arc::new(Pending::new()), Arc::new(Sink::default()));
-        let routes: Vec<_> = (0..100_000).map(route).collect();
-        let (started, writer) =
-            (Instant::now(), Writer::start(pending.clone(), sink.clone(), 1000, None));
-        for _ in 0..5 {
-            routes.iter().for_each(|route| count(&pending, route, Visitor::Bot, 0));
-            let before = sink.0.lock().len();
-            linklet_testkit::eventually("a write", async || sink.0.lock().len() > before).await;
-        }
-        assert!(sink.0.lock().len() as u128 <= started.elapsed().as_millis());
-        writer.stop().await;
-        assert_eq!(sink.0.lock().iter().sum::<u64>(), 500_000);
+    async fn next_pack(&self) -> Option<Pack> {
+        self.backlog.lock().await.take().inspect(|pack| self.in_flight.store(pack.clicks, Relaxed))
     }
 }

@@ -47,8 +47,7 @@ pub struct Settings {
     pub not_found_url: Option<Target>,
     pub gone_url: Option<Target>,
 
-    /// How many links' clicks a redirector writes in a second. `None` when it counts none.
-    pub click_writes: Option<u32>,
+    pub counts_clicks: bool,
     /// How long clicks are kept in detail. `None` is for ever.
     pub stats_retention: Option<Lifetime>,
     pub country_header: Option<HeaderName>,
@@ -204,7 +203,6 @@ impl Settings {
         let scan_rate =
             source.take_unless("scan_limit", "off")?.unwrap_or(Some(Rate::per_minute(300)));
 
-        let click_writes = source.take_with("click_writes", number(1, 1_000_000))?.unwrap_or(1000);
         let alphabet = source.take("code_alphabet")?.unwrap_or(Alphabet::Base62);
         let style = |length: &str| CodeStyle::new(length.parse().unwrap_or(0), alphabet);
 
@@ -230,10 +228,7 @@ impl Settings {
             not_found_url: source.take_with("not_found_url", url_with_path)?,
             gone_url: source.take("gone_url")?,
 
-            click_writes: source
-                .take_with("clicks", switch)?
-                .unwrap_or(true)
-                .then_some(click_writes as u32),
+            counts_clicks: source.take_with("clicks", switch)?.unwrap_or(true),
             stats_retention: source
                 .take_unless("stats_retention", "forever")?
                 .unwrap_or("25mo".parse().ok()),

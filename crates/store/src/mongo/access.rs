@@ -22,7 +22,7 @@ use super::{
         timeouts::{READ_DEADLINE, WRITE_DEADLINE},
         values::{date, decode, encode, time},
     },
-    history::outbox::{self, Source},
+    history::pending::{self, Source},
     migrations::keys::unconverted_hash,
 };
 use crate::report::{damaged, damaged_record};
@@ -64,7 +64,7 @@ struct AllowanceDocument {
 #[async_trait]
 impl KeyStore for Mongo {
     async fn insert_key(&self, key: &Key, event: Option<Event>) -> Result<()> {
-        let pending_events = event.iter().map(outbox::item).collect();
+        let pending_events = event.iter().map(pending::item).collect();
         let document = encode(&KeyDocument { pending_events, ..KeyDocument::of(key) })?;
         let insert = insert_one(self.db.clone(), "keys", document);
         self.bulk_writes.run(WRITE_DEADLINE, insert).await?;
@@ -89,18 +89,18 @@ impl KeyStore for Mongo {
 
     async fn delete_key(&self, id: &KeyId, event: Option<Event>) -> Result<bool> {
         // It stays until its event is in the log.
-        let revoked = doc! { "revoked": true,  outbox::FIELD: outbox::with(event.as_ref()) };
+        let revoked = doc! { "revoked": true,  pending::FIELD: pending::with(event.as_ref()) };
         let existed = self
             .update_key(doc! { "_id": id.as_str() }, vec![doc! { "$set": revoked }].into())
             .await?;
-        self.outbox.written(Source::Keys, [id]);
+        self.outbox.written(Source::Keys, Some(id));
         Ok(existed)
     }
 
     /// `Key::changed`, as a pipeline. Reading and writing back would lose to a key in busy use.
     async fn change_key(&self, id: &KeyId, change: KeyChange, now: Time) -> Result<()> {
         let (mut filter, mut fields) = (doc! { "_id": id.as_str() }, Document::new());
-        fields.insert(outbox::FIELD, outbox::with(change.event.as_ref()));
+        fields.insert(pending::FIELD, pending::with(change.event.as_ref()));
         if let Some(name) = change.name {
             fields.insert("name", doc! { "$literal": name.as_ref().map(Title::as_str) });
         }

@@ -1,17 +1,21 @@
 //! Batches concurrent calls into one command, which costs MongoDB little more than a single call.
 //!
-//! A lone caller is sent at once. Only calls that overlap wait for each other.
+//! A lone caller is sent at once. Only calls that overlap wait for each other. A batch is cut when the
+//! store has room for it, so the busier the store, the larger the batches.
 
 use std::{sync::Arc, time::Duration};
 
 use futures_util::{FutureExt, future::BoxFuture};
 use linklet_core::store::Result;
+use parking_lot::Mutex;
 use tokio::{
     sync::{mpsc, oneshot},
-    time::{Instant, timeout_at},
+    task::JoinSet,
+    time::{Instant, timeout, timeout_at},
 };
 use tokio_util::task::TaskTracker;
 
+use super::window::Window;
 use crate::{
     bulkhead::{Bulkhead, busy},
     report::counted,
@@ -20,6 +24,7 @@ use crate::{
 pub(crate) struct Batcher<Item, Answer> {
     command: Arc<Command<Item, Answer>>,
     queue: mpsc::Sender<Call<Item, Answer>>,
+    window: Arc<Mutex<Window>>,
     timing: Timing,
 }
 
@@ -27,10 +32,12 @@ pub(crate) struct Batcher<Item, Answer> {
 pub(crate) struct Timing {
     /// For the metrics.
     pub(crate) kind: &'static str,
-    /// How long calls wait for the batch before theirs to finish, at most.
+    /// How long calls wait for the batch before theirs to finish, for each batch that is running.
     pub(crate) linger: Duration,
     /// Under concurrent load, how much longer a batch may wait to fill up.
     pub(crate) fill_time: Duration,
+    /// A call that has waited this long for its batch is refused, since its caller is about to give up.
+    pub(crate) max_wait: Duration,
     pub(crate) deadline: Duration,
 }
 
@@ -38,7 +45,21 @@ pub(crate) struct Timing {
 pub(crate) type Outcomes<Answer> = Result<Vec<Result<Answer>>>;
 type Command<Item, Answer> =
     dyn Fn(Vec<Item>) -> BoxFuture<'static, Outcomes<Answer>> + Send + Sync;
-type Call<Item, Answer> = (Item, oneshot::Sender<Result<Answer>>);
+
+struct Call<Item, Answer> {
+    item: Item,
+    reply: oneshot::Sender<Result<Answer>>,
+    made_at: Instant,
+}
+
+struct Dispatcher<Item, Answer> {
+    calls: mpsc::Receiver<Call<Item, Answer>>,
+    command: Arc<Command<Item, Answer>>,
+    bulkhead: Arc<Bulkhead>,
+    window: Arc<Mutex<Window>>,
+    running: JoinSet<()>,
+    timing: Timing,
+}
 
 /// This many of the largest links still fit in one reply.
 const MAX_SIZE: usize = 200;
@@ -59,8 +80,15 @@ impl<Item: Send + 'static, Answer: Send + 'static> Batcher<Item, Answer> {
         let command: Arc<Command<_, _>> = Arc::new(move |items| command(items).boxed());
         let (queue, calls) = mpsc::channel(MAX_WAITING);
         let bulkhead = Arc::new(Bulkhead::new(timing.kind, MAX_RUNNING, MAX_RUNNING, tasks));
-        tokio::spawn(dispatch(calls, command.clone(), bulkhead, timing));
-        Self { command, queue, timing }
+        let window = Arc::new(Mutex::new(Window::new(timing.deadline)));
+        let batcher = Self { command: command.clone(), queue, window: window.clone(), timing };
+        let running = JoinSet::new();
+        tokio::spawn(Dispatcher { calls, command, bulkhead, window, running, timing }.run());
+        batcher
+    }
+
+    pub(crate) fn is_overloaded(&self) -> bool {
+        self.window.lock().is_overloaded()
     }
 
     /// A batch waits for its slowest shard. So while a shard is out, each call goes alone through
@@ -79,51 +107,98 @@ impl<Item: Send + 'static, Answer: Send + 'static> Batcher<Item, Answer> {
 
     pub(crate) async fn run_in_batch(&self, item: Item) -> Result<Answer> {
         let (reply, answer) = oneshot::channel();
+        let call = Call { item, reply, made_at: Instant::now() };
         // A call that finds no room is dropped, and its reply with it.
-        let _ = self.queue.try_send((item, reply));
+        drop(
+            Some(call).filter(|_| !self.is_queue_too_long()).map(|call| self.queue.try_send(call)),
+        );
         answer.await.unwrap_or_else(|_| counted(self.timing.kind, Err(busy())))
+    }
+
+    /// Behind more than the next batch, an overloaded store would not come to a call in time.
+    fn is_queue_too_long(&self) -> bool {
+        let window = self.window.lock();
+        window.is_overloaded() && MAX_WAITING - self.queue.capacity() >= window.largest_batch() / 2
     }
 }
 
-/// Ends when the store is dropped.
-async fn dispatch<Item: Send + 'static, Answer: Send + 'static>(
-    mut calls: mpsc::Receiver<Call<Item, Answer>>,
-    command: Arc<Command<Item, Answer>>,
-    bulkhead: Arc<Bulkhead>,
-    timing: Timing,
-) {
-    let (mut batch, mut gap) = (Vec::new(), None);
-    while calls.recv_many(&mut batch, MAX_SIZE).await > 0 {
-        let full_at = Instant::now() + timing.fill_time;
+impl<Item: Send + 'static, Answer: Send + 'static> Dispatcher<Item, Answer> {
+    /// Ends when the store is dropped.
+    async fn run(mut self) {
+        let (mut batch, mut gap) = (Vec::new(), None);
+        while let Some(first) = self.calls.recv().await {
+            batch.push(first);
+            self.fill(&mut batch, gap).await;
+            self.wait_for_room(&mut batch).await;
+            let size = batch.len();
+            if size > 0 {
+                let answered = self.send(std::mem::take(&mut batch));
+                if self.calls.len() < MAX_SIZE {
+                    let _ = timeout(self.timing.linger * self.running.len() as u32, answered).await;
+                }
+            }
+            // Callers that were answered together come back together, and then nobody else comes.
+            gap = if self.calls.is_empty() {
+                (size > 1).then_some(BURST_GAP)
+            } else {
+                Some(STREAM_GAP)
+            };
+        }
+    }
+
+    /// It waits for up to `gap` for each further call.
+    async fn fill(&mut self, batch: &mut Vec<Call<Item, Answer>>, gap: Option<Duration>) {
+        let full_at = Instant::now() + self.timing.fill_time;
         while let Some(gap) = gap
             && batch.len() < FULL_ENOUGH
             && Instant::now() < full_at
         {
-            let (until, room) = (full_at.min(Instant::now() + gap), MAX_SIZE - batch.len());
-            if !matches!(timeout_at(until, calls.recv_many(&mut batch, room)).await, Ok(1..)) {
-                break;
-            }
+            let until = full_at.min(Instant::now() + gap);
+            let Ok(Some(call)) = timeout_at(until, self.calls.recv()).await else { break };
+            batch.push(call);
         }
-        batch.retain(|(_, reply)| !reply.is_closed());
-        if batch.is_empty() {
-            continue;
+    }
+
+    /// Meanwhile the batch takes in new calls, and loses those that have waited too long.
+    async fn wait_for_room(&mut self, batch: &mut Vec<Call<Item, Answer>>) {
+        let max_wait = self.timing.max_wait;
+        let is_wanted =
+            |call: &Call<_, _>| !call.reply.is_closed() && call.made_at.elapsed() < max_wait;
+        loop {
+            while self.running.try_join_next().is_some() {}
+            batch.retain(is_wanted);
+            let largest = self.window.lock().largest_batch().min(MAX_SIZE);
+            let waiting = std::iter::from_fn(|| self.calls.try_recv().ok()).filter(is_wanted);
+            batch.extend(waiting.take(largest.saturating_sub(batch.len())));
+            let has_room =
+                self.running.len() < MAX_RUNNING && self.window.lock().has_room_for(batch.len());
+            let Some(oldest) = batch.first().filter(|_| !has_room && !self.running.is_empty())
+            else {
+                return;
+            };
+            let _ = timeout_at(oldest.made_at + max_wait, self.running.join_next()).await;
         }
-        let (size, next) = (batch.len(), Instant::now() + timing.linger);
-        let (items, replies): (Vec<_>, Vec<_>) = batch.drain(..).unzip();
-        let (command, bulkhead) = (command(items), bulkhead.clone());
-        let answered = tokio::spawn(async move {
-            let outcomes = bulkhead.run(timing.deadline, command).await;
-            let outcomes =
-                outcomes.unwrap_or_else(|error| (0..size).map(|_| Err(error.clone())).collect());
+    }
+
+    /// What it gives ends when the batch is answered.
+    fn send(&mut self, batch: Vec<Call<Item, Answer>>) -> oneshot::Receiver<()> {
+        let (items, replies): (Vec<_>, Vec<_>) =
+            batch.into_iter().map(|it| (it.item, it.reply)).unzip();
+        let (bulkhead, window, deadline) =
+            (self.bulkhead.clone(), self.window.clone(), self.timing.deadline);
+        let (sent, command) = (window.lock().send(items.len()), (self.command)(items));
+        let (until_answered, answered) = oneshot::channel();
+        self.running.spawn(async move {
+            let outcomes = bulkhead.run(deadline, command).await;
+            window.lock().end(sent, outcomes.is_ok());
+            let outcomes = outcomes
+                .unwrap_or_else(|error| replies.iter().map(|_| Err(error.clone())).collect());
             for (reply, outcome) in replies.into_iter().zip(outcomes) {
                 let _ = reply.send(outcome);
             }
+            drop(until_answered);
         });
-        if size < MAX_SIZE {
-            let _ = timeout_at(next, answered).await;
-        }
-        // Callers that were answered together come back together, and then nobody else comes.
-        gap = if calls.is_empty() { (size > 1).then_some(BURST_GAP) } else { Some(STREAM_GAP) };
+        answered
     }
 }
 
@@ -133,12 +208,18 @@ mod tests {
     use tokio::time::sleep;
 
     use super::*;
+    use crate::mongo::links::lookups::TIMING;
 
     /// Makes `count` calls at once, each of which learns the size of the batch that it went in.
     async fn sizes(count: usize, shard_is_out: bool) -> Vec<Result<usize>> {
         let (tasks, wait) = (TaskTracker::new(), Duration::from_secs(60));
-        let timing =
-            Timing { kind: "test", linger: wait, fill_time: Duration::ZERO, deadline: wait };
+        let timing = Timing {
+            kind: "test",
+            linger: wait,
+            fill_time: Duration::ZERO,
+            max_wait: 100 * wait,
+            deadline: wait,
+        };
         let size = async |items: Vec<()>| Ok(vec![Ok(items.len()); items.len()]);
         let batcher = Batcher::start(timing, &tasks, size);
         let range = Bulkhead::new("test", count, count, &tasks);
@@ -159,7 +240,13 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_steady_stream_fills_batches_and_a_lone_caller_waits_for_nothing() {
         let (wait, command_time) = (Duration::from_millis(80), Duration::from_millis(8));
-        let timing = Timing { kind: "test", linger: wait, fill_time: wait, deadline: wait };
+        let timing = Timing {
+            kind: "test",
+            linger: wait,
+            fill_time: wait,
+            max_wait: 100 * wait,
+            deadline: wait,
+        };
         let batcher =
             Batcher::start(timing, &TaskTracker::new(), move |items: Vec<()>| async move {
                 sleep(command_time).await;
@@ -181,7 +268,13 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_few_callers_that_wait_for_their_answers_are_hardly_slowed() {
         let (wait, command_time) = (Duration::from_millis(80), Duration::from_millis(8));
-        let timing = Timing { kind: "test", linger: wait, fill_time: wait, deadline: wait };
+        let timing = Timing {
+            kind: "test",
+            linger: wait,
+            fill_time: wait,
+            max_wait: 100 * wait,
+            deadline: wait,
+        };
         let batcher =
             Batcher::start(timing, &TaskTracker::new(), move |items: Vec<()>| async move {
                 sleep(command_time).await;
@@ -195,6 +288,38 @@ mod tests {
         }))
         .await;
         assert!(started.elapsed() <= 10 * (command_time + BURST_GAP));
+    }
+
+    /// The store works on its batches one after another, also on those whose callers have given up.
+    #[tokio::test(start_paused = true)]
+    async fn under_ten_times_its_load_a_store_stays_busy_and_the_rest_is_refused_at_once() {
+        const PER_SECOND: u32 = 1000;
+        let store = Arc::new(tokio::sync::Mutex::new(()));
+        let batcher = Batcher::start(TIMING, &TaskTracker::new(), move |items: Vec<()>| {
+            let store = store.clone();
+            async move {
+                let _turn = store.lock().await;
+                sleep(Duration::from_secs(items.len() as u64) / PER_SECOND).await;
+                Ok(vec![Ok(()); items.len()])
+            }
+        });
+        let (batcher, mut calls) = (Arc::new(batcher), JoinSet::new());
+        for millisecond in 0..10_000 {
+            for batcher in std::iter::repeat_n(batcher.clone(), 10) {
+                let started = Instant::now();
+                calls.spawn(async move {
+                    (millisecond, batcher.run_in_batch(()).await.is_ok(), started.elapsed())
+                });
+            }
+            sleep(Duration::from_millis(1)).await;
+        }
+        let mut calls = calls.join_all().await;
+        calls.retain(|(millisecond, ..)| *millisecond >= 3000);
+        let (answered, refused): (Vec<_>, Vec<_>) = calls.into_iter().partition(|it| it.1);
+        assert!(answered.len() as u32 >= 7 * PER_SECOND * 9 / 10, "{}", answered.len());
+        assert!(answered.iter().all(|it| it.2 < TIMING.deadline));
+        let late = refused.iter().filter(|it| !it.2.is_zero()).count();
+        assert!(late < refused.len() / 100, "{late}");
     }
 
     #[tokio::test]

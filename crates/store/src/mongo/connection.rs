@@ -52,11 +52,12 @@ const INSERTS: Timing = Timing {
     kind: "write",
     linger: Duration::from_millis(50),
     fill_time: Duration::from_millis(100),
+    max_wait: WRITE_MAX_TIME,
     deadline: WRITE_DEADLINE,
 };
 
 /// More than all bulkheads together admit, so that no call waits for a connection that another holds.
-const POOL_SIZE: u32 = 1404 + MAX_OVERDUE as u32;
+const POOL_SIZE: u32 = 1432 + MAX_OVERDUE as u32;
 
 impl Mongo {
     pub(crate) async fn open(url: &str) -> Result<Self> {

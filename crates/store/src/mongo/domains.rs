@@ -18,7 +18,7 @@ use super::{
         timeouts::{READ_DEADLINE, WRITE_DEADLINE},
         values::decode,
     },
-    history::outbox::{self, Source},
+    history::pending::{self, Source},
 };
 use crate::report::damaged;
 
@@ -53,11 +53,11 @@ impl DomainStore for Mongo {
     ) -> Result<()> {
         let meta = self.db.collection::<Document>("meta");
         let filter = doc! { "_id": "format", "domainsVersion": (expected > 0).then_some(expected) };
-        let filter = outbox::if_there_is_room(filter);
+        let filter = pending::if_there_is_room(filter);
         let update = vec![doc! { "$set": {
             "domainsVersion": domains.version,
             "domains": { "$literal": domains.to_json() },
-            outbox::FIELD: outbox::with(event.as_ref()),
+            pending::FIELD: pending::with(event.as_ref()),
         } }];
         let write = async move { meta.update_one(filter, update).await.map_err(failure) };
         let written = self.bulk_writes.run(WRITE_DEADLINE, write).await?;

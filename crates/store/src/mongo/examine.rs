@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use super::{
     driver::commands::{Hello, run},
+    history::log,
     migrations::indexes::all_indexes,
 };
 
@@ -23,6 +24,7 @@ const SHORTENER: Rights = &[
     ("keys", "find insert update remove"),
     ("records", "find insert update remove"),
     ("events", "find insert remove createIndex"),
+    ("history", "find insert remove createIndex"),
     ("clicks", "find remove"),
     ("meta", "find insert update"),
 ];
@@ -57,15 +59,12 @@ pub(crate) async fn examine(db: Database) -> Result<Vec<Finding>> {
             Err(StoreError::Refused(_)) => continue,
             plan => plan?,
         };
-        // The log of events must stay on one shard.
-        if hello.is_from_mongos()
-            && collection != "events"
-            && !plan.to_string().contains("SHARDING_FILTER")
-        {
+        if hello.is_from_mongos() && !plan.to_string().contains("SHARDING_FILTER") {
             let name = format!("{}.{collection}", db.name());
+            let key = if collection == log::COLLECTION { "{_id: 1}" } else { r#"{_id: "hashed"}"# };
             sharding.push(Finding::Warning(format!(
                 "{collection} is not sharded, so one shard holds all of it. Run \
-                 db.{collection}.createIndex({{_id: \"hashed\"}}) and sh.shardCollection({name:?}, {{_id: \"hashed\"}})."
+                 db.{collection}.createIndex({key}) and sh.shardCollection({name:?}, {key})."
             )));
         }
         for index in indexes {

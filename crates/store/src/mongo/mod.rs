@@ -16,6 +16,7 @@ mod migrations;
 mod ranges;
 mod records;
 mod shards;
+mod window;
 
 use std::{sync::Arc, time::Duration};
 

@@ -3,8 +3,11 @@
 //! MongoDB gives each shard ranges of the hash of `_id`. There is a bulkhead for each thirty-second
 //! of that hash, so calls to a dead shard fill only the bulkheads of the ranges that it holds.
 
+use std::time::{Duration, Instant};
+
 use linklet_core::links::Code;
 use md5::{Digest, Md5};
+use parking_lot::Mutex;
 use tokio_util::task::TaskTracker;
 
 use crate::bulkhead::Bulkhead;
@@ -25,8 +28,27 @@ impl RangeBulkheads {
     }
 
     pub(crate) fn of_id(&self, id: &str) -> &Bulkhead {
-        &self.0[(hashed_key(id).cast_unsigned() >> (u64::BITS - RANGE_BITS)) as usize]
+        &self.0[range_of(id)]
     }
+}
+
+/// When a lookup in each range last had an answer.
+#[derive(Default)]
+pub(crate) struct Answers(Mutex<[Option<Instant>; 1 << RANGE_BITS]>);
+
+impl Answers {
+    pub(crate) fn note(&self, code: &Code) {
+        self.0.lock()[range_of(code.as_str())] = Some(Instant::now());
+    }
+
+    /// If so, a shard that seems to be out is only slow.
+    pub(crate) fn come_from_every_range(&self) -> bool {
+        self.0.lock().iter().all(|at| at.is_some_and(|at| at.elapsed() < Duration::from_secs(2)))
+    }
+}
+
+fn range_of(id: &str) -> usize {
+    (hashed_key(id).cast_unsigned() >> (u64::BITS - RANGE_BITS)) as usize
 }
 
 /// The value that a hashed index holds for a string: MD5 over a seed, a type and the BSON form.

@@ -14,7 +14,7 @@ use super::{
         query::Query,
         timeouts::{READ_DEADLINE, WRITE_DEADLINE},
     },
-    history::outbox::{self, Source},
+    history::pending::{self, Source},
 };
 
 #[async_trait]
@@ -45,12 +45,13 @@ impl RecordStore for Mongo {
         let needs_tidying = event.is_some() || json.is_none();
         // A record that should not be there matches no filter, so its upsert finds the id taken.
         let wanted = expected.map_or(doc! { "$exists": false }, |version| doc! { "$eq": version });
-        let filter = outbox::if_there_is_room(doc! { "_id": &id, "version": wanted });
+        let filter = pending::if_there_is_room(doc! { "_id": &id, "version": wanted });
         let mut update = doc! { "$set": { "version": version, "json": json } };
-        update
-            .extend(event.map(|event| {
-                ("$push".into(), doc! { outbox::FIELD: outbox::item(&event) }.into())
-            }));
+        update.extend(
+            event.map(|event| {
+                ("$push".into(), doc! { pending::FIELD: pending::item(&event) }.into())
+            }),
+        );
         let put = async move {
             records.update_one(filter, update).upsert(expected.is_none()).await.map_err(failure)
         };

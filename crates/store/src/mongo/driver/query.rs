@@ -54,8 +54,12 @@ impl Query {
     }
 
     /// Gives just that field, and `_id`.
-    pub(crate) fn only(mut self, field: &str) -> Self {
-        self.options.projection = Some(doc! { field: 1 });
+    pub(crate) fn only(self, field: &str) -> Self {
+        self.only_these(&[field])
+    }
+
+    pub(crate) fn only_these(mut self, fields: &[&str]) -> Self {
+        self.options.projection = Some(fields.iter().map(|&it| (it.into(), 1.into())).collect());
         self
     }
 

@@ -1,140 +1,160 @@
 //! Brings events from the documents that they were written with to the log.
 //!
-//! The two may be on different shards, so no write covers both. A change therefore adds its event to
-//! the document's own `pendingEvents`. Behind the caller's back, the writer then appends that to the
-//! log and takes it out of the document. A sweep does the same for any that a crash has left.
+//! The two may be on different shards, so no write covers both. Behind the caller's back, the writer
+//! appends its events to the log. A sweep does the same for any that a crash or an outage has left.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeSet, VecDeque},
     sync::{Arc, Weak},
     time::Duration,
 };
 
-use linklet_core::{Time, event::Event, store::Result};
-use mongodb::{
-    Database,
-    bson::{Bson, Document, RawDocumentBuf, doc},
-    options::WriteConcern,
+use linklet_core::{
+    Time,
+    links::Link,
+    store::{Result, StoreError},
 };
+use mongodb::{Database, bson::RawDocument};
 use parking_lot::Mutex;
 use tokio::time::sleep;
 use tokio_util::task::TaskTracker;
 
-use super::log::{append, event_in};
+use super::{
+    batch::Entry,
+    link_events::{STAMP, held},
+    log,
+    pending::{MAX_EVENTS, Source},
+    scan,
+};
 use crate::{
     bulkhead::Bulkhead,
-    mongo::driver::{failure::failure, query::Query, timeouts::READ_DEADLINE, values::date},
+    mongo::{
+        driver::timeouts::{READ_DEADLINE, WRITE_DEADLINE},
+        migrations::old_log::OldLog,
+    },
+    report::read_event,
 };
 
 pub(crate) struct Outbox {
-    db: Database,
-    bulkhead: Bulkhead,
+    pub(super) db: Database,
+    pub(super) bulkhead: Bulkhead,
+    old_log: Arc<OldLog>,
     tasks: TaskTracker,
     due: Mutex<Due>,
+    /// Every link's events from before this are in the log.
+    settled: Mutex<Time>,
+    /// Those from before this may have been removed from it, and must not come back.
+    pub(super) forgotten: Mutex<Time>,
 }
 
+/// What this process has written, oldest first.
 #[derive(Default)]
 struct Due {
-    /// The `_id` of each document that this process has given an event, oldest first.
+    of_links: VecDeque<Entry>,
+    bytes: usize,
+    /// By their `_id`.
     documents: Vec<(Source, String)>,
     is_being_moved: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Source {
-    Links,
-    Keys,
-    Records,
-    Meta,
-}
-
-pub(crate) const FIELD: &str = "pendingEvents";
-pub(crate) const INDEX: &str = "pending_events";
-/// So many pile up only while the log is out of reach. The document then takes no more changes.
-const MAX_PENDING: usize = 200;
+pub(super) const SWEEP_PAUSE: Duration = Duration::from_secs(5);
 /// What does not fit is left to the sweep.
-const MAX_DUE: usize = 100_000;
+const MAX_DUE_BYTES: usize = 32 << 20;
 const BATCH: usize = 1000;
-const MOVE_DEADLINE: Duration = Duration::from_secs(20);
-/// Each move costs some flushes of the journal, whatever its size.
+const APPEND_DEADLINE: Duration = Duration::from_secs(20);
+/// Each append costs some flushes of the journal, whatever its size.
 const LINGER: Duration = Duration::from_millis(200);
-const SWEEP_PAUSE: Duration = Duration::from_secs(5);
-
-impl Source {
-    const ALL: [Self; 4] = [Self::Links, Self::Keys, Self::Records, Self::Meta];
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::Links => "links",
-            Self::Keys => "keys",
-            Self::Records => "records",
-            Self::Meta => "meta",
-        }
-    }
-
-    /// What marks a document that is deleted, and stays only to hold its last events.
-    fn tombstone(self) -> Option<Document> {
-        match self {
-            Self::Keys => Some(doc! { "revoked": true }),
-            Self::Records => Some(doc! { "json": null }),
-            Self::Links | Self::Meta => None,
-        }
-    }
-}
-
-/// An event as an item of [`FIELD`].
-pub(crate) fn item(event: &Event) -> Document {
-    doc! { "id": &event.id, "at": date(Time::now()), "json": event.to_json() }
-}
-
-/// For a pipeline: the value of [`FIELD`] with `event` added.
-pub(crate) fn with(event: Option<&Event>) -> Bson {
-    let earlier = format!("${FIELD}");
-    let Some(event) = event else { return earlier.into() };
-    let earlier = doc! { "$cond": [{ "$isArray": [&earlier] }, earlier, []] };
-    doc! { "$concatArrays": [earlier, [{ "$literal": item(event) }]] }.into()
-}
-
-/// Adds to a write's filter that there is room for one more event.
-pub(crate) fn if_there_is_room(mut filter: Document) -> Document {
-    filter.insert(format!("{FIELD}.{}", MAX_PENDING - 1), doc! { "$exists": false });
-    filter
-}
-
-/// Each document's events come in their order.
-pub(crate) async fn pending(db: &Database, source: Source, ids: &[String]) -> Result<Vec<Event>> {
-    Ok(items(db, source, ids).await?.iter().filter_map(|it| event_in(it)).collect())
-}
-
-async fn items(db: &Database, source: Source, ids: &[String]) -> Result<Vec<RawDocumentBuf>> {
-    let found = Query::by_ids(db, source.name(), ids).only(FIELD).all().await?;
-    let mut lists: Vec<_> = found.iter().filter_map(|it| it.get_array(FIELD).ok()).collect();
-    // Times order the documents. Within one, no clock overrules the order of the writes.
-    lists.sort_by_key(|list| list.get_document(0).ok()?.get_datetime("at").ok());
-    Ok(lists
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(|it| Some(it.as_document()?.to_owned()))
-        .collect())
-}
+/// A link that holds more than this asks the log which of its events it may drop.
+const FEW_EVENTS: usize = 8;
+const FEW_BYTES: usize = 16 << 10;
 
 impl Outbox {
     pub(crate) fn new(db: &Database, tasks: &TaskTracker) -> Arc<Self> {
-        let bulkhead = Bulkhead::new("event", 4, 16, tasks);
-        Arc::new(Self { db: db.clone(), bulkhead, tasks: tasks.clone(), due: Mutex::default() })
+        Arc::new(Self {
+            db: db.clone(),
+            bulkhead: Bulkhead::new("event", 32, 1024, tasks),
+            old_log: OldLog::new(db),
+            tasks: tasks.clone(),
+            due: Mutex::default(),
+            settled: Mutex::new(Time::from_millis(0)),
+            forgotten: Mutex::new(Time::from_millis(0)),
+        })
     }
 
-    /// To be called once these documents have been given events, or have become tombstones.
-    pub(crate) fn written(
-        self: &Arc<Self>,
-        source: Source,
-        ids: impl IntoIterator<Item = impl ToString>,
-    ) {
+    /// Leaves out those that are in the log already, and gives how many were not.
+    pub(crate) async fn append(&self, entries: Vec<Entry>) -> Result<usize> {
+        if entries.is_empty() {
+            return Ok(0);
+        }
+        let (db, old_log) = (self.db.clone(), self.old_log.clone());
+        let append = async move {
+            match old_log.is_in_use().await? {
+                true => old_log.append(entries).await,
+                false => log::append(&db, entries).await,
+            }
+        };
+        self.bulkhead.run(APPEND_DEADLINE, append).await
+    }
+
+    /// For each link and its document, the events that its next write must keep.
+    pub(crate) async fn to_keep(
+        &self,
+        stored: &[(&RawDocument, &Link)],
+    ) -> Vec<Result<Vec<Entry>>> {
+        let settled = scan::stamp(*self.settled.lock());
+        let unsettled = |&(document, link): &(&RawDocument, _)| match document.get_timestamp(STAMP)
+        {
+            Ok(stamp) if stamp < settled => Vec::new(),
+            _ => self.entries_in(document, link),
+        };
+        let mut lists: Vec<Vec<_>> = stored.iter().map(unsettled).collect();
+        let are_many = |list: &&Vec<Entry>| {
+            list.len() >= FEW_EVENTS
+                || list.iter().map(|it| it.json.len()).sum::<usize>() > FEW_BYTES
+        };
+        let ids: Vec<_> = lists.iter().filter(are_many).flatten().map(|it| it.id.clone()).collect();
+        if !ids.is_empty() {
+            let db = self.db.clone();
+            let ask = async move { log::logged(&db, ids.iter()).await };
+            let logged = self.bulkhead.run(READ_DEADLINE, ask).await.unwrap_or_default();
+            lists.iter_mut().for_each(|list| list.retain(|it| !logged.contains(&it.id)));
+        }
+        let full = || StoreError::Unavailable("the link's events do not reach the history".into());
+        lists
+            .into_iter()
+            .map(|it| if it.len() < MAX_EVENTS { Ok(it) } else { Err(full()) })
+            .collect()
+    }
+
+    /// `link` is what `document` holds.
+    pub(super) fn entries_in(&self, document: &RawDocument, link: &Link) -> Vec<Entry> {
+        let forgotten = *self.forgotten.lock();
+        held(document, link).iter().filter(|it| it.at >= forgotten).map(Entry::of).collect()
+    }
+
+    /// To be called with all the events that links' documents hold after a write.
+    pub(crate) fn links_written(self: &Arc<Self>, entries: impl IntoIterator<Item = Vec<Entry>>) {
         let mut due = self.due.lock();
-        let room = MAX_DUE.saturating_sub(due.documents.len());
-        due.documents.extend(ids.into_iter().take(room).map(|id| (source, id.to_string())));
-        if !due.documents.is_empty() && !std::mem::replace(&mut due.is_being_moved, true) {
+        for of_link in entries {
+            if due.bytes < MAX_DUE_BYTES {
+                due.bytes += of_link.iter().map(|it| it.json.len()).sum::<usize>();
+                due.of_links.extend(of_link);
+            }
+        }
+        self.start_moving(&mut due);
+    }
+
+    /// To be called once this document has been given an event, or has become a tombstone.
+    pub(crate) fn written(self: &Arc<Self>, source: Source, id: Option<impl ToString>) {
+        let mut due = self.due.lock();
+        let has_room = due.documents.len() < BATCH;
+        due.documents.extend(id.filter(|_| has_room).map(|id| (source, id.to_string())));
+        self.start_moving(&mut due);
+    }
+
+    fn start_moving(self: &Arc<Self>, due: &mut Due) {
+        let is_empty = due.of_links.is_empty() && due.documents.is_empty();
+        if !is_empty && !std::mem::replace(&mut due.is_being_moved, true) {
             self.tasks.spawn(self.clone().move_due());
         }
     }
@@ -142,22 +162,24 @@ impl Outbox {
     /// What fails is found again by the sweep.
     async fn move_due(self: Arc<Self>) {
         loop {
-            if self.due.lock().documents.len() < BATCH {
+            if self.due.lock().of_links.len() < BATCH {
                 sleep(LINGER).await;
             }
-            let batch: Vec<_> = {
+            let (entries, documents) = {
                 let mut due = self.due.lock();
-                let count = due.documents.len().min(BATCH);
-                due.is_being_moved = count > 0;
-                due.documents.drain(..count).collect()
+                let count = due.of_links.len().min(2 * BATCH);
+                let entries: Vec<_> = due.of_links.drain(..count).collect();
+                due.bytes -= entries.iter().map(|it| it.json.len()).sum::<usize>();
+                due.is_being_moved = count > 0 || !due.documents.is_empty();
+                if !due.is_being_moved {
+                    return;
+                }
+                (entries, std::mem::take(&mut due.documents))
             };
-            if batch.is_empty() {
-                return;
-            }
+            let _ = self.append(entries).await;
             for source in Source::ALL {
-                let ids: BTreeSet<_> =
-                    batch.iter().filter(|it| it.0 == source).map(|it| it.1.clone()).collect();
-                let _ = self.move_events(source, ids.into_iter().collect()).await;
+                let ids = documents.iter().filter(|it| it.0 == source).map(|it| it.1.clone());
+                let _ = self.move_pending(source, Vec::from_iter(BTreeSet::from_iter(ids))).await;
             }
         }
     }
@@ -167,58 +189,37 @@ impl Outbox {
         loop {
             sleep(SWEEP_PAUSE).await;
             let Some(this) = this.upgrade() else { return };
+            let _ = this.bulkhead.run(APPEND_DEADLINE, this.old_log.clone().follow()).await;
             for source in Source::ALL {
-                // A process that is behind with its own events would only find those.
-                while this.due.lock().documents.len() < BATCH {
-                    let ids = this.left_behind(source).await.unwrap_or_default();
-                    let is_last = ids.len() < BATCH;
-                    if this.move_events(source, ids).await.is_err() || is_last {
-                        break;
-                    }
-                }
+                while this.sweep(source).await == Ok(true) {}
+            }
+            // A process that is behind with its own events would only find those.
+            if this.due.lock().of_links.len() < 10 * BATCH
+                && let Ok(settled) = scan::take_turn(&this).await
+            {
+                *this.settled.lock() = settled;
             }
         }
     }
 
-    async fn left_behind(&self, source: Source) -> Result<Vec<String>> {
-        let filter = doc! { format!("{FIELD}.at"): { "$lt": date(Time::now() - SWEEP_PAUSE) } };
-        let query = Query::new(&self.db, source.name(), filter).only("_id").limit(BATCH);
-        let query = if source == Source::Links { query.index(INDEX) } else { query };
-        let found = self.bulkhead.run(READ_DEADLINE, query.all()).await?;
-        Ok(found.iter().filter_map(|it| it.get_str("_id").ok()).map(String::from).collect())
+    /// Says whether there may be more.
+    async fn sweep(&self, source: Source) -> Result<bool> {
+        let find = source.holding(&self.db, Time::now() - SWEEP_PAUSE).limit(BATCH).all();
+        let found = self.bulkhead.run(READ_DEADLINE, find).await?;
+        let ids = found.iter().filter_map(|it| it.get_str("_id").ok()).map(String::from);
+        self.move_pending(source, ids.collect()).await.map(|()| found.len() == BATCH)
     }
 
-    async fn move_events(&self, source: Source, ids: Vec<String>) -> Result<()> {
+    async fn move_pending(&self, source: Source, ids: Vec<String>) -> Result<()> {
         if ids.is_empty() {
             return Ok(());
         }
-        let (db, collection) = (self.db.clone(), self.db.collection::<Document>(source.name()));
-        let work = async move {
-            let items = items(&db, source, &ids).await?;
-            append(db, items.iter().filter_map(|it| event_in(it)).collect()).await?;
-            let moved: Vec<_> = items.iter().flat_map(|item| item.get_str("id")).collect();
-            let all = doc! { "_id": { "$in": &ids } };
-            let mut emptied = all.clone();
-            emptied.insert(FIELD, doc! { "$not": { "$elemMatch": { "id": { "$nin": &moved } } } });
-            if let Some(mut tombstones) = source.tombstone() {
-                tombstones.extend(emptied.clone());
-                collection.delete_many(tombstones).await.map_err(failure)?;
-            }
-            // If a failover undoes these, the log refuses the events when they come again.
-            let update = async |filter, update: Document| {
-                collection
-                    .update_many(filter, update)
-                    .write_concern(WriteConcern::nodes(1))
-                    .await
-                    .map_err(failure)
-            };
-            if update(emptied, doc! { "$unset": { FIELD: 1 } }).await?.matched_count
-                < ids.len() as u64
-            {
-                update(all, doc! { "$pull": { FIELD: { "id": { "$in": &moved } } } }).await?;
-            }
-            Ok(())
-        };
-        self.bulkhead.run(MOVE_DEADLINE, work).await
+        let items = source.items(self.db.clone(), ids.clone());
+        let items = self.bulkhead.run(READ_DEADLINE, items).await?;
+        let events =
+            items.iter().filter_map(|it| read_event(it.get_str("json").unwrap_or_default()));
+        self.append(events.map(|it| Entry::of(&it)).collect()).await?;
+        let logged = items.iter().flat_map(|item| item.get_str("id")).map(String::from).collect();
+        self.bulkhead.run(2 * WRITE_DEADLINE, source.remove(self.db.clone(), ids, logged)).await
     }
 }

@@ -11,75 +11,50 @@ use linklet_core::{
 use mongodb::bson::{Document, RawDocumentBuf, doc};
 
 use super::{
-    click_batches,
-    log::{append, event_in, last_position},
-    outbox::{self, Source},
+    batch::{self, Entry},
+    click_batches, log, reads,
 };
 use crate::mongo::{
     connection::Mongo,
     driver::{
         failure::failure,
-        query::Query,
-        timeouts::{READ_DEADLINE, WRITE_DEADLINE},
-        values::{date, time},
+        timeouts::{READ_DEADLINE, REPORT_DEADLINE, WRITE_DEADLINE},
+        values::date,
     },
 };
 
-const FORGET_BATCH: usize = 1000;
+const FORGET_BATCH: usize = 200;
 
 #[async_trait]
 impl HistoryStore for Mongo {
     async fn events(&self, query: EventQuery) -> Result<Vec<Logged>> {
-        let EventQuery { owner, kinds, positions, newest_first, limit } = query;
-        let mut filter = doc! { "_id": { "$gte": positions.start, "$lt": positions.end }, "type": { "$in": kinds } };
-        let index = if owner.is_some() { "by_owner" } else { "_id_" };
-        filter.extend(owner.map(|owner| ("owners".into(), owner.as_str().into())));
-        let order = doc! { "_id": if newest_first { -1 } else { 1 } };
-        let found =
-            Query::new(&self.db, "events", filter).index(index).sort(order).limit(limit).all();
-        let logged = |document: &RawDocumentBuf| Logged {
-            position: document.get_i64("_id").unwrap_or_default(),
-            logged_at: document.get_datetime("loggedAt").map_or(Time::from_millis(0), time),
-            event: event_in(document),
-        };
-        Ok(self.queries.run(READ_DEADLINE, found).await?.iter().map(logged).collect())
+        self.queries.run(REPORT_DEADLINE, reads::events(self.db.clone(), query)).await
     }
 
     async fn events_of(&self, link: &Link, before: &str, limit: usize) -> Result<Vec<Event>> {
-        let (db, code, prefix) = (self.db.clone(), link.code.to_string(), link.event_id_prefix());
-        let filter = doc! { "id": { "$gt": &prefix, "$lt": before } };
-        // In this order, an event that moves meanwhile is found twice rather than not at all.
-        let read = async move {
-            let pending = outbox::pending(&db, Source::Links, &[code]).await?;
-            let logged = Query::new(&db, "events", filter).index("by_id").sort(doc! { "id": -1 });
-            Ok((pending, logged.limit(limit).all().await?))
-        };
-        let (mut events, logged) = self.queries.run(READ_DEADLINE, read).await?;
-        events.retain(|event| event.id.starts_with(&prefix) && *event.id < *before);
-        events.extend(logged.iter().filter_map(|it| event_in(it)));
-        events.sort_by(|a, b| b.id.cmp(&a.id));
-        events.dedup_by(|a, b| a.id == b.id);
-        events.truncate(limit);
-        Ok(events)
+        let read = reads::events_of(self.db.clone(), link.clone(), before.into(), limit);
+        self.queries.run(REPORT_DEADLINE, read).await
     }
 
     async fn last_position(&self) -> Result<i64> {
-        self.queries.run(READ_DEADLINE, last_position(self.db.clone())).await
+        let db = self.db.clone();
+        self.queries.run(READ_DEADLINE, async move { log::last_position(&db).await }).await
     }
 
     async fn append(&self, events: Vec<Event>) -> Result<usize> {
-        self.bulk_writes.run(WRITE_DEADLINE, append(self.db.clone(), events)).await
+        self.outbox.append(events.iter().map(Entry::of).collect()).await
     }
 
     async fn forget(&self, history: Time, clicks: Time) -> Result<bool> {
+        *self.outbox.forgotten.lock() = history;
         let db = self.db.clone();
         let forget = async move {
-            let ids = doc! { "$gt": Event::clicks_id_prefix(Time::from_millis(0)), "$lt": Event::clicks_id_prefix(clicks) };
-            let clicks =
-                Query::new(&db, "events", doc! { "id": ids }).index("by_id").sort(doc! { "id": 1 });
-            let mut due = clicks.limit(FORGET_BATCH).all().await?;
-            let oldest =
-                || Query::new(&db, "events", doc! {}).index("_id_").sort(doc! { "_id": 1 });
+            let [first, end] = [Time::from_millis(0), clicks].map(Event::clicks_id_prefix);
+            let filter = doc! { "ids": { "$elemMatch": { "$gt": first, "$lt": &end } } };
+            let of_clicks = log::query(&db, filter).index("by_id").only("ids").limit(FORGET_BATCH);
+            let mut due = of_clicks.all().await?;
+            due.retain(|it| batch::ids(it).all(|id| *id < *end));
+            let oldest = || log::query(&db, doc! {}).sort(doc! { "_id": 1 }).only("loggedAt");
             let is_old = |it: &RawDocumentBuf| {
                 it.get_datetime("loggedAt").is_ok_and(|at| at < date(history))
             };
@@ -87,10 +62,11 @@ impl HistoryStore for Mongo {
                 due.extend(oldest().limit(FORGET_BATCH).all().await?.into_iter().filter(is_old));
             }
             if !due.is_empty() {
-                let positions: Vec<_> = due.iter().flat_map(|it| it.get_i64("_id")).collect();
-                let filter =
-                    doc! { "_id": { "$in": positions, "$lt": last_position(db.clone()).await? } };
-                db.collection::<Document>("events").delete_many(filter).await.map_err(failure)?;
+                let firsts: Vec<_> = due.iter().flat_map(|it| it.get_i64("_id")).collect();
+                let last = log::last_position(&db).await?;
+                let filter = doc! { "_id": { "$in": firsts }, "last": { "$lt": last } };
+                let batches = db.collection::<Document>(log::COLLECTION);
+                batches.delete_many(filter).await.map_err(failure)?;
             }
             Ok(due.len() >= FORGET_BATCH)
         };

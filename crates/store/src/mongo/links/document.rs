@@ -8,13 +8,13 @@ use linklet_core::{
     links::{Code, Link, StoredPolicy},
     store::Result,
 };
-use mongodb::bson::{DateTime, Document, RawDocument};
+use mongodb::bson::{Bson, DateTime, Document, RawDocument, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     mongo::{
         driver::values::{date, decode, time},
-        history::outbox,
+        history::link_events,
     },
     report::{damaged, damaged_record},
 };
@@ -62,7 +62,9 @@ pub(crate) struct LinkDocument {
     #[serde(skip_serializing_if = "Option::is_none")]
     created_by: Option<Actor>,
     #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-    pending_events: Vec<Document>,
+    events: Vec<Bson>,
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    event_at: Option<Timestamp>,
 }
 
 /// The fields that a document may leave out, which an update must therefore clear.
@@ -82,6 +84,15 @@ pub(crate) const OPTIONAL_FIELDS: [&str; 14] = [
     "policy",
     "createdBy",
 ];
+
+/// A projection of what a route is made from, and of what else a document cannot be read without.
+pub(crate) fn route_fields() -> Document {
+    const REQUIRED: [&str; 7] =
+        ["id", "version", "target", "targetHash", "status", "createdAt", "changedAt"];
+    let is_needed = |name: &&str| !["title", "tags", "token", "createdBy"].contains(name);
+    let fields = REQUIRED.into_iter().chain(OPTIONAL_FIELDS).filter(is_needed);
+    fields.map(|name| (name.into(), 1.into())).collect()
+}
 
 impl LinkDocument {
     pub(crate) fn of(link: &Link) -> Self {
@@ -109,12 +120,14 @@ impl LinkDocument {
             requires: stored.requires,
             policy: stored.text,
             created_by: link.created_by.clone(),
-            pending_events: Vec::new(),
+            events: Vec::new(),
+            event_at: None,
         }
     }
 
     pub(crate) fn with_event((link, event): &(Link, Option<Event>)) -> Self {
-        Self { pending_events: event.iter().map(outbox::item).collect(), ..Self::of(link) }
+        let events = event.iter().map(|event| link_events::first_item(link, event)).collect();
+        Self { events, event_at: event.as_ref().map(|_| link_events::NOW), ..Self::of(link) }
     }
 
     fn into_link(self) -> Result<Link> {

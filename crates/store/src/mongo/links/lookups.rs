@@ -11,10 +11,10 @@ use std::{
     collections::HashMap,
     pin::pin,
     sync::{Arc, OnceLock, Weak},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
-use futures_util::{FutureExt, TryFutureExt, future::FusedFuture};
+use futures_util::{FutureExt, future::FusedFuture};
 use linklet_core::{
     links::{Code, Route},
     store::{Result, StoreError},
@@ -24,11 +24,13 @@ use mongodb::{
     bson::{Document, RawDocumentBuf, doc},
     options::{ReadPreference, SelectionCriteria},
 };
-use parking_lot::Mutex;
 use tokio::time::{sleep, timeout};
 use tokio_util::task::TaskTracker;
 
-use super::{document::read, members::Members};
+use super::{
+    document::{read, route_fields},
+    members::Members,
+};
 use crate::{
     bulkhead::Bulkhead,
     mongo::{
@@ -37,7 +39,7 @@ use crate::{
             commands::{FindReply, Hello, run},
             query::Query,
         },
-        ranges::RangeBulkheads,
+        ranges::{Answers, RangeBulkheads},
         shards::Shards,
     },
     report::route_of,
@@ -49,7 +51,8 @@ pub(crate) struct Lookups {
     on_primaries: Batcher<Code, Option<Route>>,
     ranges: RangeBulkheads,
     shards: Arc<Shards>,
-    slow_success: Arc<Mutex<Option<Instant>>>,
+    answers: Answers,
+    reader: Arc<Reader>,
 }
 
 struct Reader {
@@ -59,16 +62,15 @@ struct Reader {
 }
 
 const MAX_TIME: Duration = Duration::from_millis(1700);
-const TIMING: Timing = Timing {
+pub(crate) const TIMING: Timing = Timing {
     kind: "lookup",
     linger: Duration::from_millis(10),
     fill_time: Duration::ZERO,
+    max_wait: Duration::from_millis(700),
     deadline: Duration::from_millis(1800),
 };
 
 const RETRY_AFTER: Duration = Duration::from_millis(400);
-/// How long a slow success counts as a sign of overload.
-const OVERLOAD_TIME: Duration = Duration::from_secs(1);
 const MAX_RETRIES: usize = 3;
 const RETRY_MAX_TIME: Duration = Duration::from_millis(400);
 /// While retries are slow too, this linger allows 20 commands a second, and more only when full.
@@ -76,6 +78,7 @@ const RETRY_TIMING: Timing = Timing {
     kind: "retry",
     linger: Duration::from_millis(50),
     fill_time: Duration::ZERO,
+    max_wait: Duration::from_millis(500),
     deadline: Duration::from_millis(500),
 };
 
@@ -92,32 +95,24 @@ impl Lookups {
             Arc::new(Reader { db: db.clone(), members, is_behind_mongos: OnceLock::new() });
         let warming = Bulkhead::new("read", 4, 1, tasks);
         tokio::spawn(keep_secondaries_warm(Arc::downgrade(&reader), warming));
-        let (for_first, for_retries) = (reader.clone(), reader.clone());
-        let slow_success = Arc::<Mutex<_>>::default();
-        let noted = slow_success.clone();
+        let [for_first, for_retries, for_primaries] = [(); 3].map(|()| reader.clone());
         Self {
-            first: Batcher::start(TIMING, tasks, move |codes| {
-                let (started, noted) = (Instant::now(), noted.clone());
-                for_first.clone().find_first(codes).inspect_ok(move |_| {
-                    if started.elapsed() >= RETRY_AFTER {
-                        *noted.lock() = Some(Instant::now());
-                    }
-                })
-            }),
-            slow_success,
+            first: Batcher::start(TIMING, tasks, move |codes| for_first.clone().find_first(codes)),
             retries: Batcher::start(RETRY_TIMING, tasks, move |codes| {
                 for_retries.clone().find_again(codes)
             }),
             on_primaries: Batcher::start(TIMING, tasks, move |codes| {
-                reader.clone().find(codes, ReadPreference::Primary.into(), false)
+                for_primaries.clone().find(codes, ReadPreference::Primary.into(), false)
             }),
             ranges: RangeBulkheads::new(TIMING.kind, tasks),
             shards: shards.clone(),
+            answers: Answers::default(),
+            reader,
         }
     }
 
     pub(crate) async fn route(&self, code: &Code) -> Result<Option<Route>> {
-        let (range, shard_is_out) = (self.ranges.of(code), self.shards.one_is_out());
+        let (range, shard_is_out) = (self.ranges.of(code), self.shard_is_out());
         let mut first = pin!(self.first.run(code.clone(), shard_is_out, range));
         let mut retries = pin!(self.retry(code).fuse());
         let found = match timeout(RETRY_AFTER, &mut first).await {
@@ -127,6 +122,9 @@ impl Lookups {
                 Some(route) = &mut retries => return Ok(Some(route)),
             },
         };
+        if found.is_ok() {
+            self.answers.note(code);
+        }
         match found {
             // A secondary may have answered, and may not have a new link yet.
             Ok(None) => self.on_primaries.run(code.clone(), shard_is_out, range).await,
@@ -139,9 +137,28 @@ impl Lookups {
         }
     }
 
+    /// In one command, and on the members that a first attempt would ask.
+    pub(crate) fn many(
+        &self,
+        codes: &[Code],
+    ) -> impl Future<Output = Result<Vec<(Code, Route)>>> + use<> {
+        let (reader, codes) = (self.reader.clone(), codes.to_vec());
+        async move {
+            let found = reader.find_first(codes.clone()).await?.into_iter();
+            Ok(codes
+                .into_iter()
+                .zip(found)
+                .filter_map(|(code, it)| Some((code, it.ok()??)))
+                .collect())
+        }
+    }
+
+    fn shard_is_out(&self) -> bool {
+        self.shards.one_is_out() && !self.answers.come_from_every_range()
+    }
+
     fn is_overloaded(&self) -> bool {
-        self.slow_success.lock().is_some_and(|at| at.elapsed() < OVERLOAD_TIME)
-            && !self.shards.one_is_out()
+        self.first.is_overloaded() && !self.shard_is_out()
     }
 
     /// Only a find counts, since a retry also comes back empty when its shard did not answer.
@@ -164,6 +181,7 @@ impl Reader {
             let command = doc! {
                 "find": "links",
                 "filter": any_of(&codes),
+                "projection": route_fields(),
                 "batchSize": codes.len() as i64,
                 "singleBatch": true,
                 "readConcern": { "level": "majority" },
@@ -191,6 +209,7 @@ impl Reader {
     ) -> Outcomes<Option<Route>> {
         let query = Query::new(&self.db, "links", any_of(&codes)).with(|options| {
             options.selection_criteria = Some(members);
+            options.projection = Some(route_fields());
             options.max_time = Some(if is_retry { RETRY_MAX_TIME } else { MAX_TIME });
             options.allow_partial_results = is_retry.then_some(true);
         });

@@ -4,6 +4,6 @@ pub(crate) mod document;
 pub(crate) mod lookups;
 pub(crate) mod members;
 mod replacements;
-mod routes;
+pub(crate) mod routes;
 mod store;
 mod visit_counts;

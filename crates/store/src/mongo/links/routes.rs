@@ -13,11 +13,11 @@ use mongodb::{
     bson::{Document, RawDocumentBuf, doc},
 };
 
-use super::document::read;
+use super::document::{read, route_fields};
 use crate::mongo::{
     connection::Mongo,
     driver::{
-        commands::{FindReply, Hello, run},
+        commands::{ClusterTime, FindReply, Hello, run},
         timeouts::READ_DEADLINE,
         values::{date, time},
     },
@@ -31,16 +31,22 @@ impl Routes for Mongo {
         self.lookups.route(code).await
     }
 
+    async fn routes(&self, codes: &[Code]) -> Result<Vec<(Code, Route)>> {
+        self.queries.run(READ_DEADLINE, self.lookups.many(codes)).await
+    }
+
     /// A raw command, because the driver's cursor hides whether every shard answered. It goes to
     /// primaries, because a lagging secondary leaves changes out without saying so.
-    async fn changes(&self, after: &Position, limit: usize) -> Result<ChangedRoutes> {
+    async fn changes(&self, after: &Position, until: Time, limit: usize) -> Result<ChangedRoutes> {
         let (command, started) =
-            (changes_command(after, limit, self.shards.wait()), Instant::now());
+            (changes_command(after, until, limit, self.shards.wait()), Instant::now());
         let FindReply { cursor } =
             self.feed.run(READ_DEADLINE, poll(self.db.clone(), command)).await?;
         if cursor.partial_results_returned {
-            let (feed, probe) =
-                (self.feed.clone(), poll(self.db.clone(), changes_command(after, 1, LONG_WAIT)));
+            let (feed, probe) = (
+                self.feed.clone(),
+                poll(self.db.clone(), changes_command(after, until, 1, LONG_WAIT)),
+            );
             self.shards.clone().one_was_late(async move {
                 let FindReply { cursor } = feed.run(READ_DEADLINE, probe).await?;
                 Ok(!cursor.partial_results_returned)
@@ -61,17 +67,30 @@ impl Routes for Mongo {
         Ok(time(self.feed.run(READ_DEADLINE, Hello::of(self.db.clone())).await?.local_time))
     }
 
-    /// Reads with `afterClusterTime`, which each shard answers only once a majority holds all that
-    /// it has written up to that time.
     async fn committed_until(&self) -> Result<Time> {
-        let hello = self.feed.run(READ_DEADLINE, Hello::of(self.db.clone())).await?;
-        let now = time(hello.local_time);
-        let Some(cluster) = hello.cluster_time else { return Ok(now) };
-        let mut command = changes_command(&Position::start_of(now), 1, LONG_WAIT);
-        let committed = doc! { "level": "majority", "afterClusterTime": cluster.cluster_time };
-        command.extend(doc! { "readConcern": committed, "allowPartialResults": false });
-        self.feed.run(READ_DEADLINE, poll(self.db.clone(), command)).await.map(|_| now)
+        Ok(self.feed.run(READ_DEADLINE, commit_point(self.db.clone())).await?.by_clock)
     }
+}
+
+/// A moment before which every write to a link has reached its majority, in MongoDB's two kinds of time.
+pub(crate) struct CommitPoint {
+    by_clock: Time,
+    pub(crate) by_cluster: Time,
+}
+
+/// Reads with `afterClusterTime`, which each shard answers only once a majority holds all that it has
+/// written up to that time.
+pub(crate) async fn commit_point(db: Database) -> Result<CommitPoint> {
+    let hello = Hello::of(db.clone()).await?;
+    let now = time(hello.local_time);
+    let Some(ClusterTime { cluster_time }) = hello.cluster_time else {
+        return Ok(CommitPoint { by_clock: now, by_cluster: now });
+    };
+    let mut command = changes_command(&Position::start_of(now), Time::MAX, 1, LONG_WAIT);
+    let committed = doc! { "level": "majority", "afterClusterTime": cluster_time };
+    command.extend(doc! { "readConcern": committed, "allowPartialResults": false });
+    let by_cluster = Time::from_millis(i64::from(cluster_time.time) * 1000);
+    poll(db, command).await.map(|_| CommitPoint { by_clock: now, by_cluster })
 }
 
 /// For a moment a new store has its links' collection and not yet the index. That needs no operator.
@@ -83,12 +102,12 @@ async fn poll(db: Database, command: Document) -> Result<FindReply> {
     reply
 }
 
-fn changes_command(after: &Position, limit: usize, wait: Duration) -> Document {
+fn changes_command(after: &Position, until: Time, limit: usize, wait: Duration) -> Document {
     let (time, code) = (date(after.time), after.code.as_str());
     doc! {
         "find": "links",
         "filter": { "$or": [
-            { "changedAt": { "$gt": time } },
+            { "changedAt": { "$gt": time, "$lt": date(until) } },
             { "changedAt": time, "_id": { "$gt": code } },
         ] },
         "sort": { "changedAt": 1, "_id": 1 },
@@ -96,7 +115,7 @@ fn changes_command(after: &Position, limit: usize, wait: Duration) -> Document {
         "limit": limit as i64,
         "batchSize": limit as i64,
         "singleBatch": true,
-        "projection": { "title": 0, "tags": 0 },
+        "projection": route_fields(),
         "readConcern": { "level": "majority" },
         "allowPartialResults": true,
         "maxTimeMS": wait.as_millis() as i64,

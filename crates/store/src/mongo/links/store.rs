@@ -18,7 +18,7 @@ use crate::mongo::{
         timeouts::{READ_DEADLINE, WRITE_DEADLINE, WRITE_MAX_TIME, time_for},
         values::{date, encode, time},
     },
-    history::outbox::Source,
+    history::batch::Entry,
 };
 
 #[async_trait]
@@ -56,19 +56,15 @@ impl LinkStore for Mongo {
             }
         };
         let outcomes = insert.await.unwrap_or_else(|error| vec![Err(error); links.len()]);
-        self.announce(links.iter().map(|(link, event)| (link, event)), &outcomes);
+        let stored = links.iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_ok());
+        self.outbox
+            .links_written(stored.map(|((_, event), _)| event.iter().map(Entry::of).collect()));
         outcomes
     }
 
     async fn replace(&self, replacements: Vec<Replacement>) -> Vec<Result<()>> {
-        let outcomes = match &replacements[..] {
-            [one] => vec![self.replace_one(one).await],
-            many => {
-                self.replace_many(many).await.unwrap_or_else(|error| vec![Err(error); many.len()])
-            }
-        };
-        self.announce(replacements.iter().map(|it| (&it.link, &it.event)), &outcomes);
-        outcomes
+        let outcomes = self.replace_all(&replacements).await;
+        outcomes.unwrap_or_else(|error| vec![Err(error); replacements.len()])
     }
 
     async fn links_due(
@@ -130,17 +126,6 @@ impl LinkStore for Mongo {
 }
 
 impl Mongo {
-    /// Tells the outbox of the events that were written.
-    fn announce<'a>(
-        &self,
-        links: impl Iterator<Item = (&'a Link, &'a Option<Event>)>,
-        outcomes: &[Result<()>],
-    ) {
-        let written =
-            links.zip(outcomes).filter(|((_, event), outcome)| event.is_some() && outcome.is_ok());
-        self.outbox.written(Source::Links, written.map(|((link, _), _)| &link.code));
-    }
-
     /// Each is decoded apart, so that a damaged one spoils no other.
     async fn find_links(&self, query: Query) -> Result<Vec<Link>> {
         Ok(self.queries.run(READ_DEADLINE, query.all()).await?.iter().map(|it| read(it)).collect())

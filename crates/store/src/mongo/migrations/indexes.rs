@@ -9,15 +9,31 @@ use mongodb::{
     options::IndexOptions,
 };
 
-use crate::mongo::history::outbox;
+use crate::mongo::history::{link_events, log, pending};
 
 /// Every collection that has indexes, with all that the steps give it.
 pub(crate) fn all_indexes() -> [(&'static str, Vec<IndexModel>); 4] {
     let [mut links, mut stats, claims] = collections();
     links.1.extend(second_indexes().into_iter().chain([pending_events_index()]));
-    links.1.push(purge_index());
+    links.1.extend([purge_index(), event_stamp_index()]);
     stats.1.extend(third_indexes().into_iter().chain(stats_purge_indexes()));
-    [links, stats, claims, ("events", event_indexes())]
+    stats.1.push(clicked_by_owner_index());
+    [links, stats, claims, (log::COLLECTION, log_indexes())]
+}
+
+pub(crate) fn clicked_by_owner_index() -> IndexModel {
+    index("by_owner", doc! { "owner": 1, "lastDay": 1 }, Some("lastDay"))
+}
+
+pub(crate) fn event_stamp_index() -> IndexModel {
+    index("by_event", doc! { link_events::STAMP: 1 }, Some(link_events::STAMP))
+}
+
+pub(crate) fn log_indexes() -> Vec<IndexModel> {
+    vec![
+        index("by_id", doc! { "ids": 1 }, None),
+        index("by_owner", doc! { "owners": 1, "_id": 1 }, None),
+    ]
 }
 
 pub(crate) fn purge_index() -> IndexModel {
@@ -32,8 +48,8 @@ pub(crate) fn stats_purge_indexes() -> Vec<IndexModel> {
 }
 
 pub(crate) fn pending_events_index() -> IndexModel {
-    let at = format!("{}.at", outbox::FIELD);
-    index(outbox::INDEX, doc! { &at: 1 }, Some(&at))
+    let at = format!("{}.at", pending::FIELD);
+    index(pending::INDEX, doc! { &at: 1 }, Some(&at))
 }
 
 pub(crate) fn event_indexes() -> Vec<IndexModel> {

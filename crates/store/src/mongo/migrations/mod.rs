@@ -2,6 +2,7 @@
 
 pub(crate) mod indexes;
 pub(crate) mod keys;
+pub(crate) mod old_log;
 mod revocations;
 mod statistics;
 pub(crate) mod steps;

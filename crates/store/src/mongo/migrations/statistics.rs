@@ -10,7 +10,7 @@ use std::{
 };
 
 use linklet_core::{
-    stats::{Round, Summary},
+    stats::{Bucket, Summary},
     store::Result,
 };
 use mongodb::{
@@ -23,8 +23,8 @@ use crate::{
     mongo::{
         driver::{query::Query, values::decode},
         stats::{
-            document::increments,
-            writes::{Updated, bucket_id, update_each, writer},
+            document::{field, number},
+            writes::{IMPORTED, Updated, bucket_id, update_each},
         },
     },
     report::damaged,
@@ -66,8 +66,9 @@ async fn convert_some(db: &Database, codes: HashMap<&str, &str>) -> Result<()> {
         let mut days = BTreeMap::new();
         let lists = tally.into_totals(&mut days).lists;
         // So that the same import, run again, still adds nothing.
-        let was_imported = rounds.iter().any(|it| it.writer == Round::IMPORT.writer);
-        let mark = Document::from_iter(was_imported.then(|| (writer(Round::IMPORT), 0i64.into())));
+        let was_imported =
+            rounds.iter().any(|it| it.get("writer").is_some_and(|it| it.to_string() == "0"));
+        let mark = Document::from_iter(was_imported.then(|| (IMPORTED.into(), 0i64.into())));
         for (day, bucket) in &days {
             let mut fields = doc! { "link": id, "day": day.number(), "purgeAt": null };
             fields.extend(increments(bucket));
@@ -112,7 +113,16 @@ async fn apply(db: &Database, mut left: Vec<(String, Document)>) -> Result<Vec<S
     Ok(refused)
 }
 
-/// For `$inc`. A redirector that is cutting a document to size must then read it again.
+/// The counts as `counts.KEY`, for `$inc`.
+fn increments(bucket: &Bucket) -> Document {
+    let each = bucket
+        .counts
+        .iter()
+        .map(|(key, &clicks)| (format!("counts.{}", field(key)), number(clicks)));
+    each.chain((bucket.floor > 0).then(|| ("floor".into(), number(bucket.floor)))).collect()
+}
+
+/// For `$inc`. Whoever has read the document in order to write it must then read it again.
 fn spoil_cuts() -> Document {
     doc! { "cuts": 1 }
 }
@@ -120,7 +130,7 @@ fn spoil_cuts() -> Document {
 #[derive(Deserialize)]
 struct Old {
     tally: Summary,
-    rounds: Vec<Round>,
+    rounds: Vec<Document>,
 }
 
 fn is_old() -> Document {

@@ -6,17 +6,18 @@
 use linklet_core::store::{Format, Migration, Result, StoreError};
 use mongodb::{
     Database, IndexModel,
-    bson::{DateTime, Document, doc},
+    bson::{Bson, DateTime, Document, doc},
     error::ErrorKind,
 };
 use serde::Deserialize;
 
 use super::{
     indexes::{
-        collections, event_indexes, pending_events_index, purge_index, second_indexes,
-        stats_purge_indexes, third_indexes,
+        clicked_by_owner_index, collections, event_indexes, event_stamp_index, log_indexes,
+        pending_events_index, purge_index, second_indexes, stats_purge_indexes, third_indexes,
     },
     keys::convert_keys,
+    old_log::OldLog,
     revocations, statistics,
 };
 use crate::mongo::{
@@ -27,11 +28,12 @@ use crate::mongo::{
         query::Query,
         values::{decode, encode},
     },
+    history::log,
     identity,
 };
 
 /// Each with the rights that it needs, which a refusal names.
-const STEPS: [(Migration, &str); 6] = [
+const STEPS: [(Migration, &str); 7] = [
     (
         Migration { number: 1, summary: "shard and index the collections" },
         "createIndex and enableSharding on links, stats and claims",
@@ -70,6 +72,13 @@ const STEPS: [(Migration, &str); 6] = [
             summary: "give the store an identity, keep counts for as long as their links, and note what was revoked; this reads every link, all statistics and the history once",
         },
         "createIndex and dropIndex on links and stats, find on events, and insert and update on records and meta",
+    ),
+    (
+        Migration {
+            number: 7,
+            summary: "copy the history into a log that can be sharded, and index links by their last event and clicked links by owner; this reads every link, all statistics and the history once",
+        },
+        "find, insert, createIndex and enableSharding on history, createIndex on links and stats, and update on meta",
     ),
 ];
 
@@ -111,13 +120,20 @@ pub(crate) async fn apply(db: Database, migration: Migration) -> Result<()> {
                 convert_keys(&db).await?;
                 statistics::convert(&db).await?;
             }
-            _ => {
+            6 => {
                 drop_expiry(&db, "links").await?;
                 drop_expiry(&db, "stats").await?;
                 add_indexes(&db, "links", vec![purge_index()]).await?;
                 add_indexes(&db, "stats", stats_purge_indexes()).await?;
                 revocations::note(&db).await?;
                 identity::draw(&db).await?;
+            }
+            _ => {
+                shard(&db, log::COLLECTION, 1.into()).await?;
+                add_indexes(&db, log::COLLECTION, log_indexes()).await?;
+                add_indexes(&db, "links", vec![event_stamp_index()]).await?;
+                add_indexes(&db, "stats", vec![clicked_by_owner_index()]).await?;
+                OldLog::new(&db).convert().await?;
             }
         }
         insert_one(db.clone(), "meta", encode(&record(migration))?).await
@@ -151,18 +167,22 @@ async fn raise_format(db: &Database) -> Result<()> {
 }
 
 async fn make_collections(db: &Database) -> Result<()> {
-    let admin = db.client().database("admin");
-    let behind_mongos = Hello::of(admin.clone()).await?.is_from_mongos();
     for (collection, indexes) in collections() {
-        if behind_mongos {
-            let name = format!("{}.{collection}", db.name());
-            let shard = doc! { "shardCollection": name, "key": { "_id": "hashed" } };
-            admin.run_command(shard).await.map_err(failure)?;
+        shard(db, collection, "hashed".into()).await?;
+        if !indexes.is_empty() {
+            add_indexes(db, collection, indexes).await?;
         }
-        if indexes.is_empty() {
-            continue;
-        }
-        add_indexes(db, collection, indexes).await?;
+    }
+    Ok(())
+}
+
+/// On its `_id`, if this is a sharded cluster.
+async fn shard(db: &Database, collection: &str, how: Bson) -> Result<()> {
+    let admin = db.client().database("admin");
+    if Hello::of(admin.clone()).await?.is_from_mongos() {
+        let name = format!("{}.{collection}", db.name());
+        let shard = doc! { "shardCollection": name, "key": { "_id": how } };
+        admin.run_command(shard).await.map_err(failure)?;
     }
     Ok(())
 }

@@ -1,36 +1,29 @@
-//! A bucket as fields of a document, which an update adds to without reading them.
+//! A bucket as fields of a document.
 //!
 //! A day's bucket is a document of its own in `stats`. The lists for all time are the same fields in
 //! the document of the link's totals.
 
 use compact_str::CompactString;
 use linklet_core::stats::{Bucket, Mark, Totals};
-use mongodb::bson::{Bson, Document, RawBsonRef, RawDocument, doc};
+use mongodb::bson::{Binary, Bson, Document, RawBsonRef, RawDocument, doc, spec::BinarySubtype};
 
-/// The counts as `counts.KEY`, for `$inc`.
-pub(crate) fn increments(bucket: &Bucket) -> Document {
-    let each = bucket
-        .counts
-        .iter()
-        .map(|(key, &clicks)| (format!("counts.{}", field(key)), number(clicks)));
-    each.chain((bucket.floor > 0).then(|| ("floor".into(), number(bucket.floor)))).collect()
-}
-
-/// The visitors for `$bit`. Each mark is a bit, in one of 1,024 numbers.
-pub(crate) fn visitor_bits(bucket: &Bucket) -> Document {
+/// For `$set`. Each visitor's mark is a bit, in one of 1,024 numbers.
+pub(crate) fn bucket_fields(bucket: &Bucket) -> Document {
     let words = bucket.visitors.chunk_by(|a, b| a.0 / 64 == b.0 / 64).map(|marks| {
         let bits = marks.iter().fold(0i64, |bits, mark| bits | 1 << (mark.0 % 64));
-        (
-            format!("visitors.{}", marks[0].0 / 64),
-            Bson::from(Document::from_iter([("or".into(), bits.into())])),
-        )
+        ((marks[0].0 / 64).to_string(), Bson::from(bits))
     });
-    words.collect()
+    let mut fields = doc! { "counts": by_field(&bucket.counts) };
+    if !bucket.visitors.is_empty() {
+        fields.insert("visitors", words.collect::<Document>());
+    }
+    if bucket.floor > 0 {
+        fields.extend(doc! { "floor": number(bucket.floor), "missed": by_field(&bucket.missed) });
+    }
+    fields
 }
 
-pub(crate) fn by_field<'a>(
-    counts: impl IntoIterator<Item = (&'a CompactString, &'a u64)>,
-) -> Document {
+fn by_field<'a>(counts: impl IntoIterator<Item = (&'a CompactString, &'a u64)>) -> Document {
     counts.into_iter().map(|(key, &clicks)| (field(key), number(clicks))).collect()
 }
 
@@ -76,13 +69,27 @@ pub(crate) fn read_totals(raw: &RawDocument) -> Option<Totals> {
     })
 }
 
+/// Zero if it is not there.
+pub(crate) fn count_at(raw: &RawDocument, field: &str) -> u64 {
+    raw.get(field).ok().flatten().and_then(count_in).unwrap_or(0)
+}
+
+/// Empty if it is not there.
+pub(crate) fn bytes_at<'a>(raw: &'a RawDocument, field: &str) -> &'a [u8] {
+    raw.get_binary(field).map_or(&[], |it| it.bytes)
+}
+
+pub(crate) fn binary(bytes: Vec<u8>) -> Binary {
+    Binary { subtype: BinarySubtype::Generic, bytes }
+}
+
 /// What a document of totals starts with. A shortener of format 2, which may run beside this one,
 /// takes it for damaged without these.
 pub(crate) fn new_totals() -> Document {
     doc! { "linkVersion": 0i64, "revision": 1i64, "rounds": [] }
 }
 
-pub(crate) fn count_in(value: RawBsonRef) -> Option<u64> {
+fn count_in(value: RawBsonRef) -> Option<u64> {
     value.as_i32().map(i64::from).or(value.as_i64())?.try_into().ok()
 }
 
@@ -92,10 +99,10 @@ pub(crate) fn number(count: u64) -> Bson {
 }
 
 /// A dot would part the field's name into a path. No key holds a comma.
-fn field(key: &str) -> String {
+pub(crate) fn field(key: &str) -> String {
     key.replace('.', ",")
 }
 
 fn key(field: &str) -> CompactString {
-    field.chars().map(|c| if c == ',' { '.' } else { c }).collect()
+    if field.contains(',') { field.replace(',', ".").into() } else { field.into() }
 }

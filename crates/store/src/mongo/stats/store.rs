@@ -1,14 +1,20 @@
-//! Adds clicks to a link's totals and buckets, and reads them back.
+//! Keeps packs of clicks, adds clicks to a link's totals and days, and reads them back.
 
-use std::{collections::HashMap, ops::RangeInclusive, time::Duration};
+use std::{
+    collections::HashMap,
+    fmt::Display,
+    ops::{Range, RangeInclusive},
+};
 
 use async_trait::async_trait;
 use linklet_core::{
-    Digest, Lifetime, Time,
+    Digest, Lifetime, OwnerHash, Time,
     event::ClickBatch,
-    links::{Link, LinkId},
-    stats::{ClickSink, Day, NewClicks, Round, StatsStore, StoredBucket, Totals},
-    store::Result,
+    links::{Code, LinkId},
+    stats::{
+        ClickSink, Day, FoldMark, NewClicks, Quarters, StatsStore, Stored, StoredBucket, Totals,
+    },
+    store::{Result, StoreError},
 };
 use mongodb::{
     bson::{Document, RawDocument, RawDocumentBuf, doc},
@@ -16,7 +22,7 @@ use mongodb::{
 };
 
 use super::{
-    document::{read_bucket, read_totals},
+    document::{binary, bytes_at, count_at, read_bucket, read_totals},
     writes,
 };
 use crate::{
@@ -24,37 +30,48 @@ use crate::{
         connection::Mongo,
         driver::{
             failure::failure,
+            inserts::insert_each,
             query::{Query, find_and_update},
-            timeouts::{READ_DEADLINE, REPORT_DEADLINE, REPORT_MAX_TIME, WRITE_DEADLINE},
-            values::date,
+            timeouts::{
+                READ_DEADLINE, REPORT_DEADLINE, REPORT_MAX_TIME, WRITE_DEADLINE, WRITE_MAX_TIME,
+            },
+            values::{date, encode},
         },
         history::click_batches,
-        links::document::read,
     },
     report::{damaged, damaged_record},
 };
 
-/// This many of the largest updates still fit in one command.
 const UPDATES_PER_COMMAND: usize = 100;
-const LINKS_PER_QUERY: usize = 10_000;
-/// For reading up to 100,000 links.
-const LONG_REPORT_DEADLINE: Duration = Duration::from_secs(60);
+/// What a pack's `_id` has before its name.
+const PACK: &str = "pack:";
+const BUCKET_FIELDS: [&str; 7] = ["link", "day", "counts", "visitors", "floor", "missed", "folded"];
 
 #[async_trait]
 impl ClickSink for Mongo {
-    async fn add_clicks(
-        &self,
-        clicks: Vec<NewClicks>,
-        round: Round,
-        keep: Option<Lifetime>,
-    ) -> Result<()> {
-        let updates: Vec<_> =
-            clicks.iter().flat_map(|it| writes::updates(it, round, keep)).collect();
-        for updates in updates.chunks(UPDATES_PER_COMMAND) {
-            let apply = writes::apply(self.db.clone(), updates.to_vec(), round);
-            self.clicks.run(WRITE_DEADLINE, apply).await?;
-        }
-        Ok(())
+    async fn add_packs(&self, packs: Vec<(String, Vec<u8>)>) -> Result<()> {
+        let document =
+            |(name, bytes)| encode(&doc! { "_id": pack_id(name), "pack": binary(bytes) });
+        let documents = packs.into_iter().map(document).collect::<Result<_>>()?;
+        let insert = insert_each(self.db.collection("stats"), documents, WRITE_MAX_TIME);
+        let outcomes = self.clicks.run(WRITE_DEADLINE, insert).await?;
+        outcomes.into_iter().filter(|it| *it != Err(StoreError::Conflict)).collect()
+    }
+
+    async fn pack_names(&self, names: Range<String>, limit: usize) -> Result<Vec<String>> {
+        let range = doc! { "_id": { "$gte": pack_id(names.start), "$lt": pack_id(names.end) } };
+        let find = Query::new(&self.db, "stats", range).sort(doc! { "_id": 1 }).only("_id");
+        let found = self.queries.run(READ_DEADLINE, find.limit(limit).all()).await?;
+        Ok(found.iter().filter_map(|it| pack_name(it)).collect())
+    }
+
+    async fn packs(&self, names: &[String]) -> Result<HashMap<String, Vec<u8>>> {
+        let find = Query::by_ids(&self.db, "stats", names.iter().map(pack_id));
+        let found = self.queries.run(REPORT_DEADLINE, find.max_time(REPORT_MAX_TIME).all()).await?;
+        Ok(found
+            .iter()
+            .filter_map(|it| Some((pack_name(it)?, bytes_at(it, "pack").into())))
+            .collect())
     }
 
     async fn visitor_secret(&self, day: Day, proposal: Digest) -> Result<Digest> {
@@ -80,11 +97,26 @@ impl ClickSink for Mongo {
 
 #[async_trait]
 impl StatsStore for Mongo {
-    async fn totals(&self, ids: &[LinkId]) -> Result<HashMap<LinkId, Option<Totals>>> {
+    async fn remove_packs(&self, names: &[String]) -> Result<()> {
+        let ids: Vec<_> = names.iter().map(pack_id).collect();
+        self.remove_matching("stats", doc! { "_id": { "$in": ids } }, names.len()).await
+    }
+
+    async fn add_clicks(&self, clicks: Vec<NewClicks>, keep: Option<Lifetime>) -> Result<()> {
+        let mut left = clicks.into_iter().flat_map(writes::additions).peekable();
+        while left.peek().is_some() {
+            let some = left.by_ref().take(UPDATES_PER_COMMAND).collect();
+            let apply = writes::apply(self.db.clone(), some, keep);
+            self.clicks.run(READ_DEADLINE + WRITE_DEADLINE, apply).await?;
+        }
+        Ok(())
+    }
+
+    async fn totals(&self, ids: &[LinkId]) -> Result<HashMap<LinkId, Option<Stored<Totals>>>> {
         let found =
             self.queries.run(READ_DEADLINE, Query::by_ids(&self.db, "stats", ids).all()).await?;
         let read = |raw: &RawDocumentBuf| {
-            Some((raw.get_str("_id").ok()?.parse().ok()?, reported(raw, read_totals(raw))))
+            Some((raw.get_str("_id").ok()?.parse().ok()?, stored(raw, read_totals(raw))))
         };
         Ok(found.iter().filter_map(read).collect())
     }
@@ -95,9 +127,10 @@ impl StatsStore for Mongo {
         days: RangeInclusive<Day>,
     ) -> Result<Vec<StoredBucket>> {
         let find = Query::new(&self.db, "stats", in_range(ids, &days)).max_time(REPORT_MAX_TIME);
+        let find = find.only_these(&BUCKET_FIELDS);
         let read = |raw: &RawDocumentBuf| {
             let (id, day) = (raw.get_str("link").ok()?.parse().ok()?, raw.get_i32("day").ok()?);
-            Some((id, Day::from_number(day), reported(raw, read_bucket(raw))))
+            Some((id, Day::from_number(day), stored(raw, read_bucket(raw))))
         };
         Ok(self.reports.run(REPORT_DEADLINE, find.all()).await?.iter().filter_map(read).collect())
     }
@@ -110,25 +143,33 @@ impl StatsStore for Mongo {
         self.reports.run(REPORT_DEADLINE, count).await
     }
 
-    async fn links_clicked_since(&self, day: Day, limit: usize) -> Result<Option<Vec<Link>>> {
-        let db = self.db.clone();
-        let find = async move {
-            let clicked = Query::new(&db, "stats", doc! { "lastDay": { "$gte": day.number() } });
-            let clicked =
-                clicked.only("code").limit(limit + 1).max_time(REPORT_MAX_TIME).all().await?;
-            if clicked.len() > limit {
-                return Ok(None);
-            }
-            let mut links = Vec::new();
-            for some in clicked.chunks(LINKS_PER_QUERY) {
-                let query =
-                    Query::by_ids(&db, "links", some.iter().flat_map(|it| it.get_str("code")));
-                links
-                    .extend(query.max_time(REPORT_MAX_TIME).all().await?.iter().map(|it| read(it)));
-            }
-            Ok(Some(links))
+    async fn quarters(&self, ids: &[LinkId], day: Day) -> Result<HashMap<LinkId, Quarters>> {
+        let find = Query::new(&self.db, "stats", in_range(ids, &(day..=day)));
+        let find = find.only_these(&["link", "quarters"]).max_time(REPORT_MAX_TIME);
+        let read = |raw: &RawDocumentBuf| {
+            let mut quarters = Quarters::default();
+            quarters.add_packed(bytes_at(raw, "quarters"));
+            Some((raw.get_str("link").ok()?.parse().ok()?, quarters))
         };
-        self.reports.run(LONG_REPORT_DEADLINE, find).await
+        Ok(self.reports.run(REPORT_DEADLINE, find.all()).await?.iter().filter_map(read).collect())
+    }
+
+    async fn clicked_since(
+        &self,
+        owners: Option<&[OwnerHash]>,
+        day: Day,
+        limit: usize,
+    ) -> Result<Vec<Code>> {
+        let (mut filter, mut index) = (doc! { "lastDay": { "$gte": day.number() } }, "by_last_day");
+        if let Some(owners) = owners {
+            // Totals that format 2 wrote name no owner.
+            let owners = owners.iter().map(|it| Some(i64::from(it.0))).chain([None]);
+            filter.insert("owner", doc! { "$in": owners.collect::<Vec<_>>() });
+            index = "by_owner";
+        }
+        let find = Query::new(&self.db, "stats", filter).index(index).only("code").limit(limit);
+        let found = self.reports.run(REPORT_DEADLINE, find.max_time(REPORT_MAX_TIME).all()).await?;
+        Ok(found.iter().flat_map(|it| it.get_str("code")).map(Code::from_stored).collect())
     }
 
     async fn remove_counts(&self, ids: &[LinkId]) -> Result<()> {
@@ -158,7 +199,15 @@ fn in_range(ids: &[LinkId], days: &RangeInclusive<Day>) -> Document {
     }
 }
 
-fn reported<T>(raw: &RawDocument, read: Option<T>) -> Option<T> {
+fn pack_id(name: impl Display) -> String {
+    format!("{PACK}{name}")
+}
+
+fn pack_name(raw: &RawDocument) -> Option<String> {
+    raw.get_str("_id").ok()?.strip_prefix(PACK).map(String::from)
+}
+
+fn stored<T>(raw: &RawDocument, read: Option<T>) -> Option<Stored<T>> {
     if read.is_none() {
         damaged_record(
             "stats",
@@ -166,5 +215,5 @@ fn reported<T>(raw: &RawDocument, read: Option<T>) -> Option<T> {
             "its counts are not numbers",
         );
     }
-    read
+    Some(Stored { value: read?, folded: FoldMark(count_at(raw, "folded")) })
 }

@@ -1,15 +1,12 @@
-//! Adds clicks to documents without reading them, so that any number of redirectors can write to one link.
+//! Adds clicks to a link's documents. Each is read, added to, and written back unless it has changed.
 //!
-//! A document notes each writer's last round, and an update matches only if its round is later. It
-//! also counts the names that were written to it, and an update matches only while those are few. An
-//! upsert that does not match is a duplicate key. Only then is the document read: either the round is
-//! there already, or the document is cut to size and the update is sent again.
+//! The same write notes where the clicks came from, so a repeat finds that and adds nothing.
 
-use std::{cmp::Reverse, collections::HashMap};
+use std::{collections::HashMap, sync::Arc};
 
 use linklet_core::{
     Lifetime,
-    stats::{Bucket, Day, Entry, List, NewClicks, Round, Totals},
+    stats::{Bucket, Day, NewClicks, Source, Totals},
     store::{Result, StoreError},
 };
 use mongodb::{
@@ -18,20 +15,18 @@ use mongodb::{
 };
 
 use super::document::{
-    by_field, count_in, increments, new_totals, number, read_bucket, visitor_bits,
+    binary, bucket_fields, bytes_at, count_at, new_totals, number, read_bucket, read_totals,
 };
 use crate::{
-    mongo::driver::{
-        commands::run_updates, failure::failure, query::Query, timeouts::WRITE_MAX_TIME,
-        values::date,
-    },
-    report::damaged_record,
+    mongo::driver::{commands::run_updates, query::Query, timeouts::WRITE_MAX_TIME, values::date},
+    report::{damaged, damaged_record},
 };
 
-#[derive(Clone)]
-pub(crate) struct Update {
+/// What one document gets: a link's totals, or one of its days.
+pub(crate) struct Addition {
     id: String,
-    change: Document,
+    clicks: Arc<NewClicks>,
+    day: Option<Day>,
 }
 
 #[derive(PartialEq)]
@@ -42,102 +37,122 @@ pub(crate) enum Updated {
     Damaged,
 }
 
-/// After this many writes and referrers, a document is cut before it takes more.
-const MAX_WRITTEN: i32 = 5000;
-/// The writers whose last rounds a cut keeps. A round's number is its time.
-const MAX_WRITERS: usize = 256;
+/// The field that notes an import.
+pub(crate) const IMPORTED: &str = "writers.0";
 const MAX_TRIES: usize = 8;
+/// With one more of the largest days, a command is still below the 16 MB that it may have.
+const COMMAND_BYTES: usize = 4 << 20;
 
-/// One for the link's totals, and one for each day.
-pub(crate) fn updates(clicks: &NewClicks, round: Round, keep: Option<Lifetime>) -> Vec<Update> {
-    let (id, Totals { clicks: people, bot_clicks, lists }) =
-        (clicks.id.to_string(), &clicks.totals);
-    let mut sums = doc! { "tally.clicks": *people as i64, "tally.botClicks": *bot_clicks as i64 };
-    sums.extend(additions(lists));
-    let totals = doc! {
-        "$inc": sums,
-        "$set": { "code": clicks.code.as_str(), writer(round): i64::from(round.number) },
-        "$max": { "lastDay": clicks.last_day().number() },
-        "$setOnInsert": new_totals(),
+pub(crate) fn additions(clicks: NewClicks) -> Vec<Addition> {
+    let (id, clicks) = (clicks.id.to_string(), Arc::new(clicks));
+    let addition = |day: Option<Day>| Addition {
+        id: day.map_or(id.clone(), |day| bucket_id(&id, day)),
+        clicks: clicks.clone(),
+        day,
     };
-    let days = clicks.days.iter().map(|(day, bucket)| {
-        let (mut always, mut if_new) = (
-            doc! { writer(round): i64::from(round.number) },
-            doc! { "link": &id, "day": day.number() },
-        );
-        let has_no_end = bucket.without_detail() != (0, 0);
-        let fields = if has_no_end { &mut always } else { &mut if_new };
-        fields.insert("purgeAt", bucket.purge_time(*day, keep).map(date));
-        let mut change = doc! { "$inc": additions(bucket), "$set": always, "$setOnInsert": if_new };
-        if !bucket.visitors.is_empty() {
-            change.insert("$bit", visitor_bits(bucket));
-        }
-        Update { id: bucket_id(&id, *day), change }
-    });
-    days.chain([Update { id: id.clone(), change: totals }]).collect()
+    clicks.days.keys().copied().map(Some).chain([None]).map(addition).collect()
 }
 
-pub(crate) async fn apply(db: Database, mut left: Vec<Update>, round: Round) -> Result<()> {
-    for _ in 0..MAX_TRIES {
-        let statement = |Update { id, change }: &Update| {
-            let is_new = doc! { "$not": { "$gte": i64::from(round.number) } };
-            let filter = doc! { "_id": id, writer(round): is_new, "written": { "$not": { "$gte": MAX_WRITTEN } } };
-            (id.clone(), doc! { "q": filter, "u": change, "upsert": true })
+pub(crate) async fn apply(
+    db: Database,
+    mut left: Vec<Addition>,
+    keep: Option<Lifetime>,
+) -> Result<()> {
+    let mut tries = 0;
+    while !left.is_empty() {
+        let found = Query::by_ids(&db, "stats", left.iter().map(|it| &it.id)).all().await?;
+        let found: HashMap<_, _> =
+            found.iter().filter_map(|it| Some((it.get_str("_id").ok()?, &**it))).collect();
+        let (mut sent, mut statements, mut bytes) = (Vec::new(), Vec::new(), 0);
+        while let Some(addition) = left.pop_if(|_| bytes < COMMAND_BYTES) {
+            if let Some(statement) = addition.statement(found.get(&*addition.id).copied(), keep) {
+                bytes += statement.to_vec().map_err(damaged)?.len();
+                statements.push((addition.id.clone(), statement));
+                sent.push(addition);
+            }
+        }
+        if !sent.is_empty() {
+            // An upsert whose document has changed matches nothing, and then finds its id taken.
+            let mut outcomes = update_each(&db, statements).await?.into_iter();
+            sent.retain(|_| outcomes.next() == Some(Updated::DuplicateKey));
+        }
+        tries += usize::from(!sent.is_empty());
+        if tries == MAX_TRIES {
+            return Err(StoreError::Unavailable(
+                "too many writers at one link's statistics".into(),
+            ));
+        }
+        left.append(&mut sent);
+    }
+    Ok(())
+}
+
+impl Addition {
+    /// `None` if the document has these clicks already, or cannot be read.
+    fn statement(&self, old: Option<&RawDocument>, keep: Option<Lifetime>) -> Option<Document> {
+        let count = |field| old.map_or(0, |old| count_at(old, field));
+        let writers = old.and_then(|old| old.get_document("writers").ok());
+        let mark = match self.clicks.source {
+            Source::Import if writers.is_none_or(|it| !matches!(it.get("0"), Ok(Some(_)))) => {
+                doc! { IMPORTED: 0i64 }
+            }
+            Source::Fold(mark) if mark.0 > count("folded") => doc! { "folded": mark.0 as i64 },
+            _ => return None,
         };
-        let mut outcomes =
-            update_each(&db, left.iter().map(statement).collect()).await?.into_iter();
-        left.retain(|_| outcomes.next() == Some(Updated::DuplicateKey));
-        if !left.is_empty() {
-            left = make_room(&db, left, round).await?;
-        }
-        if left.is_empty() {
-            return Ok(());
-        }
+        let fields = match self.day {
+            Some(day) => self.day_fields(day, old, keep),
+            None => self.totals_fields(old),
+        };
+        let Some(mut fields) = fields else {
+            damaged_record("stats", &self.id, "its counts are not numbers");
+            return None;
+        };
+        fields.extend(mark);
+        // A redirector of format 2 raises `written` where this raises `cuts`.
+        let is_same = |field| doc! { "$not": { "$gt": number(count(field)) } };
+        Some(doc! {
+            "q": { "_id": &self.id, "cuts": is_same("cuts"), "written": is_same("written") },
+            "u": { "$set": fields, "$inc": { "cuts": 1 } },
+            "upsert": true,
+        })
     }
-    Err(StoreError::Unavailable("too many writers at one link's statistics".into()))
-}
 
-/// Gives those that are still to be applied.
-async fn make_room(db: &Database, mut updates: Vec<Update>, round: Round) -> Result<Vec<Update>> {
-    let stats = db.collection::<Document>("stats");
-    for raw in Query::by_ids(db, "stats", updates.iter().map(|update| &update.id)).all().await? {
-        let (id, writers) = (raw.get_str("_id").unwrap_or_default(), writers_of(&raw));
-        let count = |name| raw.get(name).ok().flatten().and_then(count_in).unwrap_or(0);
-        let is_applied =
-            writers.get(&round.writer.to_string()).is_some_and(|&last| last >= round.number.into());
-        if is_applied {
-            updates.retain(|update| update.id != id);
-        } else if count("written") >= MAX_WRITTEN as u64 {
-            let Some(bucket) = read_bucket(&raw) else {
-                damaged_record("stats", id, "its counts are not numbers");
-                updates.retain(|update| update.id != id);
-                continue;
-            };
-            // Nothing is added to a full document, so this needs to guard only against another cut.
-            let filter = doc! { "_id": id, "cuts": { "$not": { "$gt": number(count("cuts")) } } };
-            stats.update_one(filter, cut(bucket, writers)).await.map_err(failure)?;
-        }
+    fn totals_fields(&self, old: Option<&RawDocument>) -> Option<Document> {
+        let mut totals = old.map_or(Some(Totals::default()), read_totals)?;
+        totals.add(&self.clicks.totals);
+        let last_day = old.and_then(|it| it.get_i32("lastDay").ok()).unwrap_or(0);
+        let mut fields = if old.is_none() { new_totals() } else { Document::new() };
+        fields.extend(bucket_fields(&totals.lists));
+        fields.extend(doc! {
+            "tally.clicks": totals.clicks as i64,
+            "tally.botClicks": totals.bot_clicks as i64,
+            "code": self.clicks.code.as_str(),
+            "owner": i64::from(self.clicks.owner.0),
+            "lastDay": last_day.max(self.clicks.last_day().number()),
+        });
+        Some(fields)
     }
-    Ok(updates)
-}
 
-fn cut(mut bucket: Bucket, writers: HashMap<String, u64>) -> Document {
-    bucket.cut();
-    let mut writers: Vec<_> = writers.into_iter().collect();
-    // An import may be run again at any time, so its mark stays.
-    writers.sort_by_key(|(writer, last)| {
-        (*writer != Round::IMPORT.writer.to_string(), Reverse(*last))
-    });
-    let writers =
-        writers.into_iter().take(MAX_WRITERS).map(|(writer, last)| (writer, (last as i64).into()));
-    let fields = doc! {
-        "counts": by_field(&bucket.counts),
-        "missed": by_field(&bucket.missed),
-        "floor": number(bucket.floor),
-        "writers": writers.collect::<Document>(),
-        "written": 0,
-    };
-    doc! { "$set": fields, "$inc": { "cuts": 1 } }
+    fn day_fields(
+        &self,
+        day: Day,
+        old: Option<&RawDocument>,
+        keep: Option<Lifetime>,
+    ) -> Option<Document> {
+        let NewClicks { id, days, quarters, .. } = &*self.clicks;
+        let (mut bucket, more) = (old.map_or(Some(Bucket::default()), read_bucket)?, &days[&day]);
+        bucket.add(more);
+        let mut fields = doc! { "link": id.to_string(), "day": day.number() };
+        fields.extend(bucket_fields(&bucket));
+        if old.is_none() || more.without_detail() != (0, 0) {
+            fields.insert("purgeAt", more.purge_time(day, keep).map(date));
+        }
+        if !quarters.buckets().is_empty() {
+            let stored = old.map_or(&[][..], |old| bytes_at(old, "quarters"));
+            fields.insert("quarters", binary(quarters.added_to(stored, day)));
+        }
+        Some(fields)
+    }
 }
 
 /// Sends statements, each with the id that it is for.
@@ -165,23 +180,6 @@ pub(crate) async fn update_each(
     ids.iter().zip(outcomes).map(judge).collect()
 }
 
-fn additions(bucket: &Bucket) -> Document {
-    let referrers =
-        bucket.entries().filter(|(entry, _)| matches!(entry, Entry::Named(List::Referrers, _)));
-    let mut fields = increments(bucket);
-    fields.insert("written", 1 + referrers.count() as i32);
-    fields
-}
-
 pub(crate) fn bucket_id(link: &str, day: Day) -> String {
     format!("{link}:{}", day.number())
-}
-
-pub(crate) fn writer(round: Round) -> String {
-    format!("writers.{}", round.writer)
-}
-
-fn writers_of(raw: &RawDocument) -> HashMap<String, u64> {
-    let writers = raw.get_document("writers").into_iter().flatten().flatten();
-    writers.filter_map(|(writer, last)| Some((writer.to_string(), count_in(last)?))).collect()
 }

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use linklet_core::{
     Time,
-    links::{ChangedRoutes, Code, Position, Route, Routes},
+    links::{ChangedRoutes, Code, Link, Position, Route, Routes},
     store::Result,
 };
 use rusqlite::{Connection, params};
@@ -22,14 +22,28 @@ impl Routes for Sqlite {
             .transpose()
     }
 
-    async fn changes(&self, after: &Position, limit: usize) -> Result<ChangedRoutes> {
+    async fn routes(&self, codes: &[Code]) -> Result<Vec<(Code, Route)>> {
+        let codes = codes.to_vec();
+        let find_all = move |db: &Connection| {
+            let find = |code| row::find(db, code, row::read_for_visit).transpose();
+            codes.iter().filter_map(find).collect()
+        };
+        let links: Vec<Link> = self.read(&self.queries, find_all).await?;
+        Ok(links
+            .into_iter()
+            .filter_map(|link| Some((link.code.clone(), route_of(&link).ok()?)))
+            .collect())
+    }
+
+    async fn changes(&self, after: &Position, until: Time, limit: usize) -> Result<ChangedRoutes> {
         let after = after.clone();
         let query = move |db: &Connection| {
             let mut query = db.prepare_cached(&format!(
                 "SELECT {COLUMNS} FROM links WHERE changed_at IS NOT NULL
-                 AND (changed_at, code) > (?, ?) ORDER BY changed_at, code LIMIT ?"
+                 AND (changed_at, code) > (?, ?) AND changed_at < ? ORDER BY changed_at, code LIMIT ?"
             ))?;
-            let values = params![after.time.millis(), after.code.as_str(), limit as i64];
+            let values =
+                params![after.time.millis(), after.code.as_str(), until.millis(), limit as i64];
             let changes = query.query_map(values, |row| {
                 let link = row::read_for_visit(db, row)?;
                 Ok((

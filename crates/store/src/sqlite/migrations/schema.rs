@@ -12,7 +12,7 @@ use rusqlite::Connection;
 
 use crate::sqlite::failure::failure;
 
-const STEPS: [(Migration, &str); 6] = [
+const STEPS: [(Migration, &str); 7] = [
     (Migration { number: 1, summary: "make the tables and indexes" }, include_str!("1.sql")),
     (
         Migration {
@@ -48,6 +48,13 @@ const STEPS: [(Migration, &str); 6] = [
             summary: "give the store an identity, keep counts for as long as their links, and note what was revoked; this reads the history once",
         },
         include_str!("6.sql"),
+    ),
+    (
+        Migration {
+            number: 7,
+            summary: "add the tables for packed clicks, and index the clicked links by owner",
+        },
+        include_str!("7.sql"),
     ),
 ];
 

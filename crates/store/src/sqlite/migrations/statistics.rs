@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use linklet_core::{
     links::Code,
-    stats::{Day, NewClicks, Summary},
+    stats::{Day, Summary},
     store::Result,
 };
 use rusqlite::Connection;
@@ -44,15 +44,16 @@ fn convert_some(db: &Connection, after: i64) -> rusqlite::Result<()> {
             continue;
         };
         let stored =
-            buckets::read(db, &[link], &(Day::from_number(i32::MIN)..=Day::from_number(i32::MAX)))?;
+            buckets::read(db, link, &(Day::from_number(i32::MIN)..=Day::from_number(i32::MAX)))?;
         if buckets::lists(db, link)?.is_none() || stored.iter().any(|(.., bucket)| bucket.is_none())
         {
             continue;
         }
         let mut days = BTreeMap::new();
         let totals = old.into_totals(&mut days);
-        let code = Code::from_stored(&code);
-        buckets::add(db, &NewClicks { id: link, code, totals, days }, None)?;
+        let last_day = days.keys().next_back().copied().unwrap_or(Day::from_number(0));
+        days.iter().try_for_each(|(&day, more)| buckets::add_day(db, link, day, more, None))?;
+        buckets::add_lists(db, (link, &Code::from_stored(&code)), last_day, &totals.lists)?;
         let mut clear = db.prepare_cached(
 "UPDATE stats SET tally = json_remove(tally, '$.days', '$.referrers', '$.devices', '$.countries')
              WHERE id = ?",

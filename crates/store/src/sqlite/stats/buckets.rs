@@ -4,8 +4,8 @@ use std::ops::RangeInclusive;
 
 use linklet_core::{
     Lifetime, Time,
-    links::LinkId,
-    stats::{Bucket, Day, NewClicks, StoredBucket},
+    links::{Code, LinkId},
+    stats::{Bucket, Day, NewClicks},
 };
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
@@ -13,39 +13,70 @@ use crate::{report::damaged_record, sqlite::columns::from_json};
 
 const IN_RANGE: &str = "FROM buckets WHERE id = ? AND day BETWEEN ? AND ?";
 
-/// A row that cannot be read is left as it is.
 pub(crate) fn add(db: &Connection, clicks: &NewClicks, keep: Option<Lifetime>) -> Result<()> {
-    let id = clicks.id.to_string();
-    let with = |old: Option<Bucket>, more| {
-        let mut sum = old?;
-        sum.add(more);
-        serde_json::to_string(&sum).ok()
-    };
-    for (day, more) in &clicks.days {
-        let old = read(db, &[clicks.id], &(*day..=*day))?.pop();
-        if let Some(sum) = with(old.map_or(Some(Bucket::default()), |it| it.2), more) {
-            let mut write = db.prepare_cached(
-                "INSERT INTO buckets VALUES (?1, ?2, ?3, ?4)
-                 ON CONFLICT DO UPDATE SET bucket = ?3, purge_at = iif(?5, NULL, purge_at)",
-            )?;
-            write.execute(params![
-                id,
-                day.number(),
-                sum,
-                more.purge_time(*day, keep).map(Time::millis),
-                more.without_detail() != (0, 0)
-            ])?;
+    let NewClicks { id, code, owner, totals, days, quarters, .. } = clicks;
+    for (&day, more) in days {
+        add_day(db, *id, day, more, keep)?;
+        if !quarters.buckets().is_empty() {
+            let packed = quarters.added_to(&packed_quarters(db, *id, day)?, day);
+            let mut write =
+                db.prepare_cached("INSERT OR REPLACE INTO quarters VALUES (?, ?, ?)")?;
+            write.execute(params![id.to_string(), day.number(), packed])?;
         }
     }
-    let is_bare = clicks.days.is_empty() && clicks.totals.lists.counts.is_empty();
-    if !is_bare && let Some(sum) = with(lists(db, clicks.id)?, &clicks.totals.lists) {
-        let mut write = db.prepare_cached(
-            "INSERT INTO clicked VALUES (?1, ?2, ?3, ?4)
-             ON CONFLICT DO UPDATE SET (code, last_day, lists) = (?2, max(ifnull(last_day, 0), ?3), ?4)",
-        )?;
-        write.execute(params![id, clicks.code.as_str(), clicks.last_day().number(), sum])?;
+    if !days.is_empty() || !totals.lists.counts.is_empty() {
+        add_lists(db, (*id, code), clicks.last_day(), &totals.lists)?;
+        let update = "UPDATE clicked_owners SET owner = ?2 WHERE id = ?1 AND owner != ?2";
+        db.prepare_cached(update)?.execute(params![id.to_string(), owner.0])?;
     }
     Ok(())
+}
+
+/// A row that cannot be read is left as it is.
+pub(crate) fn add_day(
+    db: &Connection,
+    id: LinkId,
+    day: Day,
+    more: &Bucket,
+    keep: Option<Lifetime>,
+) -> Result<()> {
+    let old = read(db, id, &(day..=day))?.pop().map_or(Some(Bucket::default()), |it| it.1);
+    let Some(sum) = added(old, more) else { return Ok(()) };
+    let mut write = db.prepare_cached(
+        "INSERT INTO buckets VALUES (?1, ?2, ?3, ?4)
+         ON CONFLICT DO UPDATE SET bucket = ?3, purge_at = iif(?5, NULL, purge_at)",
+    )?;
+    let purge_at = more.purge_time(day, keep).map(Time::millis);
+    let has_no_end = more.without_detail() != (0, 0);
+    write.execute(params![id.to_string(), day.number(), sum, purge_at, has_no_end]).map(drop)
+}
+
+pub(crate) fn add_lists(
+    db: &Connection,
+    (id, code): (LinkId, &Code),
+    last_day: Day,
+    more: &Bucket,
+) -> Result<()> {
+    let Some(sum) = added(lists(db, id)?, more) else { return Ok(()) };
+    let mut write = db.prepare_cached(
+        "INSERT INTO clicked VALUES (?1, ?2, ?3, ?4)
+         ON CONFLICT DO UPDATE SET (code, last_day, lists) = (?2, max(ifnull(last_day, 0), ?3), ?4)",
+    )?;
+    write.execute(params![id.to_string(), code.as_str(), last_day.number(), sum]).map(drop)
+}
+
+/// As JSON.
+fn added(old: Option<Bucket>, more: &Bucket) -> Option<String> {
+    let mut sum = old?;
+    sum.add(more);
+    serde_json::to_string(&sum).ok()
+}
+
+/// Empty if there are none.
+pub(crate) fn packed_quarters(db: &Connection, id: LinkId, day: Day) -> Result<Vec<u8>> {
+    let mut query = db.prepare_cached("SELECT packed FROM quarters WHERE id = ? AND day = ?")?;
+    let found = query.query_row(params![id.to_string(), day.number()], |row| row.get(0));
+    Ok(found.optional()?.unwrap_or_default())
 }
 
 /// Those for all time. `None` if they cannot be read.
@@ -55,21 +86,15 @@ pub(crate) fn lists(db: &Connection, id: LinkId) -> Result<Option<Bucket>> {
     Ok(found.unwrap_or(Some(Bucket::default())))
 }
 
+/// `None` for one that cannot be read.
 pub(crate) fn read(
     db: &Connection,
-    ids: &[LinkId],
+    id: LinkId,
     days: &RangeInclusive<Day>,
-) -> Result<Vec<StoredBucket>> {
-    let mut found = Vec::new();
+) -> Result<Vec<(Day, Option<Bucket>)>> {
     let mut query = db.prepare_cached(&format!("SELECT bucket, day {IN_RANGE}"))?;
-    for &id in ids {
-        let mut rows =
-            query.query(params![id.to_string(), days.start().number(), days.end().number()])?;
-        while let Some(row) = rows.next()? {
-            found.push((id, Day::from_number(row.get(1)?), bucket(row, id)));
-        }
-    }
-    Ok(found)
+    let range = params![id.to_string(), days.start().number(), days.end().number()];
+    query.query_map(range, |row| Ok((Day::from_number(row.get(1)?), bucket(row, id))))?.collect()
 }
 
 pub(crate) fn count(db: &Connection, ids: &[LinkId], days: &RangeInclusive<Day>) -> Result<u64> {

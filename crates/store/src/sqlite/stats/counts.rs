@@ -1,62 +1,50 @@
-//! A link's two totals, and the last round of each writer that added to them.
+//! A link's two totals, and the marks of what has been added to them and to its days.
 
 use linklet_core::{
     links::LinkId,
-    stats::{NewClicks, Round, sum},
+    stats::{NewClicks, Source, sum},
 };
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{report::damaged_record, sqlite::columns::from_json};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-pub(crate) struct Counted {
+pub(crate) struct Tally {
     pub(crate) clicks: u64,
     pub(crate) bot_clicks: u64,
+    pub(crate) folded: u64,
 }
 
-/// The rounds come with the most recent last.
-type Stored = (Counted, Vec<Round>);
-
-const MAX_WRITERS: usize = 64;
-
-/// Says whether it counted: not if the round has been here before, or the row cannot be read.
-pub(crate) fn add(db: &Connection, clicks: &NewClicks, round: Round) -> Result<bool> {
-    let Some((before, mut rounds)) = find(db, clicks.id)?.unwrap_or(Some(Stored::default())) else {
+/// Says whether it counted: not if these clicks have been here before, or the row cannot be read.
+pub(crate) fn add(db: &Connection, clicks: &NewClicks) -> Result<bool> {
+    let Some((mut tally, mut rounds)) = find(db, clicks.id)?.unwrap_or(Some(Default::default()))
+    else {
         return Ok(false);
     };
-    if rounds.iter().any(|last| last.writer == round.writer && last.number >= round.number) {
-        return Ok(false);
+    let import = json!({ "writer": 0, "number": 0 });
+    match clicks.source {
+        Source::Import if !rounds.contains(&import) => rounds.push(import),
+        Source::Fold(mark) if mark.0 > tally.folded => tally.folded = mark.0,
+        _ => return Ok(false),
     }
-    rounds.retain(|last| last.writer != round.writer);
-    if rounds.len() >= MAX_WRITERS {
-        // An import may be run again at any time, so its mark stays.
-        rounds.remove(usize::from(rounds[0].writer == Round::IMPORT.writer));
-    }
-    rounds.push(round);
-    let after = Counted {
-        clicks: sum(before.clicks, clicks.totals.clicks),
-        bot_clicks: sum(before.bot_clicks, clicks.totals.bot_clicks),
-    };
+    tally.clicks = sum(tally.clicks, clicks.totals.clicks);
+    tally.bot_clicks = sum(tally.bot_clicks, clicks.totals.bot_clicks);
     // The patch keeps what a newer release has put beside the totals.
     let mut upsert = db.prepare_cached(
         "INSERT INTO stats (id, tally, link_version, rounds) VALUES (?1, ?2, 0, ?3)
          ON CONFLICT DO UPDATE SET tally = json_patch(tally, ?2), rounds = ?3",
     )?;
-    upsert.execute(params![
-        clicks.id.to_string(),
-        json!(after).to_string(),
-        json!(rounds).to_string(),
-    ])?;
-    Ok(true)
+    let [tally, rounds] = [json!(tally), json!(rounds)].map(|it| it.to_string());
+    upsert.execute(params![clicks.id.to_string(), tally, rounds]).map(|_| true)
 }
 
-/// The inner `None` is a row that cannot be read.
-pub(crate) fn find(db: &Connection, id: LinkId) -> Result<Option<Option<Stored>>> {
+/// With the list that notes an import. The inner `None` is a row that cannot be read.
+pub(crate) fn find(db: &Connection, id: LinkId) -> Result<Option<Option<(Tally, Vec<Value>)>>> {
     let (id, query) = (id.to_string(), "SELECT tally, rounds FROM stats WHERE id = ?");
-    let read = |row: &Row| -> Result<Stored> { Ok((from_json(row, 0)?, from_json(row, 1)?)) };
+    let read = |row: &Row| -> Result<_> { Ok((from_json(row, 0)?, from_json(row, 1)?)) };
     let read_or_report =
         |row: &Row| Ok(read(row).inspect_err(|cause| damaged_record("stats", &id, cause)).ok());
     db.prepare_cached(query)?.query_row([&id], read_or_report).optional()

@@ -1,41 +1,57 @@
-//! Adds clicks to a link's totals and buckets in one transaction, and reads them back.
+//! Keeps packs of clicks, adds clicks to a link's totals and days in one transaction, and reads them back.
 
-use std::{collections::HashMap, ops::RangeInclusive, time::Duration};
+use std::{
+    collections::HashMap,
+    ops::{Range, RangeInclusive},
+};
 
 use async_trait::async_trait;
 use linklet_core::{
-    Digest, Lifetime, Time,
+    Digest, Lifetime, OwnerHash, Time,
     event::ClickBatch,
-    links::{Code, Link, LinkId},
-    stats::{ClickSink, Day, NewClicks, Round, StatsStore, StoredBucket, Totals},
+    links::{Code, LinkId},
+    stats::{
+        ClickSink, Day, FoldMark, NewClicks, Quarters, StatsStore, Stored, StoredBucket, Totals,
+    },
     store::Result,
 };
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, Row, params};
 
 use super::{buckets, counts};
 use crate::sqlite::{
     columns::{parsed, text},
     connections::{REPORT_DEADLINE, Sqlite},
-    links::row,
 };
+
+/// For a list in JSON.
+const IN_LIST: &str = "IN (SELECT value FROM json_each(?))";
 
 #[async_trait]
 impl ClickSink for Sqlite {
-    async fn add_clicks(
-        &self,
-        clicks: Vec<NewClicks>,
-        round: Round,
-        keep: Option<Lifetime>,
-    ) -> Result<()> {
+    async fn add_packs(&self, packs: Vec<(String, Vec<u8>)>) -> Result<()> {
         let add_all = move |db: &Connection| {
-            for clicks in &clicks {
-                if counts::add(db, clicks, round)? {
-                    buckets::add(db, clicks, keep)?;
-                }
-            }
-            Ok(())
+            let mut insert = db.prepare_cached("INSERT OR IGNORE INTO packs VALUES (?, ?)")?;
+            packs.iter().try_for_each(|(name, bytes)| insert.execute((name, bytes)).map(drop))
         };
         self.writer.write(add_all).await
+    }
+
+    async fn pack_names(&self, names: Range<String>, limit: usize) -> Result<Vec<String>> {
+        let find = move |db: &Connection| {
+            let query = "SELECT name FROM packs WHERE name >= ? AND name < ? ORDER BY name LIMIT ?";
+            let range = (names.start, names.end, limit as i64);
+            db.prepare_cached(query)?.query_map(range, |row| row.get(0))?.collect()
+        };
+        self.read(&self.queries, find).await
+    }
+
+    async fn packs(&self, names: &[String]) -> Result<HashMap<String, Vec<u8>>> {
+        let names = serde_json::json!(names).to_string();
+        let find = move |db: &Connection| {
+            let query = format!("SELECT name, bytes FROM packs WHERE name {IN_LIST}");
+            db.prepare_cached(&query)?.query_map([names], |row| row.try_into())?.collect()
+        };
+        self.read_within(REPORT_DEADLINE, &self.queries, find).await
     }
 
     async fn visitor_secret(&self, day: Day, proposal: Digest) -> Result<Digest> {
@@ -67,20 +83,38 @@ impl ClickSink for Sqlite {
 
 #[async_trait]
 impl StatsStore for Sqlite {
-    async fn totals(&self, ids: &[LinkId]) -> Result<HashMap<LinkId, Option<Totals>>> {
-        let ids = ids.to_vec();
-        let find_all =
-            move |db: &Connection| {
-                let mut found = HashMap::new();
-                for id in ids {
-                    let Some(counts) = counts::find(db, id)? else { continue };
-                    let whole = counts.zip(buckets::lists(db, id)?).map(|((it, _), lists)| {
-                        Totals { clicks: it.clicks, bot_clicks: it.bot_clicks, lists }
-                    });
-                    found.insert(id, whole);
+    async fn remove_packs(&self, names: &[String]) -> Result<()> {
+        let names = serde_json::json!(names).to_string();
+        let delete = format!("DELETE FROM packs WHERE name {IN_LIST}");
+        self.writer.write(move |db| db.execute(&delete, [&names]).map(drop)).await
+    }
+
+    async fn add_clicks(&self, clicks: Vec<NewClicks>, keep: Option<Lifetime>) -> Result<()> {
+        let add_all = move |db: &Connection| {
+            for clicks in &clicks {
+                if counts::add(db, clicks)? {
+                    buckets::add(db, clicks, keep)?;
                 }
-                Ok(found)
-            };
+            }
+            Ok(())
+        };
+        self.writer.write(add_all).await
+    }
+
+    async fn totals(&self, ids: &[LinkId]) -> Result<HashMap<LinkId, Option<Stored<Totals>>>> {
+        let ids = ids.to_vec();
+        let find_all = move |db: &Connection| {
+            let (_at_one_moment, mut found) = (db.unchecked_transaction()?, HashMap::new());
+            for id in ids {
+                let Some(counts) = counts::find(db, id)? else { continue };
+                let whole = counts.zip(buckets::lists(db, id)?).map(|((tally, _), lists)| Stored {
+                    value: Totals { clicks: tally.clicks, bot_clicks: tally.bot_clicks, lists },
+                    folded: FoldMark(tally.folded),
+                });
+                found.insert(id, whole);
+            }
+            Ok(found)
+        };
         self.read(&self.queries, find_all).await
     }
 
@@ -90,8 +124,17 @@ impl StatsStore for Sqlite {
         days: RangeInclusive<Day>,
     ) -> Result<Vec<StoredBucket>> {
         let ids = ids.to_vec();
-        self.read_within(REPORT_DEADLINE, &self.reports, move |db| buckets::read(db, &ids, &days))
-            .await
+        let find_all = move |db: &Connection| {
+            let (_at_one_moment, mut found) = (db.unchecked_transaction()?, Vec::new());
+            for id in ids {
+                let folded = FoldMark(counts::find(db, id)?.flatten().map_or(0, |it| it.0.folded));
+                let stored =
+                    |(day, it): (_, Option<_>)| (id, day, it.map(|value| Stored { value, folded }));
+                found.extend(buckets::read(db, id, &days)?.into_iter().map(stored));
+            }
+            Ok(found)
+        };
+        self.read_within(REPORT_DEADLINE, &self.reports, find_all).await
     }
 
     async fn count_buckets(&self, ids: &[LinkId], days: RangeInclusive<Day>) -> Result<u64> {
@@ -100,18 +143,36 @@ impl StatsStore for Sqlite {
             .await
     }
 
-    async fn links_clicked_since(&self, day: Day, limit: usize) -> Result<Option<Vec<Link>>> {
-        let find = move |db: &Connection| {
-            let mut query =
-                db.prepare_cached("SELECT code FROM clicked WHERE last_day >= ? LIMIT ?")?;
-            let codes = query.query_map(params![day.number(), limit as i64 + 1], |row| {
-                text(row, 0).map(Code::from_stored)
-            })?;
-            let codes: Vec<_> = codes.collect::<rusqlite::Result<_>>()?;
-            let links = codes.iter().filter_map(|code| row::find(db, code, row::read).transpose());
-            (codes.len() <= limit).then(|| links.collect()).transpose()
+    async fn quarters(&self, ids: &[LinkId], day: Day) -> Result<HashMap<LinkId, Quarters>> {
+        let ids = ids.to_vec();
+        let find = move |db: &Connection, id| {
+            let mut quarters = Quarters::default();
+            quarters.add_packed(&buckets::packed_quarters(db, id, day)?);
+            Ok((id, quarters))
         };
-        self.read_within(LONG_REPORT_DEADLINE, &self.reports, find).await
+        let find_all = move |db: &Connection| ids.into_iter().map(|id| find(db, id)).collect();
+        self.read_within(REPORT_DEADLINE, &self.reports, find_all).await
+    }
+
+    async fn clicked_since(
+        &self,
+        owners: Option<&[OwnerHash]>,
+        day: Day,
+        limit: usize,
+    ) -> Result<Vec<Code>> {
+        let query = match owners {
+            None => "SELECT code FROM clicked WHERE last_day >= ? LIMIT ?".to_owned(),
+            Some(owners) => format!(
+                "SELECT code FROM clicked_owners CROSS JOIN clicked USING (id)
+                 WHERE owner IN (-1{}) AND clicked_owners.last_day >= ? LIMIT ?",
+                owners.iter().map(|it| format!(", {}", it.0)).collect::<String>()
+            ),
+        };
+        let find = move |db: &Connection| {
+            let code = |row: &Row| text(row, 0).map(Code::from_stored);
+            db.prepare(&query)?.query_map((day.number(), limit as i64), code)?.collect()
+        };
+        self.read_within(REPORT_DEADLINE, &self.reports, find).await
     }
 
     async fn remove_counts(&self, ids: &[LinkId]) -> Result<()> {
@@ -120,9 +181,7 @@ impl StatsStore for Sqlite {
         // Triggers on `stats` remove the buckets and the lists.
         let remove_all = move |db: &Connection| {
             ["stats", "visits"].into_iter().try_for_each(|table| {
-                let delete =
-                    format!("DELETE FROM {table} WHERE id IN (SELECT value FROM json_each(?))");
-                db.execute(&delete, [&ids]).map(drop)
+                db.execute(&format!("DELETE FROM {table} WHERE id {IN_LIST}"), [&ids]).map(drop)
             })
         };
         self.writer.write(remove_all).await
@@ -137,6 +196,3 @@ impl StatsStore for Sqlite {
         Ok(self.writer.write(remove).await? == BATCH as usize)
     }
 }
-
-/// For reading up to 100,000 links.
-const LONG_REPORT_DEADLINE: Duration = Duration::from_secs(60);

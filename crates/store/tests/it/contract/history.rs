@@ -3,8 +3,9 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use linklet_core::{
     Time,
-    event::{ClickBatch, Event},
-    links::Replacement,
+    event::{ClickBatch, Event, LINK_CLICKED},
+    history::EventQuery,
+    links::{Link, Replacement},
     store::Store,
 };
 
@@ -14,6 +15,8 @@ use crate::{link, next};
 on_both_stores!(
     writers_at_once_log_each_event_once_and_leave_no_gap,
     a_links_events_come_newest_first_in_pages,
+    a_link_with_thousands_of_events_gives_its_last,
+    one_owners_events_are_paged_both_ways,
     old_events_are_forgotten_but_the_last_holds_its_position,
     clicks_are_handed_in_once_while_they_are_wanted
 );
@@ -51,10 +54,42 @@ async fn a_links_events_come_newest_first_in_pages(store: &dyn Store) {
     assert_eq!(store.events_of(&first, &edited.id, 9).await, Ok(vec![created]));
 }
 
+async fn a_link_with_thousands_of_events_gives_its_last(store: &dyn Store) {
+    let first = link("a");
+    let at = |nth: i64| Link { version: first.version + 1000 * nth, ..first.clone() };
+    // Each click event parts two batches.
+    let click = |nth| Event { kind: LINK_CLICKED.into(), ..event(&format!("clicks-{nth}")) };
+    let all = (1..=1500).flat_map(|nth| [event(&at(nth).event_id(false)), click(nth)]);
+    store.append(all.collect()).await.unwrap();
+    for (before, expected) in [(1501, [1500, 1499]), (1200, [1199, 1198]), (3, [2, 1])] {
+        let found = store.events_of(&at(1500), &at(before).event_id(false), 2).await;
+        assert_eq!(found, Ok(expected.map(|nth| event(&at(nth).event_id(false))).into()));
+    }
+}
+
+async fn one_owners_events_are_paged_both_ways(store: &dyn Store) {
+    let owner = |nth: i64| if nth % 7 == 0 { "rare" } else { "common" }.parse().ok();
+    let all = (1..=2500).map(|nth| Event { owner: owner(nth), ..event(&nth.to_string()) });
+    store.append(all.collect()).await.unwrap();
+    for newest_first in [false, true] {
+        let kinds = vec!["link.updated".into()];
+        let query =
+            EventQuery { owner: owner(0), kinds, positions: 50..2450, newest_first, limit: 300 };
+        let mut expected: Vec<_> = (50..2450).filter(|nth| nth % 7 == 0).collect();
+        if newest_first {
+            expected.reverse();
+        }
+        let found = store.events(query).await.unwrap();
+        assert_eq!(found.iter().map(|it| it.position).collect::<Vec<_>>(), expected[..300]);
+    }
+}
+
 async fn old_events_are_forgotten_but_the_last_holds_its_position(store: &dyn Store) {
     let (never, later) = (Time::from_millis(0), Time::now() + Duration::from_hours(1));
     let click = format!("{}1", Event::clicks_id_prefix(Time::now()));
-    store.append(["a", &click, "b", "c"].map(event).into()).await.unwrap();
+    let click = Event { kind: LINK_CLICKED.into(), ..event(&click) };
+    store.append(vec![event("a"), click, event("b")]).await.unwrap();
+    store.append(vec![event("c")]).await.unwrap();
     for (history, clicks, left) in [(never, never, 4), (never, later, 3), (later, later, 1)] {
         assert_eq!(store.forget(history, clicks).await, Ok(false));
         assert_eq!(logged(store, 4).await.len(), left);

@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 use linklet_core::{
     Digest, Owner, Tag, Time,
     links::{Link, Position, Replacement, Scope},
-    stats::Totals,
+    stats::Stored,
     store::{Store, StoreError},
 };
 
@@ -97,13 +97,18 @@ async fn changes_come_in_order_in_pages(store: &dyn Store) {
 
     let mut seen = Vec::new();
     while let Some(page) =
-        Some(store.changes(&after, 4).await.unwrap()).filter(|p| !p.items.is_empty())
+        Some(store.changes(&after, Time::MAX, 4).await.unwrap()).filter(|p| !p.items.is_empty())
     {
         after = page.items.last().unwrap().0.clone();
         seen.extend(page.items);
     }
     assert!(seen.is_sorted_by(|a, b| a.0 < b.0));
     assert_eq!(seen.len(), 25);
+    let (start, until) = (Position::start_of(Time::from_millis(0)), seen[12].0.time);
+    let earlier: Vec<_> = seen.iter().filter(|it| it.0.time < until).cloned().collect();
+    assert_eq!(store.changes(&start, until, 99).await.unwrap().items, earlier);
+    let codes = [edits[3].code.clone(), link("none").code];
+    assert_eq!(store.routes(&codes).await, Ok(vec![(codes[0].clone(), edits[3].route())]));
     assert!(edits.iter().all(|edit| seen.iter().any(|(_, route)| *route == edit.route())));
 }
 
@@ -164,7 +169,8 @@ async fn many_replacements_each_have_their_own_outcome_and_event(store: &dyn Sto
     let mut ids: Vec<_> = logged(store, 2).await.into_iter().map(|it| it.1).collect();
     ids.sort();
     assert_eq!(ids, ["seen", "unseen"]);
-    let changes = store.changes(&Position::start_of(Time::from_millis(0)), 10).await.unwrap();
+    let changes =
+        store.changes(&Position::start_of(Time::from_millis(0)), Time::MAX, 10).await.unwrap();
     assert_eq!(changes.items.iter().map(|it| it.0.code.as_str()).collect::<Vec<_>>(), ["seen"]);
 }
 
@@ -194,7 +200,8 @@ async fn links_are_found_by_codes_and_by_the_starts_of_names_and_tags(store: &dy
 async fn an_acknowledged_write_counts_as_committed(store: &dyn Store) {
     let old = insert(store, link("a")).await;
     replace(store, &next(&old), old.version).await.unwrap();
-    let changed = store.changes(&Position::start_of(Time::from_millis(0)), 1).await.unwrap();
+    let changed =
+        store.changes(&Position::start_of(Time::from_millis(0)), Time::MAX, 1).await.unwrap();
     assert!(store.committed_until().await.unwrap() >= changed.items[0].0.time);
 }
 
@@ -209,7 +216,7 @@ async fn no_more_visits_are_spent_than_the_limit_allows(store: &dyn Store) {
     let spent = store.spent_visits(&[route.id, unused]).await.unwrap();
     assert_eq!((spent[&route.id], spent.get(&unused).copied().unwrap_or(0)), (7, 0));
     assert!(
-        store.totals(&[route.id]).await.unwrap().values().all(|it| *it == Some(Totals::default()))
+        store.totals(&[route.id]).await.unwrap().values().all(|it| *it == Some(Stored::default()))
     );
 }
 

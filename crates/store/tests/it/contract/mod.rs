@@ -50,7 +50,7 @@ async fn logged(store: &dyn Store, count: i64) -> Vec<(i64, String)> {
     eventually("the log", async || store.last_position().await.unwrap() >= count).await;
     let all = EventQuery {
         owner: None,
-        kinds: vec!["link.updated".into()],
+        kinds: vec!["link.updated".into(), "link.clicked".into()],
         positions: 0..i64::MAX,
         newest_first: false,
         limit: 1000,
