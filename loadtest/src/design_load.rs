@@ -1,4 +1,4 @@
-//! 8,000 redirects and 200 creates a second: from empty caches, warm, and after a restart.
+//! 8,000 redirects and 200 creates a second: warm, from empty caches, and several times over.
 
 use std::time::{Duration, Instant};
 
@@ -20,7 +20,7 @@ use crate::{
 
 pub(crate) async fn run(all: &Installation, plan: &Plan, report: &mut Report) -> Result<()> {
     let (rate, seconds) = (plan.design_rate, plan.design_seconds);
-    let (brief, half) = (seconds.min(5), seconds.div_ceil(2));
+    let (brief, settling) = (seconds.min(5), seconds.min(30));
     let mut rng = StdRng::seed_from_u64(1);
     let mut draw = |seconds: u32| zipf(&mut rng, plan.cluster_links, (rate * seconds) as usize);
 
@@ -35,26 +35,16 @@ pub(crate) async fn run(all: &Installation, plan: &Plan, report: &mut Report) ->
     }
     report.note("The cluster with no traffic", &format!("Cores: {idle}"));
 
-    let ((cold, creates), cores) = all.cores(all.load(draw(seconds + brief), rate)).await?;
-    let cold = cold?;
-    let (whole_run, end) = (cold.since(0), cold.since(seconds));
-    report.judge(
-        "The design load, every cache empty",
-        &format!(
-            "{whole_run}; {}; after {seconds} s: {end}. Creates {creates}. Cores: {cores}",
-            cold.details()
-        ),
-        "p99 < 2 s, and then < 10 ms",
-        whole_run.is_within(2000.0) && end.is_within(10.0),
-    );
+    all.cold("and no click known", draw(settling + 2 * brief), plan, report).await?;
 
     let numbers = draw(seconds);
-    let for_seconds = |seconds: u32| numbers[..(rate * seconds) as usize].to_vec();
     let mut visited = numbers.clone();
     visited.sort_unstable();
     visited.dedup();
     links::check(&all.redirector.url(), visited.into_iter()).await?;
-    let ((warm, creates), cores) = all.cores(all.load(for_seconds(seconds), rate)).await?;
+    let (measured, backlog) =
+        tokio::join!(all.cores(all.load(numbers.clone(), rate)), all.backlog(seconds));
+    let ((warm, creates), cores) = measured?;
     let warm = warm?;
     report.judge(
         &format!(
@@ -62,30 +52,34 @@ pub(crate) async fn run(all: &Installation, plan: &Plan, report: &mut Report) ->
             whole(plan.cluster_links as f64)
         ),
         &format!("{}; {}. Creates {creates}. Cores: {cores}", warm.since(0), warm.details()),
-        "p99 < 10 ms and < 500 ms, no errors, MongoDB < 1 core",
-        warm.since(0).is_within(10.0) && creates.is_within(500.0) && cores.0[0] < 1.0,
+        "p99 < 10 ms and < 500 ms, no errors, MongoDB < 0.9 cores",
+        warm.since(0).is_within(10.0) && creates.is_within(500.0) && cores.0[0] < 0.9,
     );
+    report.note("Its clicks on their way", &backlog);
 
-    let (alone, cores) =
-        all.cores(visitors::visit(all.redirector.port, for_seconds(half), rate)).await?;
-    report.note("Its redirects alone", &format!("{}. Cores: {cores}", alone?.since(0)));
+    for times in 2..=8 {
+        let count = numbers.len().min((times * rate * settling.min(20)) as usize);
+        let ((visits, creates), cores) =
+            all.cores(all.load(numbers[..count].to_vec(), times * rate)).await?;
+        let visits = visits?.since(0);
+        report.judge(
+            &format!("{times} times the design load"),
+            &format!("{visits}. Creates {creates}. Cores: {cores}"),
+            "no errors",
+            visits.errors.is_empty() && creates.errors.is_empty(),
+        );
+        if !visits.is_within(10.0) || !creates.is_within(500.0) {
+            break;
+        }
+    }
 
+    all.redirector.process.kill();
+    all.redis.run::<()>("FLUSHALL").await?;
     all.redirector.process.restart();
+    let started = Instant::now();
     all.redirector.ready().await;
-    let restarted = all.load(for_seconds(brief), rate).await.0?;
-    let (at_once, settled) = (restarted.since(0), restarted.since(2.min(brief - 1)));
-    report.judge(
-        "The design load, with the redirector restarted",
-        &format!("In its first {brief} s: {at_once}; from 2 s on: p99 {:.1} ms", settled.p99_ms),
-        "p99 < 10 ms within 2 s",
-        at_once.errors.is_empty() && settled.is_within(10.0),
-    );
-
-    // Or the redirector would still be writing clicks.
-    all.redirector.process.freeze();
-    let (creates, cores) = all.cores(all.create_at_rate(rate / 40, seconds)).await?;
-    report.note("Its creates alone", &format!("{creates}. Cores: {cores}"));
-    Ok(())
+    let how = format!("and a new redirector, ready after {:.1} s", started.elapsed().as_secs_f64());
+    all.cold(&how, draw(settling + 2 * brief), plan, report).await
 }
 
 /// How many cores each of [`Cores::NAMES`] kept busy.
@@ -103,9 +97,45 @@ impl std::fmt::Display for Cores {
 }
 
 impl Installation {
+    async fn cold(
+        &self,
+        how: &str,
+        numbers: Vec<usize>,
+        plan: &Plan,
+        report: &mut Report,
+    ) -> Result<()> {
+        let ((visits, creates), cores) = self.cores(self.load(numbers, plan.design_rate)).await?;
+        let (visits, settling) = (visits?, plan.design_seconds.min(30));
+        let (all, end) = (visits.since(0), visits.since(settling));
+        report.judge(
+            &format!("The design load, with every cache empty {how}"),
+            &format!(
+                "{all}; {}; after {settling} s: {end}. Creates {creates}. Cores: {cores}",
+                visits.details()
+            ),
+            "no errors, p99 < 500 ms in every second, and < 10 ms after 30 s",
+            all.errors.is_empty() && visits.worst_second() < 500.0 && end.is_within(10.0),
+        );
+        Ok(())
+    }
+
+    /// What the shortener has yet to gather and to fold, at the end of each fifth of that time.
+    async fn backlog(&self, seconds: u32) -> String {
+        let metric = async |name| self.shortener.metric(name, &[]).await;
+        let (before, mut samples) = (metric("linklet_folded_links_total").await, Vec::new());
+        for _ in 0..5 {
+            sleep(Duration::from_secs(seconds.into()) / 5).await;
+            let (rounds, bytes) =
+                (metric("linklet_click_rounds").await, metric("linklet_unfolded_bytes").await);
+            samples.push(format!("{rounds} rounds and {:.0} MB", bytes / 1e6));
+        }
+        let folded = metric("linklet_folded_links_total").await - before;
+        format!("{}; {} links folded", samples.join(", "), whole(folded))
+    }
+
     /// The visits, and the creates beside them.
     async fn load(&self, numbers: Vec<usize>, rate: u32) -> (Result<Visits>, Latency) {
-        let creates = self.create_at_rate(rate / 40, numbers.len() as u32 / rate);
+        let creates = self.create_at_rate(rate / 40, (numbers.len() as u32).div_ceil(rate));
         tokio::join!(visitors::visit(self.redirector.port, numbers, rate), creates)
     }
 

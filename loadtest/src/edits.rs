@@ -20,17 +20,19 @@ pub(crate) async fn run(plan: &Plan, report: &mut Report) -> Result<()> {
     let url = links::sqlite(&sandbox, plan.links).await?;
     let linklet =
         Service::start(&sandbox, "linklet", &[("STORE_URL", &url), ("ADMIN_KEY", ADMIN_KEY)]).await;
-    measure("SQLite", &linklet, &linklet, plan, report).await?;
+    measure("SQLite", [&linklet; 2], 10.0, plan, report).await?;
     drop(linklet);
+    growth(&sandbox, plan, report).await?;
 
     let cluster = Installation::start(&sandbox).await;
-    bare_update(&cluster, plan.links / 10, report).await?;
+    let bare = bare_update(&cluster, plan.links / 10, report).await?;
     links::store(&cluster.mongo.url("linklet"), plan.links).await?;
-    measure("the cluster", &cluster.shortener, &cluster.redirector, plan, report).await
+    measure("the cluster", [&cluster.shortener, &cluster.redirector], 1.5 * bare, plan, report)
+        .await
 }
 
-/// One `updateMany` from the driver, which checks no version and writes no event.
-async fn bare_update(cluster: &Installation, count: usize, report: &mut Report) -> Result<()> {
+/// One `updateMany` from the driver, which checks no version and writes no event. Gives its seconds.
+async fn bare_update(cluster: &Installation, count: usize, report: &mut Report) -> Result<f64> {
     let bare = cluster.bare_collection().await?;
     let link = |number| doc! { "_id": links::code(number), "target": links::target(number) };
     bare.insert_many((0..count).map(link)).ordered(false).await?;
@@ -39,14 +41,41 @@ async fn bare_update(cluster: &Installation, count: usize, report: &mut Report) 
     ensure!(updated.await?.modified_count == count as u64, "not every document changed");
     let name = format!("A bare update of {} documents on the cluster", whole(count as f64));
     report.note(&name, &format!("{:.1} s", started.elapsed().as_secs_f64()));
+    Ok(started.elapsed().as_secs_f64())
+}
+
+/// A bulk edit of all links, in two stores of which one has ten times as many.
+async fn growth(sandbox: &Sandbox, plan: &Plan, report: &mut Report) -> Result<()> {
+    let (counts, mut seconds) = ([plan.links / 5, 2 * plan.links], Vec::new());
+    for count in counts {
+        let url = links::sqlite(sandbox, count).await?;
+        let linklet =
+            Service::start(sandbox, "linklet", &[("STORE_URL", &url), ("ADMIN_KEY", ADMIN_KEY)])
+                .await;
+        let change = json!({ "replaceInUrl": { "from": "/2026/", "to": "/2027/" } });
+        let (edit, started) =
+            (json!({ "filter": { "owner": "admin" }, "change": change }), Instant::now());
+        ensure!(
+            to_the_end(&linklet, "/v1/bulk/edit", edit).await? == count as u64,
+            "not every link changed"
+        );
+        seconds.push(started.elapsed().as_secs_f64());
+    }
+    let ([few, many], times) = (counts.map(|it| whole(it as f64)), seconds[1] / seconds[0]);
+    report.judge(
+        &format!("A bulk edit of {few} links on SQLite, and of {many}"),
+        &format!("{:.1} s and {:.1} s: {times:.1} times as long", seconds[0], seconds[1]),
+        "≤ 12 times",
+        times <= 12.0,
+    );
     Ok(())
 }
 
 /// The admin owns `plan.links` links.
 async fn measure(
     place: &str,
-    api: &Service,
-    redirector: &Service,
+    [api, redirector]: [&Service; 2],
+    seconds_for_edit: f64,
     plan: &Plan,
     report: &mut Report,
 ) -> Result<()> {
@@ -59,7 +88,7 @@ async fn measure(
     let codes: Vec<_> = (0..edited).map(links::code).collect();
     let edit = json!({ "codes": codes, "change": { "replaceInUrl": { "from": "/2026/", "to": "/2027/" } } });
     for (what, count, path, body, limit) in [
-        ("A bulk edit of the targets of", edited, "/v1/bulk/edit", edit, 10.0),
+        ("A bulk edit of the targets of", edited, "/v1/bulk/edit", edit, seconds_for_edit),
         ("A transfer of", plan.links, "/v1/owners/admin/transfer", json!({ "to": "heir" }), 60.0),
     ] {
         let (started, mut slowest) = (Instant::now(), Duration::ZERO);
@@ -72,7 +101,7 @@ async fn measure(
         report.judge(
             &format!("{what} {} links on {place}", whole(count as f64)),
             &format!("{seconds:.1} s; other edits spread within {:.2} s", slowest.as_secs_f64()),
-            &format!("< {limit} s and < 1 s"),
+            &format!("< {limit:.1} s and < 1 s"),
             seconds < limit && slowest < Duration::from_secs(1),
         );
     }

@@ -159,7 +159,9 @@ async fn output(command: Command) -> Result<String> {
 impl Latency {
     pub(crate) fn of(mut answers: Vec<(u16, Duration)>, success: u16, per_second: f64) -> Self {
         answers.sort_by_key(|(_, took)| *took);
-        let at = |percent: usize| answers[answers.len() * percent / 100].1.as_secs_f64() * 1000.0;
+        let at = |percent: usize| {
+            answers.get(answers.len() * percent / 100).map_or(0.0, |it| it.1.as_secs_f64() * 1000.0)
+        };
         let mut errors = BTreeMap::new();
         for (status, _) in answers.iter().filter(|(status, _)| *status != success) {
             *errors.entry(status.to_string()).or_default() += 1;

@@ -2,6 +2,7 @@
 
 mod chart;
 mod cluster;
+mod creates;
 mod design_load;
 mod edits;
 mod generators;
@@ -9,6 +10,7 @@ mod import;
 mod installation;
 mod links;
 mod memory;
+mod overload;
 mod redirects;
 mod remote;
 mod report;
@@ -31,7 +33,7 @@ use crate::report::Report;
 struct Arguments {
     /// Run only these parts
     parts: Vec<Part>,
-    /// Use a million links on the cluster and up to ten million on SQLite
+    /// Use a million links on the cluster and against nginx, and up to ten million on SQLite
     #[arg(long)]
     large: bool,
     /// Run for seconds on a debug build, only to see that it works
@@ -52,6 +54,7 @@ enum Part {
     Import,
     Stats,
     Edits,
+    Creates,
     Cluster,
 }
 
@@ -72,13 +75,13 @@ const DEFAULT: Plan = Plan {
     rounds: 3,
     stored: &[100_000, 1_000_000],
     cluster_links: 100_000,
-    design_seconds: 15,
+    design_seconds: 90,
     design_rate: 8000,
 };
 const LARGE: Plan = Plan {
     stored: &[100_000, 1_000_000, 10_000_000],
     cluster_links: 1_000_000,
-    design_seconds: 60,
+    design_seconds: 300,
     ..DEFAULT
 };
 const SMOKE: Plan = Plan {
@@ -128,6 +131,9 @@ async fn main() -> Result<()> {
     }
     if wanted(Part::Edits) {
         edits::run(&plan, &mut report).await?;
+    }
+    if wanted(Part::Creates) {
+        creates::run(&plan, &mut report).await?;
     }
     if wanted(Part::Cluster) {
         cluster::run(&plan, &mut report).await?;

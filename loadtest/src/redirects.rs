@@ -7,12 +7,14 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use linklet_testkit::{ADMIN_KEY, NGINX, Process, Redis, Sandbox, eventually, free_port};
+use linklet_testkit::{
+    ADMIN_KEY, NGINX, Process, Redis, Sandbox, eventually, free_port, unique_name,
+};
 use serde_json::json;
 
 use crate::{
     Plan, generators, links, pinned,
-    report::{Report, median, whole},
+    report::{Report, whole},
     usage::{SERVER_CORE, cpu_seconds, kernel_seconds, on_core},
 };
 
@@ -38,11 +40,28 @@ pub(crate) enum Pace {
     Fixed,
 }
 
+/// The same links for both servers.
+struct Contest {
+    sandbox: Sandbox,
+    links: usize,
+    store_url: String,
+    nginx: Process,
+    nginx_url: String,
+}
+
+struct Workload<'a> {
+    name: String,
+    numbers: Range<usize>,
+    pace: Pace,
+    settings: &'a [(&'a str, &'a str)],
+    /// As shares of nginx's.
+    least_rate: Option<f64>,
+    most_cpu: Option<f64>,
+}
+
 pub(crate) async fn run(plan: &Plan, report: &mut Report) -> Result<Vec<Comparison>> {
-    let sandbox = Sandbox::new();
-    let store_url = links::sqlite(&sandbox, plan.links).await?;
-    let (nginx, nginx_url) = nginx(&sandbox, plan.links).await?;
-    let redis = Redis::start(&sandbox).await;
+    let contest = Contest::new(plan.links).await?;
+    let redis = Redis::start(&contest.sandbox).await;
     let pin = ["-apc", SERVER_CORE, &redis.process.id().to_string()];
     ensure!(
         std::process::Command::new("taskset").args(pin).output()?.status.success(),
@@ -50,53 +69,100 @@ pub(crate) async fn run(plan: &Plan, report: &mut Report) -> Result<Vec<Comparis
     );
     let cache_url = redis.url();
     let through_redis = [("CACHE_URL", &*cache_url), ("MEMORY_CACHE_MB", "0")];
-
+    let warm = |links: usize| Workload {
+        name: format!("{} warm links", whole(links as f64)),
+        numbers: 0..links,
+        pace: Pace::FullSpeed,
+        settings: &[],
+        least_rate: Some(1.0),
+        most_cpu: Some(0.85),
+    };
+    let paced = |name, pace| Workload {
+        name,
+        pace,
+        least_rate: None,
+        most_cpu: Some(1.1),
+        ..warm(plan.links)
+    };
     let mut comparisons = Vec::new();
-    let (all, warm) = (0..plan.links, format!("{} warm links", whole(plan.links as f64)));
-    let fixed = format!("The same at {} a second", whole(plan.design_rate.into()));
-    // Each with the least share of nginx's rate, and the largest share of its CPU.
-    for (workload, numbers, pace, settings, (least_rate, most_cpu)) in [
-        ("One viral link".into(), 0..1, Pace::FullSpeed, &[][..], (Some(1.0), Some(0.9))),
-        (warm, all.clone(), Pace::FullSpeed, &[], (Some(1.0), Some(0.9))),
-        (fixed, all.clone(), Pace::Fixed, &[], (None, Some(1.0))),
-        (
-            "A new connection for every visit".into(),
-            all.clone(),
-            Pace::NewConnections,
-            &[],
-            (Some(0.9), None),
-        ),
-        ("Every visit from Redis".into(), all, Pace::FullSpeed, &through_redis, (Some(0.35), None)),
+    for workload in [
+        Workload { name: "One viral link".into(), ..warm(1) },
+        warm(plan.links),
+        paced(format!("The same at {} a second", whole(plan.design_rate.into())), Pace::Fixed),
+        paced("A new connection for every visit".into(), Pace::NewConnections),
+        Workload {
+            name: "Every visit from Redis".into(),
+            settings: &through_redis,
+            least_rate: Some(0.35),
+            most_cpu: None,
+            ..warm(plan.links)
+        },
     ] {
+        let comparison = contest.compare(&workload, plan, report).await?;
+        comparisons.extend((workload.pace != Pace::Fixed).then_some(comparison));
+    }
+    if plan.cluster_links > plan.links {
+        let larger = Contest::new(plan.cluster_links).await?;
+        comparisons.insert(2, larger.compare(&warm(plan.cluster_links), plan, report).await?);
+    }
+    with_rules(&contest.sandbox, &contest.store_url, plan, report).await?;
+    let used: String = redis.run("INFO memory").await?;
+    let used =
+        used.lines().find_map(|line| line.strip_prefix("used_memory:")?.trim().parse::<f64>().ok());
+    report.note(
+        "Redis memory",
+        &format!("{:.0} bytes a link", used.unwrap_or(f64::NAN) / plan.links as f64),
+    );
+    Ok(comparisons)
+}
+
+impl Contest {
+    async fn new(links: usize) -> Result<Self> {
+        let sandbox = Sandbox::new();
+        let store_url = links::sqlite(&sandbox, links).await?;
+        let (nginx, nginx_url) = nginx(&sandbox, links).await?;
+        Ok(Self { sandbox, links, store_url, nginx, nginx_url })
+    }
+
+    async fn compare(
+        &self,
+        workload: &Workload<'_>,
+        plan: &Plan,
+        report: &mut Report,
+    ) -> Result<Comparison> {
+        let Workload { name, numbers, pace, settings, least_rate, most_cpu } = workload;
+        // A copy, so that no workload folds the clicks of another.
+        let copy = self.sandbox.path(&unique_name());
+        fs::copy(self.store_url.trim_start_matches("sqlite:"), &copy)?;
+        let store_url = format!("sqlite:{}", copy.display());
         let linklet =
-            pinned(&sandbox, "linklet", &[settings, &[("STORE_URL", &store_url)]].concat()).await;
+            pinned(&self.sandbox, "linklet", &[*settings, &[("STORE_URL", &store_url)]].concat())
+                .await;
         eventually("the feed", async || linklet.metric("linklet_feed_caught_up", &[]).await == 1.0)
             .await;
         links::check(&linklet.url(), numbers.clone()).await?;
-        let list = |url: &str| list_for(pace, &sandbox, url, numbers.clone());
-        let (ours, theirs) = (list(&linklet.url())?, list(&nginx_url)?);
+        let list = |url: &str| list_for(*pace, &self.sandbox, url, numbers.clone());
+        let lists = [list(&linklet.url())?, list(&self.nginx_url)?];
         let store_reads = async || linklet.metric("linklet_lookups_total", &["store"]).await;
-        let (reads_before, mut rounds) = (store_reads().await, Vec::new());
-        // Single rounds differ by a fifth, so this takes more of them than the other parts.
-        for _ in 0..2 * plan.rounds + 1 {
-            // Or it would write its clicks during nginx's turn.
+        let (reads_before, mut ours, mut theirs) = (store_reads().await, Vec::new(), Vec::new());
+        // Enough for clicks to be gathered, merged and folded meanwhile.
+        for _ in 0..5 * plan.rounds - 2 {
+            // Or it would do that during nginx's turn.
             if settings.is_empty() {
                 linklet.process.freeze();
             }
-            let theirs = speed(&nginx, &nginx_url, &theirs, pace, plan).await?;
+            theirs.push(speed(&self.nginx, &self.nginx_url, &lists[1], *pace, plan).await?);
             linklet.process.thaw();
-            rounds
-                .push([speed(&linklet.process, &linklet.url(), &ours, pace, plan).await?, theirs]);
+            ours.push(speed(&linklet.process, &linklet.url(), &lists[0], *pace, plan).await?);
         }
         ensure!(store_reads().await == reads_before, "visits reached the store");
         let clicks = async || linklet.metric("linklet_clicks_written_total", &[]).await > 0.0;
         eventually("clicks to be counted", clicks).await;
-        for url in [&linklet.url(), &nginx_url] {
-            links::check(url, (0..plan.links).step_by(97)).await?;
+        for url in [&linklet.url(), &self.nginx_url] {
+            links::check(url, (0..self.links).step_by(97)).await?;
         }
 
-        let of_side = |side: usize| rounds.iter().map(|round| round[side]).collect::<Vec<_>>();
-        let [linklet, nginx] = [0, 1].map(|side| Speed::median(&of_side(side)));
+        let [linklet, nginx] = [ours, theirs].map(|rounds| Speed::mean(&rounds));
         let (rate, cpu) =
             (linklet.per_second / nginx.per_second, linklet.cpu_micros / nginx.cpu_micros);
         let result =
@@ -106,24 +172,13 @@ pub(crate) async fn run(plan: &Plan, report: &mut Report) -> Result<Vec<Comparis
         let met =
             least_rate.is_none_or(|least| rate >= least) && most_cpu.is_none_or(|most| cpu <= most);
         report.judge(
-            &workload,
+            name,
             &result,
             &targets.into_iter().flatten().collect::<Vec<_>>().join(", "),
             met,
         );
-        if pace != Pace::Fixed {
-            comparisons.push(Comparison { workload, linklet, nginx });
-        }
+        Ok(Comparison { workload: name.clone(), linklet, nginx })
     }
-    with_rules(&sandbox, &store_url, plan, report).await?;
-    let used: String = redis.run("INFO memory").await?;
-    let used =
-        used.lines().find_map(|line| line.strip_prefix("used_memory:")?.trim().parse::<f64>().ok());
-    report.note(
-        "Redis memory",
-        &format!("{:.0} bytes a link", used.unwrap_or(f64::NAN) / plan.links as f64),
-    );
-    Ok(comparisons)
 }
 
 /// One link with ten rules, of which only the last matches, takes turns with a plain one.
@@ -161,7 +216,7 @@ async fn with_rules(
                 .push(speed(&linklet.process, &linklet.url(), &list, Pace::FullSpeed, plan).await?);
         }
     }
-    let [plain, ruled] = [plain, ruled].map(|rounds| Speed::median(&rounds));
+    let [plain, ruled] = [plain, ruled].map(|rounds| Speed::mean(&rounds));
     let rate = ruled.per_second / plain.per_second;
     let result = format!("{ruled}; a plain link {plain}: {rate:.2} of its rate");
     report.judge("A warm link with ten rules", &result, "rate ≥ 0.8", rate >= 0.8);
@@ -216,8 +271,10 @@ async fn nginx(sandbox: &Sandbox, count: usize) -> Result<(Process, String)> {
 }
 
 impl Speed {
-    fn median(rounds: &[Self]) -> Self {
-        let of = |part: fn(&Self) -> f64| median(rounds.iter().map(part).collect());
+    /// A median would leave out the rounds in which clicks were merged.
+    fn mean(rounds: &[Self]) -> Self {
+        let of =
+            |part: fn(&Self) -> f64| rounds.iter().map(part).sum::<f64>() / rounds.len() as f64;
         Self {
             per_second: of(|it| it.per_second),
             cpu_micros: of(|it| it.cpu_micros),

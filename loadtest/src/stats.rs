@@ -31,7 +31,7 @@ pub(crate) async fn on_sqlite(plan: &Plan, report: &mut Report) -> Result<()> {
         let size = "SELECT 1.0 * (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
         Ok(db.query_one(size, [], |row| row.get(0))?)
     };
-    run("SQLite", &url, &linklet, plan, report, bytes).await
+    run("SQLite", &url, &linklet, plan, report, bytes).await.map(drop)
 }
 
 /// The store holds the admin's `cluster_links` already. `bytes` gives the room that it takes.
@@ -42,7 +42,7 @@ pub(crate) async fn run(
     plan: &Plan,
     report: &mut Report,
     bytes: impl AsyncFn() -> Result<f64>,
-) -> Result<()> {
+) -> Result<Bystander> {
     let store = linklet_store::open(&store_url.parse()?, IfMissing::Refuse).await?;
     let (tagged, clicked) = (plan.cluster_links / 1000, plan.cluster_links / 100);
     let item = |n| json!({ "longUrl": links::target(n), "tags": if n == 0 { ["one"] } else { ["campaign"] } });
@@ -57,6 +57,7 @@ pub(crate) async fn run(
             made.items().iter().filter_map(|link| link["code"].as_str().map(str::to_owned)),
         );
     }
+    let bystander = Bystander::new(&*store, api, plan).await?;
     let before = bytes().await?;
     click(&*store, &codes[..1], 730, 1).await?;
     click(&*store, &codes[1..], 90, 1).await?;
@@ -95,18 +96,7 @@ pub(crate) async fn run(
     ] {
         // One day more, in case midnight has come since.
         let path = format!("/v1/stats?from={}&{query}", Day::of(Time::now()).plus(-days));
-        let mut millis = Vec::new();
-        for _ in 0..2 * plan.rounds + 1 {
-            let started = Instant::now();
-            let answer = api.get(&path).key(key).await.expect(200);
-            millis.push(started.elapsed().as_secs_f64() * 1000.0);
-            ensure!(
-                answer.json["clicks"] == buckets as u64 * CLICKS_A_DAY,
-                "{path} gave {}",
-                answer.json["clicks"]
-            );
-        }
-        let millis = median(millis);
+        let millis = time(api, (&path, key), buckets as u64 * CLICKS_A_DAY, plan).await?;
         report.judge(
             &format!("{workload}, on {place}"),
             &format!("{millis:.0} ms"),
@@ -114,7 +104,62 @@ pub(crate) async fn run(
             millis < target,
         );
     }
-    Ok(())
+    bystander.again(&format!("on {place}"), api, plan, report).await.map(|()| bystander)
+}
+
+/// An owner of too many links to list, whose report should not feel the clicks of others.
+pub(crate) struct Bystander {
+    key: String,
+    /// While nobody else had any.
+    millis: f64,
+}
+
+impl Bystander {
+    const CLICKS: u64 = 100 * CLICKS_A_DAY;
+
+    async fn new(store: &dyn Store, api: &Service, plan: &Plan) -> Result<Self> {
+        let key =
+            api.post("/v1/keys", json!({ "owner": "bystander" })).key(ADMIN_KEY).await.field("key");
+        let mut codes = Vec::new();
+        for _ in 0..3 {
+            let items = json!({ "items": vec![json!({ "longUrl": links::target(0) }); 1000] });
+            let made = api.post("/v1/bulk", items).key(&key).await;
+            codes.extend(
+                made.items().iter().filter_map(|it| it["code"].as_str().map(str::to_owned)),
+            );
+        }
+        click(store, &codes[..100], 1, 1).await?;
+        Ok(Self { millis: time(api, ("/v1/stats", &key), Self::CLICKS, plan).await?, key })
+    }
+
+    pub(crate) async fn again(
+        &self,
+        when: &str,
+        api: &Service,
+        plan: &Plan,
+        report: &mut Report,
+    ) -> Result<()> {
+        let millis = time(api, ("/v1/stats", &self.key), Self::CLICKS, plan).await?;
+        report.judge(
+            &format!("An owner of 3,000 links beside others' clicks, {when}"),
+            &format!("{millis:.0} ms; without those {:.0} ms", self.millis),
+            "< 2 times as long",
+            millis < 2.0 * self.millis,
+        );
+        Ok(())
+    }
+}
+
+/// In milliseconds, for a report that must show so many clicks.
+async fn time(api: &Service, (path, key): (&str, &str), clicks: u64, plan: &Plan) -> Result<f64> {
+    let mut millis = Vec::new();
+    for _ in 0..2 * plan.rounds + 1 {
+        let started = Instant::now();
+        let answer = api.get(path).key(key).await.expect(200);
+        millis.push(started.elapsed().as_secs_f64() * 1000.0);
+        ensure!(answer.json["clicks"] == clicks, "{path} gave {}", answer.json["clicks"]);
+    }
+    Ok(median(millis))
 }
 
 /// Gives each link clicks on every `step`th of the last days.

@@ -87,21 +87,49 @@ impl Pool {
         };
         stream.write_all(request).await?;
         let mut answer = Vec::with_capacity(512);
-        while !answer.windows(4).rev().any(|bytes| bytes == b"\r\n\r\n") {
+        while !is_whole(&answer) {
             if stream.read_buf(&mut answer).await? == 0 {
                 return Ok(0);
             }
         }
         let status = answer.get(9..12).and_then(|digits| str::from_utf8(digits).ok()?.parse().ok());
-        // Any other answer has a body, which may be left unread.
-        if let (Some(302), Ok(mut idle)) = (status, self.idle.lock()) {
+        if let Ok(mut idle) = self.idle.lock() {
             idle.push(stream);
         }
         Ok(status.unwrap_or(0))
     }
 }
 
+fn is_whole(answer: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(answer);
+    let Some((head, body)) = text.split_once("\r\n\r\n") else { return false };
+    let length =
+        head.split_once("content-length: ").and_then(|it| it.1.lines().next()?.parse().ok());
+    body.len() >= length.unwrap_or(0)
+}
+
 impl Visits {
+    /// Of those that were due from this second on and got this answer.
+    pub(crate) fn with_status(&self, status: u16, second: u32) -> Latency {
+        let due = &self.all[self.rate * second as usize..];
+        let those: Vec<_> = due
+            .iter()
+            .filter(|it| it.status == status)
+            .map(|it| (status, it.answered_after))
+            .collect();
+        let per_second = (those.len() * self.rate) as f64 / due.len() as f64;
+        Latency::of(those, status, per_second)
+    }
+
+    /// The highest 99th percentile of any one second.
+    pub(crate) fn worst_second(&self) -> f64 {
+        self.each_second().fold(0.0, f64::max)
+    }
+
+    fn each_second(&self) -> impl Iterator<Item = f64> {
+        self.all.chunks(self.rate).map(|it| self.latency(it, |visit| visit.answered_after).p99_ms)
+    }
+
     /// Of those that were due from this second on.
     pub(crate) fn since(&self, second: u32) -> Latency {
         self.latency(&self.all[self.rate * second as usize..], |visit| visit.answered_after)
@@ -109,12 +137,8 @@ impl Visits {
 
     /// The seconds taken one by one, and how late the generator itself was.
     pub(crate) fn details(&self) -> String {
-        let each = self
-            .all
-            .chunks(self.rate)
-            .map(|it| self.latency(it, |visit| visit.answered_after).p99_ms);
-        let (good, worst) = each
-            .fold((0, 0f64), |(good, worst), p99| (good + usize::from(p99 < 10.0), worst.max(p99)));
+        let (good, worst) =
+            (self.each_second().filter(|p99| *p99 < 10.0).count(), self.worst_second());
         let late = self.latency(&self.all, |visit| visit.sent_after).p99_ms;
         format!(
             "p99 under 10 ms in {good} of {} seconds, at worst {worst:.0} ms; the generator's own delay: p99 {late:.1} ms",

@@ -15,6 +15,7 @@ mod recent;
 mod redis;
 mod resolver;
 mod single_flight;
+mod table;
 mod unresolved;
 mod weight;
 

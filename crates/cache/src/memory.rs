@@ -7,15 +7,14 @@ use linklet_core::{
     links::{Code, Position, Route},
 };
 use parking_lot::Mutex;
-use quick_cache::{Weighter, sync::Cache};
 
 use crate::{
     recent::Recent,
-    weight::{OVERHEAD, weigh},
+    table::{Entry, Table},
 };
 
 pub struct Memory {
-    entries: Cache<Code, Entry, Bytes>,
+    entries: Table,
     /// Every write to `entries` holds this lock, so that comparing versions and writing are one
     /// step. Reads do not take it.
     recent: Mutex<Recent>,
@@ -23,21 +22,12 @@ pub struct Memory {
     pub domains: std::sync::Arc<crate::KnownDomains>,
 }
 
-#[derive(Clone)]
-pub(crate) struct Entry {
-    /// `None` marks a case variant: it names no link itself, and leads to the alias in lower case.
-    /// It is held in place, since a pointer would cost every visit a miss in the processor's cache.
-    pub(crate) route: Option<Route>,
-    pub(crate) refresh_at: Time,
-}
-
 /// How soon to try again when a refresh fails, or an entry came from a doubtful source.
 const RETRY: Duration = Duration::from_secs(2);
 
 impl Memory {
     pub fn new(max_bytes: u64, freshness: Duration) -> Self {
-        let expected_entries = max_bytes as usize / (OVERHEAD + 100);
-        let entries = Cache::with_weighter(expected_entries, max_bytes, Bytes);
+        let entries = Table::new(max_bytes);
         Self { entries, recent: Mutex::default(), freshness, domains: Default::default() }
     }
 
@@ -46,11 +36,11 @@ impl Memory {
     }
 
     pub(crate) fn bytes(&self) -> u64 {
-        self.entries.weight()
+        self.entries.bytes()
     }
 
     pub(crate) fn is_half_empty(&self) -> bool {
-        self.bytes() < self.entries.capacity() / 2
+        self.bytes() < self.entries.max_bytes / 2
     }
 
     /// Keeps what a lookup found, unless something newer is known, and returns the newest.
@@ -63,15 +53,14 @@ impl Memory {
         let newest = known.filter(|known| known.version >= found.version);
         let newest = newest.unwrap_or(found);
         let refresh_at = now + if doubtful { RETRY } else { self.freshness };
-        self.entries.insert(code.clone(), Entry { route: Some(newest.clone()), refresh_at });
+        self.entries.insert(code, Entry { route: Some(newest.clone()), refresh_at });
         newest
     }
 
     /// Notes that the store has no link of exactly this name, but has an alias in lower case.
     pub(crate) fn remember_case_variant(&self, code: &Code) {
         let _writing = self.recent.lock();
-        self.entries
-            .insert(code.clone(), Entry { route: None, refresh_at: Time::now() + self.freshness });
+        self.entries.insert(code, Entry { route: None, refresh_at: Time::now() + self.freshness });
     }
 
     pub(crate) fn forget(&self, code: &Code) {
@@ -81,14 +70,7 @@ impl Memory {
 
     /// Puts off the next refresh, so that an outage costs one attempt now and then, not one a visit.
     pub(crate) fn postpone(&self, code: &Code, now: Time) {
-        let _writing = self.recent.lock();
-        if let Some(entry) = self.entries.peek(code) {
-            let _ = self.entries.replace(
-                code.clone(),
-                Entry { refresh_at: now + RETRY, ..entry },
-                true,
-            );
-        }
+        self.entries.refresh_at(code, now + RETRY);
     }
 
     /// Takes in a change, and says whether it was news. It evicts nothing to make room for it.
@@ -103,7 +85,7 @@ impl Memory {
         if self.entries.peek(&at.code).as_ref().is_some_and(is_older) {
             let entry =
                 Entry { route: Some(route.clone()), refresh_at: Time::now() + self.freshness };
-            self.entries.insert(at.code.clone(), entry);
+            self.entries.insert(&at.code, entry);
         }
         true
     }
@@ -118,14 +100,5 @@ impl Memory {
 
     pub(crate) fn forget_changes_before(&self, time: Time) {
         self.recent.lock().forget_before(time);
-    }
-}
-
-#[derive(Clone)]
-struct Bytes;
-
-impl Weighter<Code, Entry> for Bytes {
-    fn weight(&self, code: &Code, entry: &Entry) -> u64 {
-        weigh(code, entry.route.as_ref()) as u64
     }
 }

@@ -3,7 +3,7 @@
 use linklet_core::links::{Code, Route};
 
 /// What an entry costs beside its text: the route, its place in the tables, and their slack.
-pub(crate) const OVERHEAD: usize = 290;
+const OVERHEAD: usize = 170;
 
 pub(crate) fn weigh(code: &Code, route: Option<&Route>) -> usize {
     let policy = route.and_then(|route| route.policy.as_ref()).map_or(0, |policy| policy.bytes());

@@ -42,7 +42,7 @@ impl Connections {
 
     /// At the limit the oldest connection makes way, so idle ones cannot lock visitors out.
     pub(crate) async fn accept_from<V: Visits>(
-        &self,
+        self: Arc<Self>,
         listener: TcpListener,
         dispatch: Dispatch<V>,
     ) {
@@ -84,7 +84,7 @@ impl Connections {
     }
 
     /// Lets requests in flight finish.
-    pub(crate) async fn close(self) {
+    pub(crate) async fn close(&self) {
         self.open.senders.lock().clear();
         self.tasks.close();
         let _ = timeout(CLOSING_TIMEOUT, self.tasks.wait()).await;

@@ -61,7 +61,7 @@ impl Server {
         let health = Health::new(Checks::new(&settings, &backends));
         let routes = routes.merge(health.clone().routes());
         let dispatch = Dispatch::new(routes, visits, settings.public_url.prefix());
-        let connections = Connections::new(settings.max_connections, settings.visit_loop);
+        let connections = Arc::new(Connections::new(settings.max_connections, settings.visit_loop));
         tracing::info!(
             version = env!("CARGO_PKG_VERSION"),
             address = %settings.listen,
@@ -69,13 +69,16 @@ impl Server {
             "{} is listening",
             settings.program.name(),
         );
+        // As a task, it hands a connection to its own thread and wakes no other.
+        let accepting = tokio::spawn(connections.clone().accept_from(listener, dispatch));
         tokio::select! {
-            // Ending this closes the listener.
-            () = connections.accept_from(listener, dispatch) => {}
             () = signals.stop(&health, settings.drain) => {}
             _ = async { tokio::join!(health.watch(), health.wait_for(preloading)) } => {}
             refusal = health.checks.refusal() => return Err(refusal),
         }
+        // That closes the listener.
+        accepting.abort();
+        let _ = accepting.await;
         connections.close().await;
         on_shutdown.await;
         backends.close().await;

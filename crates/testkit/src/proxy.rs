@@ -8,6 +8,7 @@ use std::{
     time::Duration,
 };
 
+use parking_lot::Mutex;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::{
@@ -42,6 +43,8 @@ pub enum Network {
     LosesReplies,
     /// In each direction.
     Delays(Duration),
+    /// All replies share one line, which carries so many bytes a second.
+    Narrow(u32),
     /// Drops every MongoDB command but a heartbeat for good, and leaves its connection open.
     SwallowsQueries,
 }
@@ -145,13 +148,12 @@ async fn pass(
             let (bytes, network) = (buffer[..length].to_vec(), at_entry.borrow().clone());
             is_swallowed |=
                 network == Network::SwallowsQueries && !way.is_reply && !is_heartbeat(&bytes);
-            let delay = if let Network::Delays(delay) = network { delay } else { Duration::ZERO };
-            if !is_swallowed
-                && in_transit
-                    .send((bytes, (!delay.is_zero()).then(|| Instant::now() + delay)))
-                    .await
-                    .is_err()
-            {
+            let due = match network {
+                Network::Delays(delay) => Some(Instant::now() + delay),
+                Network::Narrow(rate) if way.is_reply => Some(through_line(length, rate)),
+                _ => None,
+            };
+            if !is_swallowed && in_transit.send((bytes, due)).await.is_err() {
                 return;
             }
         }
@@ -171,6 +173,14 @@ async fn pass(
 }
 
 /// A command's name is the first field of its message.
+/// When these bytes have passed, after all that were sent before them.
+fn through_line(bytes: usize, per_second: u32) -> Instant {
+    static FREE_AT: LazyLock<Mutex<Instant>> = LazyLock::new(|| Instant::now().into());
+    let mut free_at = FREE_AT.lock();
+    *free_at = free_at.max(Instant::now()) + Duration::from_secs(bytes as u64) / per_second;
+    *free_at
+}
+
 fn is_heartbeat(message: &[u8]) -> bool {
     let start = String::from_utf8_lossy(&message[..message.len().min(64)]).to_lowercase();
     start.contains("hello") || start.contains("ismaster")

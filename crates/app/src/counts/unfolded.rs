@@ -18,9 +18,11 @@ use crate::Result;
 /// Some links' clicks that were in packs at one moment. The store's counts must be read after them.
 pub(crate) struct Unfolded {
     last_fold: u32,
-    /// Packed quarters. Those of the running fold come with the mark that it gives to what it adds them to.
-    links: HashMap<LinkId, Vec<(Option<FoldMark>, Vec<u8>)>>,
+    links: HashMap<LinkId, Vec<Part>>,
 }
+
+/// Packed quarters. Those of the running fold come with the mark that it gives to what it adds them to.
+type Part = (Option<FoldMark>, Vec<u8>);
 
 const ROUNDS_PER_LISTING: usize = 1000;
 const PACKS_PER_READ: usize = 256;

@@ -18,6 +18,9 @@ pub(crate) struct Tally {
     pub(crate) folded: u64,
 }
 
+/// With the list that notes an import.
+type Counts = (Tally, Vec<Value>);
+
 /// Says whether it counted: not if these clicks have been here before, or the row cannot be read.
 pub(crate) fn add(db: &Connection, clicks: &NewClicks) -> Result<bool> {
     let Some((mut tally, mut rounds)) = find(db, clicks.id)?.unwrap_or(Some(Default::default()))
@@ -41,8 +44,8 @@ pub(crate) fn add(db: &Connection, clicks: &NewClicks) -> Result<bool> {
     upsert.execute(params![clicks.id.to_string(), tally, rounds]).map(|_| true)
 }
 
-/// With the list that notes an import. The inner `None` is a row that cannot be read.
-pub(crate) fn find(db: &Connection, id: LinkId) -> Result<Option<Option<(Tally, Vec<Value>)>>> {
+/// The inner `None` is a row that cannot be read.
+pub(crate) fn find(db: &Connection, id: LinkId) -> Result<Option<Option<Counts>>> {
     let (id, query) = (id.to_string(), "SELECT tally, rounds FROM stats WHERE id = ?");
     let read = |row: &Row| -> Result<_> { Ok((from_json(row, 0)?, from_json(row, 1)?)) };
     let read_or_report =
