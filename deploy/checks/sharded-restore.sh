@@ -54,8 +54,8 @@ describe_store() {
 } >"$work/links.csv"
 on_store import "$work/links.csv" --owner marketing >/dev/null
 on_store keys create --owner marketing >/dev/null
-# It may still hold clicks, which would change the store between the export and the dump.
-down KILL redirector
+# Clicks on their way would change the store between the export and the dump.
+down KILL redirector shortener
 describe_store before
 holds "the store has links on both shards, statistics, claims and keys" "$work/before.json" \
   '.links.shardsUsed == 2 and all(.links, .stats, .claims, .keys; .documents > 0)'
@@ -63,7 +63,9 @@ follow_manual MongoDB 1
 BACKUP=$(echo "$work"/backups/*.archive)
 export BACKUP
 
+up shortener
 up redirector
+await shortener by_api list
 await gateway leads_to link1 https://example.com/1
 by_api edit link1 --url https://example.com/edited
 by_api delete link2

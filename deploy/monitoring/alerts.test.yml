@@ -200,10 +200,9 @@ tests:
           - exp_labels: { severity: warning, job: linklet, instance: crowded }
             exp_annotations: { summary: crowded closes connections for want of room. }
 
-  - name: referrers are given up first, and then clicks
+  - name: clicks are dropped
     interval: 1m
     input_series:
-      - { series: 'linklet_clicks_dropped_total{job="linklet", instance="a", what="referrer"}', values: 0+100x20 }
       - { series: 'linklet_clicks_dropped_total{job="linklet", instance="a", what="click"}', values: 0x5 40x14 }
     alert_rule_test:
       - { alertname: LinkletClicksDropped, eval_time: 5m }
@@ -213,3 +212,15 @@ tests:
           - exp_labels: { severity: warning, job: linklet, instance: a, what: click }
             exp_annotations: { summary: "a has no room left for clicks, and loses them." }
       - { alertname: LinkletClicksDropped, eval_time: 20m }
+
+  - name: a fold may take hours, but not over a day
+    interval: 5m
+    input_series:
+      - { series: 'linklet_unfolded_seconds{job="linklet", instance="a"}', values: 0+300x300 }
+    alert_rule_test:
+      - { alertname: LinkletClicksUnfolded, eval_time: 24h }
+      - alertname: LinkletClicksUnfolded
+        eval_time: 25h
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations: { summary: Clicks come faster than the store can fold them. }

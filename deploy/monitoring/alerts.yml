@@ -116,3 +116,10 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.instance }} has no room left for clicks, and loses them."
+
+      - alert: LinkletClicksUnfolded
+        expr: max(linklet_unfolded_seconds{job="linklet"}) > 86400
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: Clicks come faster than the store can fold them.

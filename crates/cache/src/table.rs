@@ -5,7 +5,7 @@
 //! pushes out nothing that is in use. This is S3-FIFO, without its memory of evicted keys.
 
 use std::{
-    collections::VecDeque,
+    collections::{HashSet, VecDeque},
     hash::BuildHasher,
     sync::atomic::{AtomicI64, AtomicU8, Ordering::Relaxed},
 };
@@ -54,6 +54,8 @@ struct Queues {
     small: VecDeque<u64>,
     large: VecDeque<u64>,
     bytes: u64,
+    /// How many places those have kept that were removed.
+    removed: usize,
 }
 
 const SHARDS: usize = 64;
@@ -102,12 +104,24 @@ impl Table {
         while queues.bytes > self.max_bytes && self.age_oldest(&mut queues) {}
     }
 
-    /// Its place in a queue stays until its turn comes.
+    /// Its place in a queue stays, until half of all places are such.
     pub(crate) fn remove(&self, code: &Code) {
         let (code, mut queues) = (code.as_str().as_bytes(), self.queues.lock());
         let hash = self.hash(code);
         if let Ok(found) = self.shard(hash).write().find_entry(hash, |it| it.code() == code) {
             queues.bytes -= u64::from(found.remove().0.fields().weight);
+            queues.removed += 1;
+        }
+        let Queues { small, large, removed, .. } = &mut *queues;
+        if 2 * *removed > small.len() + large.len() {
+            let mut seen = HashSet::new();
+            let mut is_held = |&hash: &u64| {
+                self.shard(hash).read().find(hash, |it| self.hash(it.code()) == hash).is_some()
+                    && seen.insert(hash)
+            };
+            large.retain(&mut is_held);
+            small.retain(&mut is_held);
+            *removed = 0;
         }
     }
 
@@ -122,7 +136,7 @@ impl Table {
     }
 
     /// Evicts the entry whose turn it is, or gives it another round. It is false if there is none.
-    fn age_oldest(&self, Queues { small, large, bytes }: &mut Queues) -> bool {
+    fn age_oldest(&self, Queues { small, large, bytes, .. }: &mut Queues) -> bool {
         let is_small_full = small.len() > large.len() / 10;
         let Some(hash) = if is_small_full { &mut *small } else { &mut *large }.pop_front() else {
             return false;
@@ -224,7 +238,8 @@ mod tests {
         assert!(used.clone().all(|name| target(&table, &name) == Some(name)));
         used.chain((0..10_000).map(|n| format!("once{n}")))
             .for_each(|it| table.remove(&Code::from_stored(&it)));
-        assert_eq!(table.bytes(), 0);
+        let queues = table.queues.lock();
+        assert_eq!((queues.bytes, queues.small.len() + queues.large.len()), (0, 0));
     }
 
     #[test]

@@ -34,11 +34,9 @@ impl Weighter<String, Bytes> for Length {
 }
 
 impl Counts {
-    /// The first in the order of their names, starting after the round `after`.
-    pub(crate) async fn rounds(&self, after: Option<Round>, limit: usize) -> Result<Vec<Round>> {
-        let mut range = names_below(Round::PREFIX);
-        range.start = after.map_or(range.start, |round| format!("{round}."));
-        let names = self.store.pack_names(range, limit).await?;
+    /// The first in the order of their names.
+    pub(crate) async fn rounds(&self, limit: usize) -> Result<Vec<Round>> {
+        let names = self.store.pack_names(names_below(Round::PREFIX), limit).await?;
         Ok(names.iter().filter_map(|name| Round::named(name)).collect())
     }
 
@@ -61,44 +59,47 @@ impl Counts {
 
     /// The bytes of an [`Index`].
     pub(crate) async fn index(&self, segment: &Segment) -> Result<Bytes> {
-        Ok(self.packs_of(segment, &[segment.index_name()], true).await?.pop().unwrap_or_default())
+        Ok(self.packs_of(&[segment.index_name()], true).await?.pop().unwrap_or_default())
     }
 
-    /// About `count` packs of the largest of `segments` from `from` on, and the others' packs beside
-    /// those. It also gives the key before which that is all of them, unless they end there.
+    /// About `count` packs of `segments` from the key `from` on. It also gives the key before which
+    /// those hold all of their records, unless they end there.
     pub(crate) async fn stretch(
         &self,
         segments: &[Segment],
         from: Key,
         count: usize,
     ) -> Result<(Vec<Bytes>, Option<Key>)> {
-        let mut indexes = Vec::new();
+        let (mut indexes, total) = (Vec::new(), segments.iter().map(|it| it.bytes).sum::<u64>());
         for segment in segments {
-            indexes.push(self.index(segment).await?);
+            indexes.push((segment, self.index(segment).await?));
         }
-        let until = indexes.iter().filter_map(|it| Index::of(it).key_after(from, count)).min();
-        let mut packs = Vec::new();
-        for (segment, index) in segments.iter().zip(&indexes) {
-            let numbers = Index::of(index).packs(from, until);
-            let names: Vec<_> = numbers.map(|number| segment.pack_name(number)).collect();
-            packs.extend(self.packs_of(segment, &names, false).await?);
-        }
-        Ok((packs, until))
+        // A small segment must not keep the stretches of a large one short.
+        let share = |it: &Segment| {
+            ((count as u64 * it.bytes / total.max(1)) as usize).max(count.div_ceil(6))
+        };
+        let until = indexes
+            .iter()
+            .filter_map(|(it, index)| Index::of(index).key_after(from, share(it)))
+            .min();
+        let names = indexes.iter().flat_map(|(segment, index)| {
+            Index::of(index).packs(from, until).map(|number| segment.pack_name(number))
+        });
+        Ok((self.packs_of(&names.collect::<Vec<_>>(), false).await?, until))
     }
 
-    /// A pack that is gone although its segment is not has been removed by hand, and is left out.
-    pub(super) async fn packs_of(
-        &self,
-        segment: &Segment,
-        names: &[String],
-        keep: bool,
-    ) -> Result<Vec<Bytes>> {
+    /// For those of segments. One that is gone although its segment is not has been removed by hand, and is left out.
+    pub(super) async fn packs_of(&self, names: &[String], keep: bool) -> Result<Vec<Bytes>> {
         let found = self.packs(names, keep).await?;
-        if let Some(lost) = found.iter().position(Option::is_none) {
-            if self.manifest().await?.all_segments().all(|it| it.name != segment.name) {
+        let lost: Vec<_> =
+            names.iter().zip(&found).filter(|it| it.1.is_none()).map(|it| it.0).collect();
+        if let Some(name) = lost.first() {
+            let manifest = self.manifest().await?;
+            if !lost.iter().all(|name| manifest.all_segments().any(|it| name.starts_with(&it.name)))
+            {
                 return Err(MOVED);
             }
-            tracing::error!(name = names[lost], "a pack of clicks is missing");
+            tracing::error!(name, "a pack of clicks is missing");
         }
         Ok(found.into_iter().flatten().collect())
     }

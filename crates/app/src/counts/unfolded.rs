@@ -7,6 +7,7 @@ use linklet_core::{
     Owner, OwnerHash,
     links::{Code, Link, LinkId},
     stats::{Day, FoldMark, Key, Quarters, Record, Records, Round, Stored, StoredBucket, Totals},
+    store::StoreError,
 };
 
 use super::{
@@ -24,7 +25,9 @@ pub(crate) struct Unfolded {
 /// Packed quarters. Those of the running fold come with the mark that it gives to what it adds them to.
 type Part = (Option<FoldMark>, Vec<u8>);
 
-const ROUNDS_PER_LISTING: usize = 1000;
+/// So many pile up only while no shortener runs.
+const MAX_ROUNDS: usize = 10_000;
+const MAX_ROUND_BYTES: usize = 256 << 20;
 const PACKS_PER_READ: usize = 256;
 
 impl Counts {
@@ -52,7 +55,7 @@ impl Counts {
             let names = BTreeSet::from_iter(numbers).into_iter().map(|it| segment.pack_name(it));
             let fold = manifest.is_folding(segment).then_some(manifest.last_fold);
             for names in names.collect::<Vec<_>>().chunks(PACKS_PER_READ) {
-                let packs = self.packs_of(segment, names, true).await?;
+                let packs = self.packs_of(names, true).await?;
                 for (key, quarters) in packs.iter().flat_map(|it| Records(it)).filter_map(pick) {
                     let mark = fold.map(|fold| FoldMark::new(fold, key.owner));
                     unfolded.links.entry(key.link).or_default().push((mark, quarters));
@@ -85,33 +88,33 @@ impl Counts {
             let numbers = ranges.iter().flat_map(|it| Index::of(&index).packs(it.0, it.1));
             let names = BTreeSet::from_iter(numbers).into_iter().map(|it| segment.pack_name(it));
             for names in names.collect::<Vec<_>>().chunks(PACKS_PER_READ) {
-                let packs = self.packs_of(segment, names, true).await?;
+                let packs = self.packs_of(names, true).await?;
                 codes.extend(packs.iter().flat_map(|it| Records(it)).filter_map(pick));
                 if codes.len() > limit {
                     return Ok(None);
                 }
             }
         }
-        codes.extend(self.store.clicked_since(owners.as_deref(), day, limit + 1).await?);
-        Ok((codes.len() <= limit).then_some(codes))
+        let folded = self.store.clicked_since(owners.as_deref(), day, limit + 1).await?;
+        let is_whole = folded.len() <= limit;
+        codes.extend(folded);
+        Ok((is_whole && codes.len() <= limit).then_some(codes))
     }
 
     /// The manifest, and what `pick` makes of the records of the rounds that are in none of its segments.
     /// A round is removed only once the manifest has it, so in this order none is missed.
     async fn in_rounds<T>(&self, pick: impl Fn(Record) -> Option<T>) -> Result<(Manifest, Vec<T>)> {
-        let (mut picked, mut after) = (Vec::new(), None);
-        loop {
-            let rounds = self.rounds(after, ROUNDS_PER_LISTING).await?;
-            for rounds in rounds.chunks(ROUNDS_PER_READ) {
-                let names: Vec<_> = rounds.iter().map(Round::to_string).collect();
-                for (round, pack) in rounds.iter().zip(self.packs(&names, true).await?) {
-                    let records = pack.iter().flat_map(|it| Records(it));
-                    picked.extend(records.filter_map(&pick).map(|it| (*round, it)));
-                }
+        let (rounds, mut picked, mut bytes) = (self.rounds(MAX_ROUNDS).await?, Vec::new(), 0);
+        for some in rounds.chunks(ROUNDS_PER_READ) {
+            if rounds.len() == MAX_ROUNDS || bytes > MAX_ROUND_BYTES {
+                let why = "many clicks wait for a running shortener to gather them";
+                return Err(StoreError::Unavailable(why.into()).into());
             }
-            after = rounds.last().copied();
-            if rounds.len() < ROUNDS_PER_LISTING {
-                break;
+            let names: Vec<_> = some.iter().map(Round::to_string).collect();
+            for (round, pack) in some.iter().zip(self.packs(&names, true).await?) {
+                let pack = pack.unwrap_or_default();
+                picked.extend(Records(&pack).filter_map(&pick).map(|it| (*round, it)));
+                bytes += pack.len();
             }
         }
         let manifest = self.manifest().await?;

@@ -125,6 +125,10 @@ impl Links {
         let Some((id, note)) = first.filter(|(_, note)| note.due <= self.shared.now()) else {
             return Ok(None);
         };
+        // Or a fold could bring some of their counts back.
+        if self.counts.manifest().await?.all_segments().any(|it| it.since <= note.due) {
+            return Ok(None);
+        }
         let codes: Vec<_> = note.links.iter().map(|(code, _)| Code::from_stored(code)).collect();
         let mut standing = self.store.links(&codes).await?;
         standing.retain(|link| !link.is_remnant());

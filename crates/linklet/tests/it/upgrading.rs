@@ -330,6 +330,7 @@ async fn shorteners_of_both_formats_share_one_log_for_a_day() {
     next_event(&shortener).await;
     append_as_format_2("late", 2).await;
     assert_eq!(next_event(&shortener).await, "late");
+    shortener.process.restart();
     eventually("the old log to be emptied", async || last().await.is_none()).await;
 }
 

@@ -290,22 +290,12 @@ mod tests {
         assert!(started.elapsed() <= 10 * (command_time + BURST_GAP));
     }
 
-    /// The store works on its batches one after another, also on those whose callers have given up.
-    #[tokio::test(start_paused = true)]
-    async fn under_ten_times_its_load_a_store_stays_busy_and_the_rest_is_refused_at_once() {
-        const PER_SECOND: u32 = 1000;
-        let store = Arc::new(tokio::sync::Mutex::new(()));
-        let batcher = Batcher::start(TIMING, &TaskTracker::new(), move |items: Vec<()>| {
-            let store = store.clone();
-            async move {
-                let _turn = store.lock().await;
-                sleep(Duration::from_secs(items.len() as u64) / PER_SECOND).await;
-                Ok(vec![Ok(()); items.len()])
-            }
-        });
+    /// Makes so many calls each millisecond for ten seconds, and gives how long those of the last seven
+    /// took to be answered, and to be refused.
+    async fn load(batcher: Batcher<(), ()>, each_millisecond: usize) -> [Vec<Duration>; 2] {
         let (batcher, mut calls) = (Arc::new(batcher), JoinSet::new());
         for millisecond in 0..10_000 {
-            for batcher in std::iter::repeat_n(batcher.clone(), 10) {
+            for batcher in std::iter::repeat_n(batcher.clone(), each_millisecond) {
                 let started = Instant::now();
                 calls.spawn(async move {
                     (millisecond, batcher.run_in_batch(()).await.is_ok(), started.elapsed())
@@ -313,13 +303,38 @@ mod tests {
             }
             sleep(Duration::from_millis(1)).await;
         }
-        let mut calls = calls.join_all().await;
-        calls.retain(|(millisecond, ..)| *millisecond >= 3000);
-        let (answered, refused): (Vec<_>, Vec<_>) = calls.into_iter().partition(|it| it.1);
-        assert!(answered.len() as u32 >= 7 * PER_SECOND * 9 / 10, "{}", answered.len());
-        assert!(answered.iter().all(|it| it.2 < TIMING.deadline));
-        let late = refused.iter().filter(|it| !it.2.is_zero()).count();
+        let calls = calls.join_all().await;
+        [true, false]
+            .map(|ok| calls.iter().filter(|it| it.0 >= 3000 && it.1 == ok).map(|it| it.2).collect())
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn under_ten_times_its_load_a_store_stays_busy_and_the_rest_is_refused_at_once() {
+        // It answers a call a millisecond, also for callers who have given up.
+        let store = Arc::new(tokio::sync::Mutex::new(()));
+        let batcher = Batcher::start(TIMING, &TaskTracker::new(), move |items: Vec<()>| {
+            let store = store.clone();
+            async move {
+                let _turn = store.lock().await;
+                sleep(Duration::from_millis(items.len() as u64)).await;
+                Ok(vec![Ok(()); items.len()])
+            }
+        });
+        let [answered, refused] = load(batcher, 10).await;
+        assert!(answered.len() >= 7000 * 9 / 10, "{}", answered.len());
+        assert!(answered.iter().all(|took| *took < TIMING.deadline));
+        let late = refused.iter().filter(|took| !took.is_zero()).count();
         assert!(late < refused.len() / 100, "{late}");
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_store_that_is_only_far_away_is_not_held_back() {
+        let batcher = Batcher::start(TIMING, &TaskTracker::new(), async |items: Vec<()>| {
+            sleep(Duration::from_millis(800)).await;
+            Ok(vec![Ok(()); items.len()])
+        });
+        let [answered, refused] = load(batcher, 1).await;
+        assert_eq!([answered.len(), refused.len()], [7000, 0]);
     }
 
     #[tokio::test]

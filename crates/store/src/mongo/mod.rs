@@ -43,6 +43,11 @@ impl Store for Mongo {
                 .run_unlogged(deadline, steps::apply(self.db.clone(), migration))
                 .await?;
         }
+        let old_log = self.outbox.old_log.clone();
+        let _ = self
+            .queries
+            .run_unlogged(META_DEADLINE, async move { old_log.is_in_use().await })
+            .await;
         // Only a process that prepares the store has the rights for this.
         tokio::spawn(Outbox::keep_sweeping(Arc::downgrade(&self.outbox)));
         Ok(())

@@ -5,12 +5,12 @@
 
 use std::time::{Duration, Instant};
 
-use linklet_core::links::Code;
+use linklet_core::{links::Code, store::Result};
 use md5::{Digest, Md5};
 use parking_lot::Mutex;
 use tokio_util::task::TaskTracker;
 
-use crate::bulkhead::Bulkhead;
+use crate::bulkhead::{Bulkhead, busy};
 
 pub(crate) struct RangeBulkheads(Vec<Bulkhead>);
 
@@ -32,18 +32,27 @@ impl RangeBulkheads {
     }
 }
 
-/// When a lookup in each range last had an answer.
+/// When a lookup in each range last had an answer, and when any last went without one.
 #[derive(Default)]
-pub(crate) struct Answers(Mutex<[Option<Instant>; 1 << RANGE_BITS]>);
+pub(crate) struct Answers {
+    answered: Mutex<[Option<Instant>; 1 << RANGE_BITS]>,
+    failed: Mutex<Option<Instant>>,
+}
 
 impl Answers {
-    pub(crate) fn note(&self, code: &Code) {
-        self.0.lock()[range_of(code.as_str())] = Some(Instant::now());
+    pub(crate) fn note<T>(&self, code: &Code, outcome: &Result<T>) {
+        match outcome {
+            Ok(_) => self.answered.lock()[range_of(code.as_str())] = Some(Instant::now()),
+            Err(error) if *error != busy() => *self.failed.lock() = Some(Instant::now()),
+            Err(_) => {}
+        }
     }
 
     /// If so, a shard that seems to be out is only slow.
     pub(crate) fn come_from_every_range(&self) -> bool {
-        self.0.lock().iter().all(|at| at.is_some_and(|at| at.elapsed() < Duration::from_secs(2)))
+        let is_recent =
+            |at: &Option<Instant>| at.is_some_and(|at| at.elapsed() < Duration::from_secs(2));
+        !is_recent(&self.failed.lock()) && self.answered.lock().iter().all(is_recent)
     }
 }
 

@@ -9,8 +9,9 @@ use tokio::time::Instant;
 pub(super) struct Window {
     limit: usize,
     in_flight: usize,
-    /// How long an answer should take at most.
-    target: Duration,
+    deadline: Duration,
+    /// How long an answer takes without any load, as over a slow network. Fewer calls would not shorten that.
+    unloaded: Duration,
     slow_success: Option<Instant>,
 }
 
@@ -30,7 +31,7 @@ const OVERLOAD_TIME: Duration = Duration::from_secs(1);
 
 impl Window {
     pub(super) fn new(deadline: Duration) -> Self {
-        Self { limit: FIRST, in_flight: 0, target: deadline * 2 / 5, slow_success: None }
+        Self { limit: FIRST, in_flight: 0, deadline, unloaded: Duration::ZERO, slow_success: None }
     }
 
     /// Half of it, so that the store has another batch to go on with.
@@ -53,14 +54,19 @@ impl Window {
     }
 
     pub(super) fn end(&mut self, sent: Sent, succeeded: bool) {
-        let took = sent.at.elapsed().max(Duration::from_millis(1));
-        let bearable = (sent.in_flight as f64 * self.target.div_duration_f64(took)) as usize;
-        if took > self.target {
+        let (took, is_light) =
+            (sent.at.elapsed().max(Duration::from_millis(1)), sent.in_flight <= SMALLEST);
+        if succeeded && (is_light || took < self.unloaded) {
+            self.unloaded = took;
+        }
+        let target = (self.unloaded * 3 / 2).clamp(self.deadline * 2 / 5, self.deadline * 9 / 10);
+        let bearable = (sent.in_flight as f64 * target.div_duration_f64(took)) as usize;
+        if took > target && !is_light {
             self.limit = self.limit.min(bearable).max(SMALLEST);
         } else if succeeded {
             self.limit = self.limit.max(bearable.min(2 * sent.in_flight)).min(LARGEST);
         }
-        if succeeded && took > self.target / 2 {
+        if succeeded && took > (self.unloaded + target) / 2 {
             self.slow_success = Some(Instant::now());
         }
         self.in_flight -= sent.size;

@@ -9,7 +9,7 @@ use linklet_core::{
 };
 use metrics::counter;
 
-use super::Folder;
+use super::{Folder, patiently};
 use crate::{Result, counts::Segment};
 
 /// A link costs two updates, and MongoDB needs about a tenth of a core for this many a second.
@@ -41,7 +41,7 @@ impl Folder {
             }
             due.push(of_link);
         }
-        self.add_to_links(&due).await?;
+        patiently(|| self.add_to_links(&due)).await?;
         self.fold_from = next.unwrap_or(Key::FIRST);
         if next.is_none() {
             self.save(|manifest| manifest.fold = None).await?;
@@ -50,17 +50,28 @@ impl Folder {
         Ok(())
     }
 
-    /// Nothing would ever remove the counts of a link that has been purged or replaced, so it gets none.
+    /// A link that was purged or replaced gets no new counts, since nothing might remove them.
     async fn add_to_links(&self, due: &[&[Record<'_>]]) -> Result<()> {
         let codes: Vec<_> = due.iter().map(|it| Code::from_stored(it[0].code)).collect();
         let holders = self.stats.links.store.links(&codes).await?;
         let holders: HashMap<_, _> = holders.iter().map(|link| (&link.code, link)).collect();
+        let is_gone = |it: &Record| {
+            let holder = holders.get(&Code::from_stored(it.code)).filter(|it| !it.is_unreadable());
+            holder.is_some_and(|link| link.id != it.key.link || link.is_remnant())
+        };
+        let gone: Vec<_> =
+            due.iter().map(|it| &it[0]).filter(|it| is_gone(it)).map(|it| it.key.link).collect();
+        let counted = if gone.is_empty() {
+            HashMap::new()
+        } else {
+            self.stats.counts.store.totals(&gone).await?
+        };
         let new_clicks = |(records, code): (&&[Record], Code)| {
-            let (key, holder) =
-                (records[0].key, holders.get(&code).filter(|it| !it.is_unreadable()));
-            if holder.is_some_and(|link| link.id != key.link || link.is_remnant()) {
+            let key = records[0].key;
+            if gone.contains(&key.link) && !counted.contains_key(&key.link) {
                 return None;
             }
+            let holder = holders.get(&code).filter(|link| link.id == key.link);
             let owner = holder.map_or(key.owner, |link: &&Link| OwnerHash::of(link.owner.as_ref()));
             let mut quarters = Quarters::default();
             quarters.add_packed(&records.iter().map(|it| it.quarters).collect::<Vec<_>>().concat());

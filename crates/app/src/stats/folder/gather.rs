@@ -26,7 +26,7 @@ impl Folder {
     pub(super) async fn gather(&mut self, seen: &[Round]) -> Result<bool> {
         let (counts, now) = (self.stats.counts.clone(), self.now());
         let last_seen: HashMap<_, _> = seen.iter().map(|it| (it.writer, it.number)).collect();
-        let mut listed = counts.rounds(None, ROUNDS_AT_ONCE).await?;
+        let mut listed = counts.rounds(ROUNDS_AT_ONCE).await?;
         listed.retain(|it| last_seen.get(&it.writer).is_some_and(|last| it.number <= *last));
         let new: Vec<_> = listed.iter().filter(|it| !self.manifest.has_taken(**it)).collect();
         let mut packs = Vec::new();

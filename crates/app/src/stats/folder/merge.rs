@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use linklet_core::{Time, stats::Key};
 
-use super::{Folder, writer::SegmentWriter};
+use super::{Folder, patiently, writer::SegmentWriter};
 use crate::{
     Result,
     counts::{Fold, Manifest, Segment},
@@ -19,6 +19,7 @@ pub(super) struct Merge {
 
 /// So many segments of one level become one of the next.
 const FAN_IN: usize = 6;
+const MAX_INPUTS: usize = 32;
 /// The least time for which clicks gather before they are folded.
 const FOLD_AFTER: Duration = Duration::from_mins(1);
 const PACKS_PER_STEP: usize = 96;
@@ -27,21 +28,21 @@ impl Folder {
     /// Says whether a merge is still under way.
     pub(super) async fn merge(&mut self) -> Result<bool> {
         let now = self.now();
-        if self.merge.is_none() && self.is_fold_due() && self.manifest.segments.len() == 1 {
+        if self.is_fold_due() && self.manifest.segments.len() == 1 {
             let take = |manifest: &mut Manifest| {
                 let segment = manifest.segments.remove(0);
                 begin_fold(manifest, segment, now);
             };
             return self.save(take).await.map(|()| false);
         }
-        let Some(mut merge) = self.merge.take().or_else(|| self.plan_merge()) else {
+        let Some(mut merge) = self.plan_merge().or_else(|| self.merges.pop()) else {
             return Ok(false);
         };
-        let count = PACKS_PER_STEP.div_ceil(merge.inputs.len());
-        let (packs, until) = self.stats.counts.stretch(&merge.inputs, merge.from, count).await?;
+        let read = || self.stats.counts.stretch(&merge.inputs, merge.from, PACKS_PER_STEP);
+        let (packs, until) = patiently(read).await?;
         self.write_stretch(&mut merge.writer, packs, (merge.from, until)).await?;
         if let Some(from) = until {
-            self.merge = Some(Merge { from, ..merge });
+            self.merges.push(Merge { from, ..merge });
             return Ok(true);
         }
         let place = |manifest: &mut Manifest, segment| {
@@ -58,15 +59,26 @@ impl Folder {
 
     fn is_fold_due(&self) -> bool {
         let Manifest { fold, segments, .. } = &self.manifest;
-        fold.is_none() && segments.iter().any(|it| it.since + FOLD_AFTER <= self.now())
+        fold.is_none()
+            && self.merges.is_empty()
+            && segments.iter().any(|it| it.since + FOLD_AFTER <= self.now())
     }
 
     fn plan_merge(&mut self) -> Option<Merge> {
-        let (is_for_fold, mut inputs) = (self.is_fold_due(), self.manifest.segments.clone());
+        let is_taken = |it: &Segment| self.merges.iter().any(|merge| merge.inputs.contains(it));
+        let mut inputs: Vec<_> =
+            self.manifest.segments.iter().filter(|it| !is_taken(it)).cloned().collect();
+        let is_for_fold = self.is_fold_due() && inputs.len() <= MAX_INPUTS;
         if !is_for_fold {
             inputs.sort_by_key(|it| it.level);
+            let goes_first = |level: &[Segment]| {
+                self.merges
+                    .last()
+                    .is_none_or(|it| it.is_for_fold || level[0].level + 1 < it.writer.segment.level)
+            };
             let mut levels = inputs.chunk_by(|a, b| a.level == b.level);
-            inputs = levels.find(|level| level.len() >= FAN_IN)?.to_vec();
+            inputs = levels.find(|level| level.len() >= FAN_IN && goes_first(level))?.to_vec();
+            inputs.truncate(MAX_INPUTS);
         }
         let level = inputs.iter().map(|it| it.level).max()? + 1;
         let writer = self.begin_segment(level, inputs.iter().map(|it| it.since).min()?);

@@ -18,6 +18,7 @@ use std::{sync::Arc, time::Duration};
 use linklet_core::{
     Time,
     stats::{Key, Round, names_below},
+    store::StoreError,
 };
 use metrics::gauge;
 use tokio::time::sleep;
@@ -35,7 +36,8 @@ pub struct Folder {
     /// As it was last saved.
     manifest: Manifest,
     segments_begun: u64,
-    merge: Option<Merge>,
+    /// A long one waits for the shorter ones after it.
+    merges: Vec<Merge>,
     /// The key from which the running fold goes on.
     fold_from: Key,
     needs_sweeping: bool,
@@ -51,6 +53,7 @@ const GATHERING_PAUSE: Duration = Duration::from_secs(10);
 const STEP_PAUSE: Duration = Duration::from_secs(1);
 /// After each step it rests so many times as long, so the slower the store, the less it is asked.
 const REST: u32 = 2;
+const MAX_REPEATS: usize = 10;
 const ROUNDS_AT_ONCE: usize = 1000;
 /// How long it holds back after lookups have waited, and how long at most if they keep doing so.
 const CALM_TIME: Duration = Duration::from_secs(5);
@@ -59,6 +62,7 @@ const MAX_HOLDING_BACK: Duration = Duration::from_mins(2);
 impl Stats {
     /// Runs until the service stops. What fails is still there for whoever takes the lease next.
     pub(crate) async fn keep_folding(self: Arc<Self>) {
+        show_backlog(&Manifest::default(), self.shared.now());
         while !self.shared.tasks.is_stopping() {
             sleep(LOOKING_PAUSE.mul_f64(rand::random_range(0.5..1.0))).await;
             let Ok(Some(mut folder)) = self.take_lease().await else { continue };
@@ -83,7 +87,7 @@ impl Stats {
         let mut folder = Folder {
             stats: self.clone(),
             segments_begun: 0,
-            merge: None,
+            merges: Vec::new(),
             fold_from: manifest.fold.as_ref().map_or(Key::FIRST, |it| Key::from_bytes(it.next)),
             needs_sweeping: true,
             gather_at: now,
@@ -100,7 +104,7 @@ impl Folder {
     /// Gives how long to pause before the next, or `None` once every click is folded.
     pub async fn step(&mut self) -> Result<Option<Duration>> {
         let started = self.now();
-        let rounds = self.stats.counts.rounds(None, ROUNDS_AT_ONCE).await?;
+        let rounds = patiently(|| self.stats.counts.rounds(ROUNDS_AT_ONCE)).await?;
         gauge!("linklet_click_rounds").set(rounds.len() as f64);
         show_backlog(&self.manifest, started);
         if rounds.is_empty()
@@ -164,4 +168,15 @@ fn show_backlog(manifest: &Manifest, now: Time) {
     gauge!("linklet_unfolded_bytes").set(bytes as f64);
     let oldest = manifest.all_segments().map(|it| it.since).min();
     gauge!("linklet_unfolded_seconds").set(now.since(oldest.unwrap_or(now)));
+}
+
+/// For a call that may be repeated. A failover should not cost a long merge all that it has done.
+async fn patiently<T, F: Future<Output = Result<T>>>(call: impl Fn() -> F) -> Result<T> {
+    for _ in 0..MAX_REPEATS {
+        match call().await {
+            Err(Failure::Store(StoreError::Unavailable(_))) => sleep(STEP_PAUSE).await,
+            outcome => return outcome,
+        }
+    }
+    call().await
 }

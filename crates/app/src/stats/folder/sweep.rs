@@ -14,7 +14,7 @@ impl Folder {
             return Ok(false);
         }
         let (store, end) = (&self.stats.counts.store, self.next_segment_name());
-        let unfinished = self.merge.iter().map(|merge| &merge.writer.segment);
+        let unfinished = self.merges.iter().map(|merge| &merge.writer.segment);
         let mut kept: Vec<_> =
             self.manifest.all_segments().chain(unfinished).map(|it| &it.name).collect();
         kept.sort();

@@ -9,7 +9,7 @@ use linklet_core::{
 };
 use tokio::task::spawn_blocking;
 
-use super::Folder;
+use super::{Folder, patiently};
 use crate::{
     Result,
     counts::{Bytes, Manifest, Segment},
@@ -71,7 +71,9 @@ impl Folder {
                 writer.packs += 1;
                 (writer.segment.pack_name(writer.packs - 1), pack.bytes)
             });
-            self.stats.counts.store.add_packs(named.collect()).await?;
+            let named: Vec<_> = named.collect();
+            patiently(|| async { Ok(self.stats.counts.store.add_packs(named.clone()).await?) })
+                .await?;
         }
         Ok(())
     }

@@ -11,6 +11,7 @@ use linklet_core::{
 use mongodb::bson::{Bson, DateTime, RawBsonRef, RawDocument, Timestamp, serialize_to_bson};
 use serde::{Deserialize, Serialize};
 
+use super::pending;
 use crate::{
     mongo::driver::values::{date, decode, time},
     report::read_event,
@@ -55,7 +56,14 @@ pub(crate) fn held(document: &RawDocument, link: &Link) -> Vec<Event> {
         Some(creation) => decode::<Creation>(creation).ok()?.event(link),
         None => read_event(item.as_str().unwrap_or_default()),
     };
-    items.filter_map(event).collect()
+    let mut events: Vec<_> = items.filter_map(event).collect();
+    let of_format_2 = document.get_array(pending::FIELD).into_iter().flatten().flatten();
+    for event in of_format_2.filter_map(|it| read_event(it.as_document()?.get_str("json").ok()?)) {
+        if events.iter().all(|it| it.id != event.id) {
+            events.insert(events.iter().take_while(|it| it.id < event.id).count(), event);
+        }
+    }
+    events
 }
 
 impl Creation {

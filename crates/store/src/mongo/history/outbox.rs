@@ -38,7 +38,7 @@ use crate::{
 pub(crate) struct Outbox {
     pub(super) db: Database,
     pub(super) bulkhead: Bulkhead,
-    old_log: Arc<OldLog>,
+    pub(crate) old_log: Arc<OldLog>,
     tasks: TaskTracker,
     due: Mutex<Due>,
     /// Every link's events from before this are in the log.
@@ -50,7 +50,8 @@ pub(crate) struct Outbox {
 /// What this process has written, oldest first.
 #[derive(Default)]
 struct Due {
-    of_links: VecDeque<Entry>,
+    /// A link's events go to the log together, so that they keep their order.
+    of_links: VecDeque<Vec<Entry>>,
     bytes: usize,
     /// By their `_id`.
     documents: Vec<(Source, String)>,
@@ -136,9 +137,9 @@ impl Outbox {
     pub(crate) fn links_written(self: &Arc<Self>, entries: impl IntoIterator<Item = Vec<Entry>>) {
         let mut due = self.due.lock();
         for of_link in entries {
-            if due.bytes < MAX_DUE_BYTES {
+            if due.bytes < MAX_DUE_BYTES && !of_link.is_empty() {
                 due.bytes += of_link.iter().map(|it| it.json.len()).sum::<usize>();
-                due.of_links.extend(of_link);
+                due.of_links.push_back(of_link);
             }
         }
         self.start_moving(&mut due);
@@ -168,7 +169,7 @@ impl Outbox {
             let (entries, documents) = {
                 let mut due = self.due.lock();
                 let count = due.of_links.len().min(2 * BATCH);
-                let entries: Vec<_> = due.of_links.drain(..count).collect();
+                let entries: Vec<_> = due.of_links.drain(..count).flatten().collect();
                 due.bytes -= entries.iter().map(|it| it.json.len()).sum::<usize>();
                 due.is_being_moved = count > 0 || !due.documents.is_empty();
                 if !due.is_being_moved {

@@ -2,7 +2,7 @@
 //!
 //! Shorteners take turns at it. The watermark and the lease are one document in `meta`.
 
-use std::{ops::Range, time::Duration};
+use std::time::{Duration, Instant};
 
 use linklet_core::{
     Time,
@@ -34,6 +34,7 @@ struct Scan<'a> {
 const ID: &str = "history-scan";
 const LEASE: Duration = Duration::from_secs(10);
 const PAGE: usize = 1000;
+const PAGE_OF_LARGE_LINKS: usize = 50;
 
 /// Gives the time before which every link's events are in the log.
 pub(super) async fn take_turn(outbox: &Outbox) -> Result<Time> {
@@ -50,8 +51,8 @@ pub(super) async fn take_turn(outbox: &Outbox) -> Result<Time> {
     let committed = outbox.bulkhead.run(READ_DEADLINE, commit_point(outbox.db.clone())).await?;
     let next = mark.advanced(committed.by_cluster);
     scan.save(LEASE).await?;
-    scan.log(mark.settled..next.settled.min(mark.committed)).await?;
-    scan.log(mark.committed..next.committed).await?;
+    scan.log(|mark| &mut mark.settled, next.settled.min(mark.committed)).await?;
+    scan.log(|mark| &mut mark.committed, next.committed).await?;
     scan.mark = next;
     scan.save(SWEEP_PAUSE / 2).await.map(|()| next.settled)
 }
@@ -62,19 +63,31 @@ pub(super) fn stamp(time: Time) -> Timestamp {
 }
 
 impl Scan<'_> {
-    async fn log(&mut self, times: Range<Time>) -> Result<()> {
-        let (mut from, until) = (stamp(times.start), stamp(times.end));
+    /// From one of the marks on, which it moves as it goes.
+    async fn log(&mut self, mark: fn(&mut Watermark) -> &mut Time, until: Time) -> Result<()> {
+        let (mut from, until) = (stamp(*mark(&mut self.mark)), stamp(until));
+        let (mut size, mut saved_at) = (PAGE, Instant::now());
         while from < until {
-            let find = self.query(doc! { "$gte": from, "$lt": until }).limit(PAGE).all();
-            let page = self.outbox.bulkhead.run(READ_DEADLINE, find).await?;
+            let find = self.query(doc! { "$gte": from, "$lt": until }).limit(size).all();
+            let page = match self.outbox.bulkhead.run(READ_DEADLINE, find).await {
+                Err(_) if size == PAGE => {
+                    size = PAGE_OF_LARGE_LINKS;
+                    continue;
+                }
+                page => page?,
+            };
             let entries = page.iter().flat_map(|it| self.outbox.entries_in(it, &read(it)));
             self.outbox.append(entries.collect()).await?;
             // Only writes on different shards can share a stamp, so a full page always leads further.
-            match page.last().filter(|_| page.len() == PAGE).map(|it| it.get_timestamp(STAMP)) {
+            match page.last().filter(|_| page.len() == size).map(|it| it.get_timestamp(STAMP)) {
                 Some(Ok(last)) if last > from => from = last,
                 _ => break,
             }
-            self.save(LEASE).await?;
+            if saved_at.elapsed() >= LEASE / 4 {
+                *mark(&mut self.mark) = Time::from_millis(i64::from(from.time) * 1000);
+                self.save(LEASE).await?;
+                saved_at = Instant::now();
+            }
         }
         Ok(())
     }

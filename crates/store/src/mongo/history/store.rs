@@ -70,7 +70,9 @@ impl HistoryStore for Mongo {
             }
             Ok(due.len() >= FORGET_BATCH)
         };
-        self.bulk_writes.run(WRITE_DEADLINE, forget).await
+        let has_more = self.bulk_writes.run(WRITE_DEADLINE, forget).await?;
+        Ok(self.bulk_writes.run(WRITE_DEADLINE, self.outbox.old_log.clone().retire()).await?
+            || has_more)
     }
 
     async fn want_clicks(&self, until: Time) -> Result<()> {

@@ -125,8 +125,12 @@ impl LinkDocument {
         }
     }
 
-    pub(crate) fn with_event((link, event): &(Link, Option<Event>)) -> Self {
-        let events = event.iter().map(|event| link_events::first_item(link, event)).collect();
+    /// The event is spelt out where a shortener of format 2 could change the link, and so its event with it.
+    pub(crate) fn with_event((link, event): &(Link, Option<Event>), is_brief: bool) -> Self {
+        let item = |it: &Event| {
+            if is_brief { link_events::first_item(link, it) } else { it.to_json().into() }
+        };
+        let events = event.iter().map(item).collect();
         Self { events, event_at: event.as_ref().map(|_| link_events::NOW), ..Self::of(link) }
     }
 

@@ -122,12 +122,10 @@ impl Lookups {
                 Some(route) = &mut retries => return Ok(Some(route)),
             },
         };
-        if found.is_ok() {
-            self.answers.note(code);
-        }
+        self.answers.note(code, &found);
         match found {
             // A secondary may have answered, and may not have a new link yet.
-            Ok(None) => self.on_primaries.run(code.clone(), shard_is_out, range).await,
+            Ok(None) => self.on_primaries.run(code.clone(), self.shards.one_is_out(), range).await,
             Err(error @ StoreError::Unavailable(_))
                 if !retries.is_terminated() && !self.is_overloaded() =>
             {

@@ -36,7 +36,7 @@ impl LinkStore for Mongo {
         let insert = async {
             let mut documents: Vec<_> = links
                 .iter()
-                .map(|it| encode(&LinkDocument::with_event(it)))
+                .map(|it| encode(&LinkDocument::with_event(it, self.outbox.old_log.has_ended())))
                 .collect::<Result<_>>()?;
             match &links[..] {
                 [] => Ok(Vec::new()),

@@ -1,8 +1,8 @@
 //! The log of format 2, which is `events`, with one document for each event.
 //!
-//! Shorteners of that format run beside new ones during an upgrade, and know no other. So for a day it
-//! stays the log that everyone appends to, and is copied into today's with the same positions. After
-//! that it is emptied.
+//! Shorteners of that format run beside new ones during an upgrade, and know no other. So it stays the log
+//! that everyone appends to, and is copied into today's with the same positions, until none of them has
+//! appended for a day. After that it is emptied.
 
 use std::{
     collections::HashSet,
@@ -39,11 +39,12 @@ pub(crate) struct OldLog {
 
 /// Its document in `meta`, which a store that had no events lacks.
 const ID: &str = "old-log";
-/// It counts from when a shortener of this format first runs.
+/// It counts from when a shortener of this format first runs, or one of format 2 last appends.
 const IN_USE_FOR: Duration = Duration::from_hours(24);
 /// Events from this long before the end may not have been copied, since clocks differ.
 const LAST_EVENTS: Duration = Duration::from_hours(1);
 const PAGE: usize = 1000;
+const REMOVED_AT_ONCE: usize = 20;
 
 impl OldLog {
     pub(crate) fn new(db: &Database) -> Arc<Self> {
@@ -60,12 +61,16 @@ impl OldLog {
     pub(crate) async fn is_in_use(&self) -> Result<bool> {
         if !self.has_ended.load(Relaxed) && self.end().await?.is_some_and(|end| end <= Time::now())
         {
-            if log::last_batch(&self.db).await?.is_none_or(|it| it.get_bool("isCopy").is_ok()) {
-                self.copy().await?;
-            }
-            self.has_ended.store(true, Relaxed);
+            // Which may put the end off.
+            self.copy().await?;
+            self.has_ended.store(self.end().await?.is_some_and(|end| end <= Time::now()), Relaxed);
         }
-        Ok(!self.has_ended.load(Relaxed))
+        Ok(!self.has_ended())
+    }
+
+    /// As far as this process has seen.
+    pub(crate) fn has_ended(&self) -> bool {
+        self.has_ended.load(Relaxed)
     }
 
     /// Leaves out those that are in the log already, and gives how many were not.
@@ -91,32 +96,62 @@ impl OldLog {
 
     /// To be called now and then. It brings over what shorteners of format 2 have appended.
     pub(crate) async fn follow(self: Arc<Self>) -> Result<()> {
-        let page =
-            self.after(0).limit(if self.is_in_use().await? { 1 } else { PAGE }).all().await?;
-        if page.is_empty() {
-            return Ok(());
-        }
-        let Some(end) = self.end().await? else {
-            return self.update(doc! { "$min": { "until": date(Time::now() + IN_USE_FOR) } }).await;
-        };
-        if !self.has_ended.load(Relaxed) {
+        if self.is_in_use().await? {
             return self.copy().await;
         }
-        let late = page.iter().filter(|it| logged_at(it) > date(end - LAST_EVENTS));
-        log::append(&self.db, late.map(entry).collect()).await?;
-        let filter = doc! { "_id": { "$in": page.iter().map(position).collect::<Vec<_>>() } };
-        self.db
-            .collection::<Document>("events")
-            .delete_many(filter)
-            .await
-            .map(drop)
-            .map_err(failure)
+        let last = self.after(0).sort(doc! { "_id": -1 }).limit(PAGE).all().await?;
+        self.append_late(last.iter().rev()).await
     }
 
-    /// Of two processes that do this at once, one finds a position taken and reads again.
+    /// For a running shortener, and not for a command. It says whether more is left to remove.
+    pub(crate) async fn retire(self: Arc<Self>) -> Result<bool> {
+        if self.is_in_use().await? {
+            if self.end().await?.is_none() {
+                self.update(doc! { "$max": { "until": date(Time::now() + IN_USE_FOR) } }).await?;
+            }
+            return Ok(false);
+        }
+        let page = self.after(0).limit(REMOVED_AT_ONCE).all().await?;
+        if !page.is_empty() {
+            self.append_late(page.iter()).await?;
+            let filter = doc! { "_id": { "$in": page.iter().map(position).collect::<Vec<_>>() } };
+            self.db.collection::<Document>("events").delete_many(filter).await.map_err(failure)?;
+        }
+        Ok(page.len() == REMOVED_AT_ONCE)
+    }
+
+    /// Under new positions, unless today's log has them.
+    async fn append_late(
+        &self,
+        events: impl ExactSizeIterator<Item = &RawDocumentBuf>,
+    ) -> Result<()> {
+        if events.len() > 0 {
+            let from = date(self.end().await?.unwrap_or(Time::MAX) - LAST_EVENTS);
+            log::append(&self.db, events.filter(|it| logged_at(it) > from).map(entry).collect())
+                .await?;
+        }
+        Ok(())
+    }
+
+    /// Of two processes that do this at once, one finds a position taken and reads again. It ends for
+    /// good once today's log has a batch of its own.
     async fn copy(&self) -> Result<()> {
         loop {
-            let page = self.after(log::last_position(&self.db).await?).limit(PAGE).all().await?;
+            let after = match log::last_batch(&self.db).await? {
+                Some(last) if last.get_bool("isCopy").is_err() => return Ok(()),
+                last => last.and_then(|it| it.get_i64("last").ok()).unwrap_or(0),
+            };
+            let page = self.after(after).limit(PAGE).all().await?;
+            let of_format_2 = page.iter().filter(|it| it.get_i32("format").is_err());
+            if let Some(at) = of_format_2.map(logged_at).max() {
+                let update = doc! { "$max": { "until": date(time(at) + IN_USE_FOR) } };
+                let filter = doc! { "_id": ID, "until": { "$exists": true } };
+                self.db
+                    .collection::<Document>("meta")
+                    .update_one(filter, update)
+                    .await
+                    .map_err(failure)?;
+            }
             let mut batches = Vec::new();
             for mut run in page.chunk_by(|a, b| position(a) + 1 == position(b)) {
                 let entries: Vec<_> = run.iter().map(entry).collect();
@@ -152,7 +187,7 @@ impl OldLog {
 }
 
 fn document((Entry { id, kind, owners, json }, position): (&Entry, i64)) -> Document {
-    doc! { "_id": position, "id": id, "type": kind, "owners": owners, "loggedAt": DateTime::now(), "json": json }
+    doc! { "_id": position, "id": id, "type": kind, "owners": owners, "loggedAt": DateTime::now(), "json": json, "format": 3 }
 }
 
 fn entry(document: &RawDocumentBuf) -> Entry {
