@@ -74,7 +74,7 @@ pub(crate) async fn run(all: &Installation, plan: &Plan, report: &mut Report) ->
     }
 
     all.redirector.process.kill();
-    all.redis.run::<()>("FLUSHALL").await?;
+    all.redis.run::<()>("FLUSHALL ASYNC").await?;
     all.redirector.process.restart();
     let started = Instant::now();
     all.redirector.ready().await;

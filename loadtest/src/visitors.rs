@@ -25,6 +25,7 @@ pub(crate) struct Visits {
     rate: usize,
 }
 
+#[derive(Clone, Default)]
 struct Visit {
     /// Zero if there was no answer.
     status: u16,
@@ -50,6 +51,7 @@ pub(crate) async fn visit(port: u16, numbers: Vec<usize>, rate: u32) -> Result<V
         let pool =
             Arc::new(Pool { port, idle: Mutex::default(), room: Semaphore::new(MAX_CONNECTIONS) });
         let headers = include_str!("../browser-headers.txt").replace('\n', "\r\n");
+        let mut all = vec![Visit::default(); numbers.len()];
         let (started, mut visits) = (Instant::now(), JoinSet::new());
         for (number, nth) in numbers.into_iter().zip(0..) {
             let due = started + Duration::from_secs(1) * nth / rate;
@@ -69,10 +71,13 @@ pub(crate) async fn visit(port: u16, numbers: Vec<usize>, rate: u32) -> Result<V
                 let status = answer.ok().and_then(Result::ok).unwrap_or(0);
                 (nth, Visit { status, sent_after, answered_after: due.elapsed() })
             });
+            // Kept to the end, the tasks of a long run would take gigabytes.
+            while let Some(Ok((nth, visit))) = visits.try_join_next() {
+                all[nth as usize] = visit;
+            }
         }
-        let mut all = visits.join_all().await;
-        all.sort_by_key(|(nth, _)| *nth);
-        Visits { all: all.into_iter().map(|(_, visit)| visit).collect(), rate: rate as usize }
+        visits.join_all().await.into_iter().for_each(|(nth, visit)| all[nth as usize] = visit);
+        Visits { all, rate: rate as usize }
     };
     spawn_blocking(|| Ok(Builder::new_current_thread().enable_all().build()?.block_on(send_all)))
         .await?

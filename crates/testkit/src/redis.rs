@@ -73,7 +73,7 @@ impl Redis {
     }
 
     async fn key(&self, rest: &str) -> Option<String> {
-        self.run::<Vec<String>>(&format!("KEYS linklet:*.????:{rest}")).await.unwrap().pop()
+        self.run::<Vec<String>>(&format!("KEYS linklet:*.????:{rest}")).await.ok()?.pop()
     }
 
     /// Waits until the answer to `line` holds `text`.

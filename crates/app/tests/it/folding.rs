@@ -4,6 +4,7 @@ use std::{collections::HashMap, time::Duration};
 
 use linklet_app::{
     Context,
+    access::NewKey,
     links::NewLink,
     stats::{Folder, Period, PeriodText, Subject},
 };
@@ -15,7 +16,7 @@ use linklet_core::{
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 use tokio::time::advance;
 
-use crate::world::{World, cut_off, new_link};
+use crate::world::{World, cut_off, new_key, new_link};
 
 /// Stands in for redirectors, and knows how many clicks each link must have.
 struct Clicks<'a> {
@@ -99,7 +100,9 @@ async fn folders_that_are_killed_or_outlive_their_lease_count_nothing_twice_and_
     for seed in 0..4 {
         let (world, mut rng) = (World::new().await, StdRng::seed_from_u64(seed));
         let team = world.holder(None).await;
-        let mut clicks = Clicks::on_new_links(&world, [&team, &world.admin], 100).await;
+        let other =
+            world.holder_of(NewKey { owner: "other".parse().unwrap(), ..new_key(None) }).await;
+        let mut clicks = Clicks::on_new_links(&world, [&team, &other], 100).await;
         let mut folders: Vec<Folder> = Vec::new();
         for nth in 0..300 {
             let long_pause = rng.random_bool(0.03);
@@ -116,7 +119,7 @@ async fn folders_that_are_killed_or_outlive_their_lease_count_nothing_twice_and_
                 world.store.add_packs(vec![repeat.clone()]).await.unwrap();
             }
             if nth % 70 == 69 {
-                let mut owners = [&team, &world.admin].map(|cx| cx.owner().unwrap().clone());
+                let mut owners = [&team, &other].map(|cx| cx.owner().unwrap().clone());
                 owners.rotate_left(nth / 70 % 2);
                 let [from, to] = owners;
                 world.app.links.transfer(&world.admin, from, to).await.unwrap();

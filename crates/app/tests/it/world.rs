@@ -67,12 +67,12 @@ impl World {
 
     /// The bearer of a new key.
     pub(crate) async fn holder(&self, allowance: Option<&str>) -> Context {
-        let (key, secret) = self
-            .app
-            .access
-            .issue_key(&self.admin, new_key(allowance), Default::default(), None)
-            .await
-            .unwrap();
+        self.holder_of(new_key(allowance)).await
+    }
+
+    pub(crate) async fn holder_of(&self, new: NewKey) -> Context {
+        let issued = self.app.access.issue_key(&self.admin, new, Default::default(), None).await;
+        let (key, secret) = issued.unwrap();
         caller(Principal::Key(Arc::new(key.into()), secret))
     }
 

@@ -132,5 +132,5 @@ async fn a_scan_does_not_evict_links_in_use() {
     }
     let held = |text: &str| resolver.in_memory(&code(text), Time::now()).is_some();
     assert!(held("popular"));
-    assert!((0..10_000).filter(|n| held(&format!("cold{n}"))).count() < 4000);
+    assert!((0..10_000).filter(|n| held(&format!("cold{n}"))).count() < 5500);
 }

@@ -171,7 +171,9 @@ async fn a_failover_by_sentinel_fails_nothing_and_is_repaired() {
 
     servers.primary.process.kill();
     change_long_ago(&rig, &rig.app, &codes).await;
-    let repaired = async || servers.replica.entry(&codes[0]).await.unwrap().contains(EDITED_URL);
+    // Sentinel closes a replica's connections as it promotes it, this test's too.
+    let repaired =
+        async || servers.replica.entry(&codes[0]).await.is_some_and(|it| it.contains(EDITED_URL));
     println!(
         "\nMEASURED Sentinel's new primary repaired in {:.2?}",
         eventually("the repair", repaired).await

@@ -187,7 +187,15 @@ impl OldLog {
 }
 
 fn document((Entry { id, kind, owners, json }, position): (&Entry, i64)) -> Document {
-    doc! { "_id": position, "id": id, "type": kind, "owners": owners, "loggedAt": DateTime::now(), "json": json, "format": 3 }
+    doc! {
+        "_id": position,
+        "id": id,
+        "type": kind,
+        "owners": owners,
+        "loggedAt": DateTime::now(),
+        "json": json,
+        "format": 3,
+    }
 }
 
 fn entry(document: &RawDocumentBuf) -> Entry {
