@@ -11,7 +11,7 @@ use linklet_core::{
 };
 
 use super::{
-    Counts, Index, LinkBucket, Manifest,
+    Counts, Index, LinkBucket, Manifest, Segment,
     packs::{MOVED, ROUNDS_PER_READ},
 };
 use crate::Result;
@@ -48,13 +48,10 @@ impl Counts {
             let (owners, link) = (&hashes[&OwnerHash::of(link.owner.as_ref())], link.id);
             owners.iter().map(move |&owner| Key { owner, link })
         };
-        let keys: Vec<_> = links.iter().flat_map(keys_of).collect();
+        let ranges: Vec<_> = links.iter().flat_map(keys_of).map(|key| (key, Some(key))).collect();
         for segment in manifest.all_segments() {
-            let index = self.index(segment).await?;
-            let numbers = keys.iter().flat_map(|&key| Index::of(&index).packs(key, Some(key)));
-            let names = BTreeSet::from_iter(numbers).into_iter().map(|it| segment.pack_name(it));
             let fold = manifest.is_folding(segment).then_some(manifest.last_fold);
-            for names in names.collect::<Vec<_>>().chunks(PACKS_PER_READ) {
+            for names in self.packs_holding(segment, &ranges).await?.chunks(PACKS_PER_READ) {
                 let packs = self.packs_of(names, true).await?;
                 for (key, quarters) in packs.iter().flat_map(|it| Records(it)).filter_map(pick) {
                     let mark = fold.map(|fold| FoldMark::new(fold, key.owner));
@@ -84,10 +81,7 @@ impl Counts {
             all.iter().map(|&it| (Key::first_of(it), Some(Key::last_of(it)))).collect()
         });
         for segment in manifest.all_segments() {
-            let index = self.index(segment).await?;
-            let numbers = ranges.iter().flat_map(|it| Index::of(&index).packs(it.0, it.1));
-            let names = BTreeSet::from_iter(numbers).into_iter().map(|it| segment.pack_name(it));
-            for names in names.collect::<Vec<_>>().chunks(PACKS_PER_READ) {
+            for names in self.packs_holding(segment, &ranges).await?.chunks(PACKS_PER_READ) {
                 let packs = self.packs_of(names, true).await?;
                 codes.extend(packs.iter().flat_map(|it| Records(it)).filter_map(pick));
                 if codes.len() > limit {
@@ -99,6 +93,17 @@ impl Counts {
         let is_whole = folded.len() <= limit;
         codes.extend(folded);
         Ok((is_whole && codes.len() <= limit).then_some(codes))
+    }
+
+    /// The names of the segment's packs that may hold a key of any of these ranges. See [`Index::packs`].
+    async fn packs_holding(
+        &self,
+        segment: &Segment,
+        ranges: &[(Key, Option<Key>)],
+    ) -> Result<Vec<String>> {
+        let index = self.index(segment).await?;
+        let numbers = ranges.iter().flat_map(|&(first, last)| Index::of(&index).packs(first, last));
+        Ok(BTreeSet::from_iter(numbers).into_iter().map(|it| segment.pack_name(it)).collect())
     }
 
     /// The manifest, and what `pick` makes of the records of the rounds that are in none of its segments.
@@ -185,8 +190,6 @@ impl Unfolded {
     fn beyond(&self, id: LinkId, folded: FoldMark) -> Quarters {
         let parts = self.links.get(&id).into_iter().flatten();
         let parts = parts.filter(|(mark, _)| mark.is_none_or(|mark| mark > folded));
-        let mut quarters = Quarters::default();
-        quarters.add_packed(&parts.map(|it| &it.1[..]).collect::<Vec<_>>().concat());
-        quarters
+        Quarters::of_packed(parts.map(|it| &it.1[..]))
     }
 }

@@ -70,6 +70,13 @@ pub fn pack_clicks(
 }
 
 impl Quarters {
+    /// Their sum, up to whatever cannot be read.
+    pub fn of_packed<'a>(packed: impl IntoIterator<Item = &'a [u8]>) -> Self {
+        let mut all = Self::default();
+        all.add_packed(&Vec::from_iter(packed).concat());
+        all
+    }
+
     /// `None` if it meets what it cannot read. The parts before that are added.
     pub fn add_packed(&mut self, mut packed: &[u8]) -> Option<()> {
         while !packed.is_empty() {
@@ -96,8 +103,7 @@ impl Quarters {
 
     /// `stored` with those of `day` added, packed. Any of `stored` that cannot be read is left out.
     pub fn added_to(&self, stored: &[u8], day: Day) -> Vec<u8> {
-        let mut all = Self::default();
-        all.add_packed(stored);
+        let mut all = Self::of_packed([stored]);
         for (quarter, bucket) in self.0.range(Quarter::on(day, 0)..Quarter::on(day.plus(1), 0)) {
             all.0.entry(*quarter).or_default().add(bucket);
         }

@@ -106,12 +106,12 @@ impl<Item: Send + 'static, Answer: Send + 'static> Batcher<Item, Answer> {
     }
 
     pub(crate) async fn run_in_batch(&self, item: Item) -> Result<Answer> {
+        if self.is_queue_too_long() {
+            return counted(self.timing.kind, Err(busy()));
+        }
         let (reply, answer) = oneshot::channel();
-        let call = Call { item, reply, made_at: Instant::now() };
         // A call that finds no room is dropped, and its reply with it.
-        drop(
-            Some(call).filter(|_| !self.is_queue_too_long()).map(|call| self.queue.try_send(call)),
-        );
+        let _ = self.queue.try_send(Call { item, reply, made_at: Instant::now() });
         answer.await.unwrap_or_else(|_| counted(self.timing.kind, Err(busy())))
     }
 
@@ -210,16 +210,14 @@ mod tests {
     use super::*;
     use crate::mongo::links::lookups::TIMING;
 
+    fn timing(wait: Duration, fill_time: Duration) -> Timing {
+        Timing { kind: "test", linger: wait, fill_time, max_wait: 100 * wait, deadline: wait }
+    }
+
     /// Makes `count` calls at once, each of which learns the size of the batch that it went in.
     async fn sizes(count: usize, shard_is_out: bool) -> Vec<Result<usize>> {
         let (tasks, wait) = (TaskTracker::new(), Duration::from_secs(60));
-        let timing = Timing {
-            kind: "test",
-            linger: wait,
-            fill_time: Duration::ZERO,
-            max_wait: 100 * wait,
-            deadline: wait,
-        };
+        let timing = timing(wait, Duration::ZERO);
         let size = async |items: Vec<()>| Ok(vec![Ok(items.len()); items.len()]);
         let batcher = Batcher::start(timing, &tasks, size);
         let range = Bulkhead::new("test", count, count, &tasks);
@@ -240,18 +238,14 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_steady_stream_fills_batches_and_a_lone_caller_waits_for_nothing() {
         let (wait, command_time) = (Duration::from_millis(80), Duration::from_millis(8));
-        let timing = Timing {
-            kind: "test",
-            linger: wait,
-            fill_time: wait,
-            max_wait: 100 * wait,
-            deadline: wait,
-        };
-        let batcher =
-            Batcher::start(timing, &TaskTracker::new(), move |items: Vec<()>| async move {
+        let batcher = Batcher::start(
+            timing(wait, wait),
+            &TaskTracker::new(),
+            move |items: Vec<()>| async move {
                 sleep(command_time).await;
                 Ok(vec![Ok(items.len()); items.len()])
-            });
+            },
+        );
         let started = Instant::now();
         for _ in 0..10 {
             assert_eq!(batcher.run_in_batch(()).await, Ok(1));
@@ -268,18 +262,14 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_few_callers_that_wait_for_their_answers_are_hardly_slowed() {
         let (wait, command_time) = (Duration::from_millis(80), Duration::from_millis(8));
-        let timing = Timing {
-            kind: "test",
-            linger: wait,
-            fill_time: wait,
-            max_wait: 100 * wait,
-            deadline: wait,
-        };
-        let batcher =
-            Batcher::start(timing, &TaskTracker::new(), move |items: Vec<()>| async move {
+        let batcher = Batcher::start(
+            timing(wait, wait),
+            &TaskTracker::new(),
+            move |items: Vec<()>| async move {
                 sleep(command_time).await;
                 Ok(vec![Ok(()); items.len()])
-            });
+            },
+        );
         let started = Instant::now();
         join_all((0..4).map(async |_| {
             for _ in 0..10 {

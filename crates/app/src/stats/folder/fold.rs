@@ -73,8 +73,7 @@ impl Folder {
             }
             let holder = holders.get(&code).filter(|link| link.id == key.link);
             let owner = holder.map_or(key.owner, |link: &&Link| OwnerHash::of(link.owner.as_ref()));
-            let mut quarters = Quarters::default();
-            quarters.add_packed(&records.iter().map(|it| it.quarters).collect::<Vec<_>>().concat());
+            let quarters = Quarters::of_packed(records.iter().map(|it| it.quarters));
             let mark = FoldMark::new(self.manifest.last_fold, key.owner);
             Some(NewClicks::folded((key.link, code, owner), mark, quarters))
         };

@@ -147,8 +147,7 @@ impl StatsStore for Mongo {
         let find = Query::new(&self.db, "stats", in_range(ids, &(day..=day)));
         let find = find.only_these(&["link", "quarters"]).max_time(REPORT_MAX_TIME);
         let read = |raw: &RawDocumentBuf| {
-            let mut quarters = Quarters::default();
-            quarters.add_packed(bytes_at(raw, "quarters"));
+            let quarters = Quarters::of_packed([bytes_at(raw, "quarters")]);
             Some((raw.get_str("link").ok()?.parse().ok()?, quarters))
         };
         Ok(self.reports.run(REPORT_DEADLINE, find.all()).await?.iter().filter_map(read).collect())

@@ -146,9 +146,7 @@ impl StatsStore for Sqlite {
     async fn quarters(&self, ids: &[LinkId], day: Day) -> Result<HashMap<LinkId, Quarters>> {
         let ids = ids.to_vec();
         let find = move |db: &Connection, id| {
-            let mut quarters = Quarters::default();
-            quarters.add_packed(&buckets::packed_quarters(db, id, day)?);
-            Ok((id, quarters))
+            Ok((id, Quarters::of_packed([&buckets::packed_quarters(db, id, day)?[..]])))
         };
         let find_all = move |db: &Connection| ids.into_iter().map(|id| find(db, id)).collect();
         self.read_within(REPORT_DEADLINE, &self.reports, find_all).await
