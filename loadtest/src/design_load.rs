@@ -42,9 +42,9 @@ pub(crate) async fn run(all: &Installation, plan: &Plan, report: &mut Report) ->
     visited.sort_unstable();
     visited.dedup();
     links::check(&all.redirector.url(), visited.into_iter()).await?;
-    let (measured, backlog) =
-        tokio::join!(all.cores(all.load(numbers.clone(), rate)), all.backlog(seconds));
-    let ((warm, creates), cores) = measured?;
+    let folded = async || all.shortener.metric("linklet_folded_links_total", &[]).await;
+    let folded_before = folded().await;
+    let ((warm, creates), cores) = all.cores(all.load(numbers.clone(), rate)).await?;
     let warm = warm?;
     report.judge(
         &format!(
@@ -55,7 +55,7 @@ pub(crate) async fn run(all: &Installation, plan: &Plan, report: &mut Report) ->
         "p99 < 10 ms and < 500 ms, no errors, MongoDB < 0.9 cores",
         warm.since(0).is_within(10.0) && creates.is_within(500.0) && cores.0[0] < 0.9,
     );
-    report.note("Its clicks on their way", &backlog);
+    report.note("Links folded meanwhile", &whole(folded().await - folded_before));
 
     for times in 2..=8 {
         let count = numbers.len().min((times * rate * settling.min(20)) as usize);
@@ -83,7 +83,7 @@ pub(crate) async fn run(all: &Installation, plan: &Plan, report: &mut Report) ->
 }
 
 /// How many cores each of [`Cores::NAMES`] kept busy.
-struct Cores([f64; 5]);
+pub(crate) struct Cores([f64; 5]);
 
 impl Cores {
     const NAMES: [&str; 5] = ["MongoDB", "Redis", "redirector", "shortener", "generators"];
@@ -119,27 +119,13 @@ impl Installation {
         Ok(())
     }
 
-    /// What the shortener has yet to gather and to fold, at the end of each fifth of that time.
-    async fn backlog(&self, seconds: u32) -> String {
-        let metric = async |name| self.shortener.metric(name, &[]).await;
-        let (before, mut samples) = (metric("linklet_folded_links_total").await, Vec::new());
-        for _ in 0..5 {
-            sleep(Duration::from_secs(seconds.into()) / 5).await;
-            let (rounds, bytes) =
-                (metric("linklet_click_rounds").await, metric("linklet_unfolded_bytes").await);
-            samples.push(format!("{rounds} rounds and {:.0} MB", bytes / 1e6));
-        }
-        let folded = metric("linklet_folded_links_total").await - before;
-        format!("{}; {} links folded", samples.join(", "), whole(folded))
-    }
-
     /// The visits, and the creates beside them.
-    async fn load(&self, numbers: Vec<usize>, rate: u32) -> (Result<Visits>, Latency) {
+    pub(crate) async fn load(&self, numbers: Vec<usize>, rate: u32) -> (Result<Visits>, Latency) {
         let creates = self.create_at_rate(rate / 40, (numbers.len() as u32).div_ceil(rate));
         tokio::join!(visitors::visit(self.redirector.port, numbers, rate), creates)
     }
 
-    async fn cores<T>(&self, work: impl Future<Output = T>) -> Result<(T, Cores)> {
+    pub(crate) async fn cores<T>(&self, work: impl Future<Output = T>) -> Result<(T, Cores)> {
         let cpu = || -> Result<_> {
             let mongo: Result<f64> =
                 self.mongo.nodes().map(|node| cpu_seconds(&node.process)).sum();

@@ -5,6 +5,7 @@ mod cluster;
 mod creates;
 mod design_load;
 mod edits;
+mod folds;
 mod generators;
 mod import;
 mod installation;
@@ -55,6 +56,7 @@ enum Part {
     Stats,
     Edits,
     Creates,
+    Folds,
     Cluster,
 }
 
@@ -134,6 +136,9 @@ async fn main() -> Result<()> {
     }
     if wanted(Part::Creates) {
         creates::run(&plan, &mut report).await?;
+    }
+    if wanted(Part::Folds) {
+        folds::run(&plan, &mut report).await?;
     }
     if wanted(Part::Cluster) {
         cluster::run(&plan, &mut report).await?;

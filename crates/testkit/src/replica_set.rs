@@ -26,7 +26,7 @@ impl Node {
     pub fn mongod(sandbox: &Sandbox, arguments: &[&str]) -> Self {
         let mut command = MONGOD.command();
         command.arg("--dbpath").arg(sandbox.folder()).args(arguments);
-        command.args(["--wiredTigerCacheSizeGB=1", "--setParameter=ttlMonitorSleepSecs=5"]);
+        command.arg("--setParameter=ttlMonitorSleepSecs=5");
         Self::start(sandbox, command)
     }
 
