@@ -1,11 +1,8 @@
 //! Statistics over a period, for one link or for many. An answer is whole, or else it is refused.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    ops::RangeInclusive,
-    time::Duration,
-};
+use std::{collections::BTreeSet, ops::RangeInclusive, time::Duration};
 
+use foldhash::HashMap;
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use linklet_core::{
     links::{Code, Link, LinkId},
@@ -39,9 +36,9 @@ const MAX_LINKS: usize = 100_000;
 const LISTING_TIME: Duration = Duration::from_secs(5);
 const MAX_BUCKETS: u64 = 500_000;
 const MAX_REFERRERS: usize = 200_000;
-const BUCKETS_PER_CALL: usize = 10_000;
+const BUCKETS_PER_CALL: usize = 6000;
 const LINKS_PER_CALL: usize = 2000;
-const CALLS_AT_ONCE: usize = 2;
+const CALLS_AT_ONCE: usize = 3;
 
 impl Stats {
     pub async fn report(&self, cx: &Context, subject: Subject, period: &Period) -> Result<Report> {

@@ -1,6 +1,8 @@
 //! Adds the buckets of many links up to one answer.
 
-use std::{cmp::Reverse, collections::HashMap};
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
 
 use linklet_core::{
     links::{Code, LinkId},
@@ -48,9 +50,9 @@ impl<'a> Sums<'a> {
         Self {
             period,
             series: vec![(0, 0); period.starts.len()],
-            links: HashMap::new(),
+            links: HashMap::default(),
             lists: Default::default(),
-            sketches: HashMap::new(),
+            sketches: HashMap::default(),
             lists_are_exact: true,
             referrer_error: 0,
             clicks_without_detail: 0,

@@ -36,10 +36,12 @@ pub(crate) fn read_bucket(raw: &RawDocument) -> Option<Bucket> {
             "counts" | "missed" => {
                 let map =
                     if name.as_str() == "counts" { &mut bucket.counts } else { &mut bucket.missed };
+                let mut counts = Vec::with_capacity(32);
                 for count in value.as_document()? {
                     let (name, clicks) = count.ok()?;
-                    map.insert(key(name.as_str()), count_in(clicks)?);
+                    counts.push((key(name.as_str()), count_in(clicks)?));
                 }
+                *map = counts.into_iter().collect();
             }
             "visitors" => {
                 for word in value.as_document()? {
@@ -104,5 +106,5 @@ pub(crate) fn field(key: &str) -> String {
 }
 
 fn key(field: &str) -> CompactString {
-    if field.contains(',') { field.replace(',', ".").into() } else { field.into() }
+    if field.bytes().any(|it| it == b',') { field.replace(',', ".").into() } else { field.into() }
 }

@@ -132,7 +132,9 @@ impl StatsStore for Mongo {
             let (id, day) = (raw.get_str("link").ok()?.parse().ok()?, raw.get_i32("day").ok()?);
             Some((id, Day::from_number(day), stored(raw, read_bucket(raw))))
         };
-        Ok(self.reports.run(REPORT_DEADLINE, find.all()).await?.iter().filter_map(read).collect())
+        // In the call's own task, so that a report adds up some buckets while it decodes the next.
+        let decoded = async move { Ok(find.all().await?.iter().filter_map(read).collect()) };
+        self.reports.run(REPORT_DEADLINE, decoded).await
     }
 
     async fn count_buckets(&self, ids: &[LinkId], days: RangeInclusive<Day>) -> Result<u64> {
