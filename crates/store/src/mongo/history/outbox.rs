@@ -65,6 +65,7 @@ const BATCH: usize = 1000;
 const APPEND_DEADLINE: Duration = Duration::from_secs(20);
 /// Each append costs some flushes of the journal, whatever its size.
 const LINGER: Duration = Duration::from_millis(200);
+const LINGER_IN_A_STREAM: Duration = Duration::from_millis(700);
 /// A link that holds more than this asks the log which of its events it may drop.
 const FEW_EVENTS: usize = 8;
 const FEW_BYTES: usize = 16 << 10;
@@ -162,9 +163,10 @@ impl Outbox {
 
     /// What fails is found again by the sweep.
     async fn move_due(self: Arc<Self>) {
+        let mut linger = LINGER;
         loop {
             if self.due.lock().of_links.len() < BATCH {
-                sleep(LINGER).await;
+                sleep(linger).await;
             }
             let (entries, documents) = {
                 let mut due = self.due.lock();
@@ -177,6 +179,7 @@ impl Outbox {
                 }
                 (entries, std::mem::take(&mut due.documents))
             };
+            linger = if entries.len() < FEW_EVENTS { LINGER } else { LINGER_IN_A_STREAM };
             let _ = self.append(entries).await;
             for source in Source::ALL {
                 let ids = documents.iter().filter(|it| it.0 == source).map(|it| it.1.clone());
