@@ -69,14 +69,10 @@ impl Connections {
                 (dispatch.clone(), self.open.clone(), self.with_visit_loop);
             self.tasks.spawn(async move {
                 open.gauge.increment(1);
-                serve_connection(
-                    stream,
-                    Peer(peer.ip().to_canonical()),
-                    &dispatch,
-                    with_visit_loop,
-                    told_to_close,
-                )
-                .await;
+                let peer = Peer(peer.ip().to_canonical());
+                // Boxed, since spawning would copy its kilobytes several times.
+                Box::pin(serve_connection(stream, peer, &dispatch, with_visit_loop, told_to_close))
+                    .await;
                 open.gauge.decrement(1);
                 open.senders.lock().remove(&number);
             });
