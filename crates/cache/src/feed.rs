@@ -64,6 +64,7 @@ async fn repair(resolver: &Resolver) {
     let mut mark = Watermark::at(Time::now() - Watermark::SETTLING_TIME);
     // From when on Redis must be given every change again.
     let (mut rewrite_from, mut repaired_epoch) = (None, None);
+    let mut looked_at = None;
     loop {
         let epoch = redis.and_then(Redis::epoch);
         let mut done = false;
@@ -81,7 +82,8 @@ async fn repair(resolver: &Resolver) {
                 rewrite_from.get_or_insert(mark.committed);
             }
             let next = resolver.store.committed_until().await.map_or(mark, |it| mark.advanced(it));
-            if let Ok(pass) = catch_up(resolver, (mark, next), rewrite_from).await {
+            if let Ok(mut pass) = catch_up(resolver, (mark, next), rewrite_from).await {
+                pass.written &= look_back(resolver, next, &mut looked_at).await;
                 // A Redis that is away gets a full repair on its return, so it holds nothing up.
                 done = pass.read_whole && (pass.written || epoch.is_none());
                 if let Some(redis) = redis.filter(|_| done || !pass.written) {
@@ -122,6 +124,17 @@ async fn catch_up(
     })
 }
 
+/// A shard whose clock is slow stamps its writes behind the watermark, where they would wait until they
+/// settle. So that stretch is gone round too, a page at a time. It is false if Redis missed a change.
+async fn look_back(resolver: &Resolver, mark: Watermark, after: &mut Option<Position>) -> bool {
+    let from = after.take().filter(|it| it.time >= mark.settled);
+    let from = from.unwrap_or(Position::start_of(mark.settled));
+    let page = apply_page(resolver, &from, mark.committed, mark.settled).await;
+    let Ok((pass, next)) = page else { return true };
+    *after = next;
+    pass.written
+}
+
 struct Pass {
     read_whole: bool,
     written: bool,
@@ -130,25 +143,35 @@ struct Pass {
 /// Redis is given the changes that are news, and all from before `rewrite_until`.
 async fn apply(resolver: &Resolver, times: Range<Time>, rewrite_until: Time) -> Result<Pass> {
     let mut pass = Pass { read_whole: true, written: true };
-    let mut after = Position::start_of(times.start);
-    while after.time < times.end {
-        let asked_at = Time::now();
-        let mut page = resolver.store.changes(&after, times.end, PAGE).await?;
-        pass.read_whole &= !page.partial;
-        let shared: Vec<_> = (page.items.iter())
-            .filter(|(_, route)| !route.is_unreadable)
-            .filter(|(at, route)| resolver.memory.apply(at, route) || at.time < rewrite_until)
-            .map(|(at, route)| (&at.code, route))
-            .collect();
-        if let Some(redis) = &resolver.redis {
-            pass.written &= redis.put(&shared, asked_at).await;
-        }
-        let weight: usize = page.items.iter().map(|(at, route)| weigh(&at.code, Some(route))).sum();
-        let may_go_on = page.items.len() == PAGE || weight >= HEAVY_PAGE;
-        match page.items.pop() {
-            Some((last, _)) if may_go_on => after = last,
-            _ => break,
-        }
+    let mut next = Some(Position::start_of(times.start));
+    while let Some(after) = next.filter(|it| it.time < times.end) {
+        let page;
+        (page, next) = apply_page(resolver, &after, times.end, rewrite_until).await?;
+        pass.read_whole &= page.read_whole;
+        pass.written &= page.written;
     }
     Ok(pass)
+}
+
+/// Also gives where the next page begins, if there may be one.
+async fn apply_page(
+    resolver: &Resolver,
+    after: &Position,
+    until: Time,
+    rewrite_until: Time,
+) -> Result<(Pass, Option<Position>)> {
+    let asked_at = Time::now();
+    let mut page = resolver.store.changes(after, until, PAGE).await?;
+    let shared: Vec<_> = (page.items.iter())
+        .filter(|(_, route)| !route.is_unreadable)
+        .filter(|(at, route)| resolver.memory.apply(at, route) || at.time < rewrite_until)
+        .map(|(at, route)| (&at.code, route))
+        .collect();
+    let mut pass = Pass { read_whole: !page.partial, written: true };
+    if let Some(redis) = &resolver.redis {
+        pass.written = redis.put(&shared, asked_at).await;
+    }
+    let weight: usize = page.items.iter().map(|(at, route)| weigh(&at.code, Some(route))).sum();
+    let may_go_on = page.items.len() == PAGE || weight >= HEAVY_PAGE;
+    Ok((pass, page.items.pop().filter(|_| may_go_on).map(|(last, _)| last)))
 }

@@ -121,7 +121,7 @@ impl Routes for SlowStore {
         Ok(Vec::new())
     }
 
-    async fn changes(&self, after: &Position, until: Time, _limit: usize) -> Result<ChangedRoutes> {
+    async fn changes(&self, after: &Position, until: Time, limit: usize) -> Result<ChangedRoutes> {
         let items = {
             let mut state = self.state.lock();
             state.polls += 1;
@@ -133,8 +133,9 @@ impl Routes for SlowStore {
                 bytes += route.policy.as_ref().map_or(0, |policy| policy.bytes());
                 bytes < 16 << 20
             };
+            state.changes.sort_by(|a, b| a.0.cmp(&b.0));
             let due = state.changes.iter().filter(|(at, _)| at > after && at.time < until);
-            let items: Vec<_> = due.take_while(fits).cloned().collect();
+            let items: Vec<_> = due.take_while(fits).take(limit).cloned().collect();
             state.changes_read += items.len();
             items
         };

@@ -45,23 +45,38 @@ async fn a_write_that_waits_an_hour_for_its_majority_still_arrives() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_change_is_read_for_seconds_and_once_more_for_a_write_that_was_held_up() {
+async fn a_change_on_a_shard_whose_clock_is_a_minute_slow_arrives_within_seconds() {
     let (store, resolver) = resolver(HOUR);
     tokio::spawn(follow_changes(resolver.clone()));
-    store.create("held", route(1));
-    visit(&resolver, "held").await.unwrap();
+    store.create("k", route(1));
+    visit(&resolver, "k").await.unwrap();
+    sleep(Duration::from_secs(600)).await;
+
+    store.change("k", route(2), store.now() - Duration::from_mins(1));
+    sleep(Duration::from_secs(4)).await;
+    assert_eq!(resolver.in_memory(&code("k"), Time::now()).unwrap().version, 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn many_changes_cost_a_page_a_pass_until_they_settle_and_hide_no_write_that_was_held_up() {
+    let (store, resolver) = resolver(HOUR);
+    tokio::spawn(follow_changes(resolver.clone()));
+    store.create("z", route(1));
+    visit(&resolver, "z").await.unwrap();
     sleep(Duration::from_secs(600)).await;
 
     let stamped_at = store.now();
-    store.change("prompt", route(2), stamped_at);
+    (0..2000).for_each(|n| store.change(&format!("prompt{n}"), route(2), stamped_at));
     sleep(Duration::from_secs(12)).await;
     let reads = store.changes_read();
     sleep(Duration::from_secs(90)).await;
+    assert!(store.changes_read() <= reads + 30 * 500);
+    store.change("z", route(2), stamped_at);
+    sleep(Duration::from_secs(30)).await;
+    assert_eq!(resolver.in_memory(&code("z"), Time::now()).unwrap().version, 2);
+    let reads = store.changes_read();
+    sleep(Duration::from_secs(600)).await;
     assert_eq!(store.changes_read(), reads);
-    store.change("held", route(2), stamped_at);
-    sleep(HOUR).await;
-    assert_eq!(store.changes_read(), reads + 2);
-    assert_eq!(resolver.in_memory(&code("held"), Time::now()).unwrap().version, 2);
 }
 
 #[tokio::test(start_paused = true)]
