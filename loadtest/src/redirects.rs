@@ -103,7 +103,9 @@ pub(crate) async fn run(plan: &Plan, report: &mut Report) -> Result<Vec<Comparis
     }
     if plan.cluster_links > plan.links {
         let larger = Contest::new(plan.cluster_links).await?;
-        comparisons.insert(2, larger.compare(&warm(plan.cluster_links), plan, report).await?);
+        // The default holds about 960,000 of them.
+        let all = Workload { settings: &[("MEMORY_CACHE_MB", "320")], ..warm(plan.cluster_links) };
+        comparisons.insert(2, larger.compare(&all, plan, report).await?);
     }
     with_rules(&contest.sandbox, &contest.store_url, plan, report).await?;
     let used: String = redis.run("INFO memory").await?;
@@ -148,7 +150,7 @@ impl Contest {
         // Enough for clicks to be gathered, merged and folded meanwhile.
         for _ in 0..5 * plan.rounds - 2 {
             // Or it would do that during nginx's turn.
-            if settings.is_empty() {
+            if settings.iter().all(|(name, _)| *name != "CACHE_URL") {
                 linklet.process.freeze();
             }
             theirs.push(speed(&self.nginx, &self.nginx_url, &lists[1], *pace, plan).await?);

@@ -36,12 +36,15 @@ struct Visit {
 
 struct Pool {
     port: u16,
-    idle: Mutex<Vec<TcpStream>>,
+    /// Each with the time of its last use.
+    idle: Mutex<Vec<(TcpStream, Instant)>>,
     room: Semaphore,
 }
 
 /// With few, slow lookups would take every connection and quick visits would queue behind them.
 const MAX_CONNECTIONS: usize = 2000;
+/// As a load balancer does, it gives up an idle connection before the server would close it.
+const MAX_IDLE_TIME: Duration = Duration::from_secs(60);
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Visits the links of these numbers on loopback, from a thread of its own.
@@ -86,8 +89,8 @@ pub(crate) async fn visit(port: u16, numbers: Vec<usize>, rate: u32) -> Result<V
 impl Pool {
     async fn send(&self, request: &[u8]) -> io::Result<u16> {
         let idle = self.idle.lock().ok().and_then(|mut idle| idle.pop());
-        let mut stream = match idle {
-            Some(stream) => stream,
+        let mut stream = match idle.filter(|(_, used_at)| used_at.elapsed() < MAX_IDLE_TIME) {
+            Some((stream, _)) => stream,
             None => TcpStream::connect(("127.0.0.1", self.port)).await?,
         };
         stream.write_all(request).await?;
@@ -99,7 +102,7 @@ impl Pool {
         }
         let status = answer.get(9..12).and_then(|digits| str::from_utf8(digits).ok()?.parse().ok());
         if let Ok(mut idle) = self.idle.lock() {
-            idle.push(stream);
+            idle.push((stream, Instant::now()));
         }
         Ok(status.unwrap_or(0))
     }
