@@ -66,7 +66,8 @@ async fn many_changes_cost_a_page_a_pass_until_they_settle_and_hide_no_write_tha
     sleep(Duration::from_secs(600)).await;
 
     let stamped_at = store.now();
-    (0..2000).for_each(|n| store.change(&format!("prompt{n}"), route(2), stamped_at));
+    // Too many to go round in two minutes, so that only their last reading finds the one held up.
+    (0..25_000).for_each(|n| store.change(&format!("prompt{n:05}"), route(2), stamped_at));
     sleep(Duration::from_secs(12)).await;
     let reads = store.changes_read();
     sleep(Duration::from_secs(90)).await;
