@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
-
 use linklet_core::{
     links::{Code, LinkId},
     stats::{Bucket, Day, Entry, List, Quarter, Sketch},

@@ -15,13 +15,13 @@ use super::Stats;
 use crate::{
     access::Action,
     context::Context,
-    counts::LinkBucket,
+    counts::{LinkBucket, again_if_moved},
     failure::{Failure, Result},
 };
 
 impl Stats {
     pub async fn totals(&self, cx: &Context, code: &Code) -> Result<Totals> {
-        self.totals_of(&self.links.readable(cx, code).await?).await
+        only(self.counts.totals(&[self.links.readable(cx, code).await?]).await?)
     }
 
     /// With the clicks and the bot clicks of those of `days` that had any.
@@ -32,8 +32,12 @@ impl Stats {
         days: RangeInclusive<Day>,
     ) -> Result<(Totals, HashMap<Day, (u64, u64)>)> {
         let link = self.links.readable(cx, code).await?;
-        let (totals, buckets) =
-            (self.totals_of(&link).await?, self.counts.buckets(&[link], days).await?);
+        let read = || async {
+            let (unfolded, ids) = (self.counts.unfolded(&[&link]).await?, [link.id]);
+            let totals = only(self.counts.totals_with(&unfolded, &ids).await?)?;
+            Ok((totals, self.counts.buckets_with(&unfolded, &ids, days.clone()).await?))
+        };
+        let (totals, buckets) = again_if_moved(read).await?;
         let day = |(_, day, bucket): LinkBucket| Ok((day, bucket.ok_or(DAMAGED)?.totals()));
         Ok((totals, buckets.into_iter().map(day).collect::<Result<_>>()?))
     }
@@ -108,11 +112,11 @@ impl Stats {
         while self.counts.store.remove_buckets(last, now).await? {}
         Ok(())
     }
+}
 
-    async fn totals_of(&self, link: &Link) -> Result<Totals> {
-        let found = self.counts.totals(slice::from_ref(link)).await?.remove(&link.id);
-        found.unwrap_or(Some(Totals::default())).ok_or(DAMAGED)
-    }
+/// Of what was found for one link, which is nothing if it was never clicked.
+fn only(found: foldhash::HashMap<LinkId, Option<Totals>>) -> Result<Totals> {
+    found.into_values().next().unwrap_or(Some(Totals::default())).ok_or(DAMAGED)
 }
 
 const DAMAGED: Failure = Failure::Damaged("statistics");

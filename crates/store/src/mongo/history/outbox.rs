@@ -66,6 +66,8 @@ const APPEND_DEADLINE: Duration = Duration::from_secs(20);
 /// Each append costs some flushes of the journal, whatever its size.
 const LINGER: Duration = Duration::from_millis(200);
 const LINGER_IN_A_STREAM: Duration = Duration::from_millis(700);
+/// So many events in one append are a stream.
+const STREAM: usize = 8;
 /// A link that holds more than this asks the log which of its events it may drop.
 const FEW_EVENTS: usize = 8;
 const FEW_BYTES: usize = 16 << 10;
@@ -179,7 +181,7 @@ impl Outbox {
                 }
                 (entries, std::mem::take(&mut due.documents))
             };
-            linger = if entries.len() < FEW_EVENTS { LINGER } else { LINGER_IN_A_STREAM };
+            linger = if entries.len() < STREAM { LINGER } else { LINGER_IN_A_STREAM };
             let _ = self.append(entries).await;
             for source in Source::ALL {
                 let ids = documents.iter().filter(|it| it.0 == source).map(|it| it.1.clone());
