@@ -30,10 +30,7 @@ impl LinkStore for Sqlite {
     async fn insert(&self, links: Vec<(Link, Option<Event>)>) -> Vec<Result<()>> {
         let count = links.len();
         let insert_all = move |db: &Connection| {
-            // An import's batch touches most pages of every index, and should find them in memory.
-            if count > 1000 {
-                db.pragma_update(None, "cache_size", -40 * 1024)?;
-            }
+            make_room(db, count)?;
             let mut insert = db.prepare_cached(&insertion())?;
             links
                 .iter()
@@ -48,6 +45,7 @@ impl LinkStore for Sqlite {
     async fn replace(&self, replacements: Vec<Replacement>) -> Vec<Result<()>> {
         let count = replacements.len();
         let replace_all = move |db: &Connection| {
+            make_room(db, count)?;
             replacements.iter().map(|it| replace(db, it).map(or_conflict)).collect()
         };
         self.writer.write(replace_all).await.unwrap_or_else(|error| vec![Err(error); count])
@@ -139,6 +137,12 @@ impl LinkStore for Sqlite {
     }
 }
 
+/// Each link of a batch touches several pages of indexes. Those that do not fit into the cache would be
+/// written before the commit, and perhaps read and written again.
+fn make_room(db: &Connection, links: usize) -> rusqlite::Result<()> {
+    if links >= 100 { db.pragma_update(None, "cache_size", -40 * 1024) } else { Ok(()) }
+}
+
 /// Whether the expected version was there to be replaced.
 fn replace(db: &Connection, replacement: &Replacement) -> rusqlite::Result<bool> {
     let Replacement { link, old: expected, concerns_visitors, event } = replacement;
@@ -154,7 +158,10 @@ fn replace(db: &Connection, replacement: &Replacement) -> rusqlite::Result<bool>
             let key = params![old.created_at.millis(), old.code.as_str()];
             db.execute("DELETE FROM creators WHERE created_at = ? AND code = ?", key)?;
         }
-        format!("UPDATE links SET ({COLUMNS}) = ({VALUES}) WHERE code = ?1")
+        // Without the code, since SQLite rewrites the index entries of every column that is set.
+        let (columns, values) =
+            (COLUMNS.trim_start_matches("code, "), VALUES.trim_start_matches("?1, "));
+        format!("UPDATE links SET ({columns}) = ({values}) WHERE code = ?1")
     } else {
         db.execute("DELETE FROM links WHERE code = ?", [link.code.as_str()])?;
         insertion()
