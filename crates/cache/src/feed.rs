@@ -35,12 +35,17 @@ async fn poll(resolver: &Resolver) {
     let (lag, bytes) = (gauge!("linklet_feed_lag_seconds"), gauge!("linklet_memory_cache_bytes"));
     let polls = counter!("linklet_feed_polls_total");
     let (mut last_poll, mut last_whole) = (None, Instant::now());
+    let mut final_before = None;
     loop {
         let started = Instant::now();
-        let pass = async {
+        let pass: Result<Pass> = async {
             let now = resolver.store.clock().await?;
             let since = last_poll.replace(now).unwrap_or(now) - Watermark::MARGIN;
-            apply(resolver, since..Time::MAX, since).await
+            // A time to come is from before the clock was set back.
+            let since = since.max(final_before.filter(|&time| time <= now).unwrap_or(since));
+            let pass = apply(resolver, since..Time::MAX, since).await?;
+            final_before = pass.final_before;
+            Ok(pass)
         }
         .await;
         resolver.store_is_down.store(pass.is_err(), Ordering::Relaxed);
@@ -118,10 +123,7 @@ async fn catch_up(
     let rewrite_until = if rewrite_from.is_some() { Time::MAX } else { next.committed };
     let recent = apply(resolver, from..Time::MAX, rewrite_until).await?;
     let settling = apply(resolver, mark.settled..next.settled.min(from), mark.settled).await?;
-    Ok(Pass {
-        read_whole: recent.read_whole && settling.read_whole,
-        written: recent.written && settling.written,
-    })
+    Ok(settling.and(recent))
 }
 
 /// A shard whose clock is slow stamps its writes behind the watermark, where they would wait until they
@@ -138,17 +140,28 @@ async fn look_back(resolver: &Resolver, mark: Watermark, after: &mut Option<Posi
 struct Pass {
     read_whole: bool,
     written: bool,
+    /// No change from before this can still turn up.
+    final_before: Option<Time>,
+}
+
+impl Pass {
+    fn and(self, later: Self) -> Self {
+        Self {
+            read_whole: self.read_whole && later.read_whole,
+            written: self.written && later.written,
+            final_before: later.final_before.or(self.final_before),
+        }
+    }
 }
 
 /// Redis is given the changes that are news, and all from before `rewrite_until`.
 async fn apply(resolver: &Resolver, times: Range<Time>, rewrite_until: Time) -> Result<Pass> {
-    let mut pass = Pass { read_whole: true, written: true };
+    let mut pass = Pass { read_whole: true, written: true, final_before: None };
     let mut next = Some(Position::start_of(times.start));
     while let Some(after) = next.filter(|it| it.time < times.end) {
         let page;
         (page, next) = apply_page(resolver, &after, times.end, rewrite_until).await?;
-        pass.read_whole &= page.read_whole;
-        pass.written &= page.written;
+        pass = pass.and(page);
     }
     Ok(pass)
 }
@@ -167,7 +180,8 @@ async fn apply_page(
         .filter(|(at, route)| resolver.memory.apply(at, route) || at.time < rewrite_until)
         .map(|(at, route)| (&at.code, route))
         .collect();
-    let mut pass = Pass { read_whole: !page.partial, written: true };
+    let final_before = page.items.last().filter(|_| page.in_order).map(|(at, _)| at.time);
+    let mut pass = Pass { read_whole: !page.partial, written: true, final_before };
     if let Some(redis) = &resolver.redis {
         pass.written = redis.put(&shared, asked_at).await;
     }

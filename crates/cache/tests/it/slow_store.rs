@@ -29,6 +29,7 @@ struct State {
     changes_read: usize,
     earliest_poll: Option<Time>,
     lacks_majority: bool,
+    in_order: bool,
     poll_time: Duration,
     /// When its clock was first read, by the system and by tokio, which a test can pause.
     started: Option<(Time, Instant)>,
@@ -58,6 +59,10 @@ impl SlowStore {
 
     pub(crate) fn set_lacks_majority(&self, lacks: bool) {
         self.state.lock().lacks_majority = lacks;
+    }
+
+    pub(crate) fn set_in_order(&self) {
+        self.state.lock().in_order = true;
     }
 
     /// How long each of the feed's calls takes.
@@ -140,7 +145,7 @@ impl Routes for SlowStore {
             items
         };
         self.delay().await;
-        Ok(ChangedRoutes { items, partial: false })
+        Ok(ChangedRoutes { items, partial: false, in_order: self.state.lock().in_order })
     }
 
     async fn clock(&self) -> Result<Time> {

@@ -81,6 +81,29 @@ async fn many_changes_cost_a_page_a_pass_until_they_settle_and_hide_no_write_tha
 }
 
 #[tokio::test(start_paused = true)]
+async fn only_a_store_whose_changes_come_in_order_is_spared_the_overlap() {
+    for in_order in [false, true] {
+        let (store, resolver) = resolver(HOUR);
+        if in_order {
+            store.set_in_order();
+        }
+        store.create("k", route(1));
+        visit(&resolver, "k").await.unwrap();
+        tokio::spawn(follow_changes(resolver.clone()));
+        sleep(Duration::from_millis(100)).await;
+        (0..100).for_each(|n| store.change(&format!("first{n}"), route(2), store.now()));
+        let last = store.now() + Duration::from_millis(1);
+        store.change("z", route(2), last);
+        sleep(Duration::from_secs(2)).await;
+        assert_eq!(store.changes_read() < 200, in_order, "{}", store.changes_read());
+
+        store.change("k", route(2), last);
+        sleep(Duration::from_millis(150)).await;
+        assert_eq!(resolver.in_memory(&code("k"), Time::now()).unwrap().version, 2);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_unreadable_change_spoils_no_entry_and_holds_up_no_other() {
     let (store, resolver) = resolver(HOUR);
     for name in ["a", "b"] {

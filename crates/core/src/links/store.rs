@@ -117,6 +117,8 @@ pub struct ChangedRoutes {
     pub items: Vec<(Position, Route)>,
     /// Part of the store did not answer, so changes may be missing between these.
     pub partial: bool,
+    /// Changes become visible in the order of their times, so none will turn up before these.
+    pub in_order: bool,
 }
 
 impl Position {

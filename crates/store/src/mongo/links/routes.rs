@@ -60,7 +60,7 @@ impl Routes for Mongo {
             (Position { time, code: link.code }, route)
         };
         let items = cursor.first_batch.iter().map(change).collect();
-        Ok(ChangedRoutes { items, partial: cursor.partial_results_returned })
+        Ok(ChangedRoutes { items, partial: cursor.partial_results_returned, in_order: false })
     }
 
     async fn clock(&self) -> Result<Time> {

@@ -53,7 +53,9 @@ impl Routes for Sqlite {
             });
             changes?.collect()
         };
-        Ok(ChangedRoutes { items: self.read(&self.queries, query).await?, partial: false })
+        let items = self.read(&self.queries, query).await?;
+        // A change gets its time while it holds the one lock for writing.
+        Ok(ChangedRoutes { items, partial: false, in_order: true })
     }
 
     async fn clock(&self) -> Result<Time> {
