@@ -19,7 +19,6 @@ mod config;
 mod context;
 mod counts;
 mod failure;
-mod locks;
 mod records;
 mod retry;
 mod shared;

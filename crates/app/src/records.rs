@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use linklet_cache::Shares;
 use linklet_core::{
     event::Event,
     store::{Record, RecordStore, Recorded, StoreError},
@@ -10,13 +11,12 @@ use linklet_core::{
 use crate::{
     config::Clock,
     failure::{Failure, Result},
-    locks::Locks,
 };
 
 pub(crate) struct Records {
     store: Arc<dyn RecordStore>,
     clock: Clock,
-    locks: Locks,
+    locks: Shares,
 }
 
 const MAX_RACES: usize = 50;
@@ -24,7 +24,7 @@ const PAGE: usize = 1000;
 
 impl Records {
     pub(crate) fn new(store: Arc<dyn RecordStore>, clock: Clock) -> Self {
-        Self { store, clock, locks: Locks::default() }
+        Self { store, clock, locks: Shares::locks() }
     }
 
     pub(crate) async fn get<T: Recorded>(&self, id: &str) -> Result<Option<T>> {

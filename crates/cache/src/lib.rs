@@ -14,6 +14,7 @@ mod publisher;
 mod recent;
 mod redis;
 mod resolver;
+mod shares;
 mod single_flight;
 mod table;
 mod unresolved;
@@ -31,5 +32,6 @@ pub use self::{
     publisher::Publisher,
     redis::{CacheUrl, Redis, WrongPassword},
     resolver::{Reach, Resolver},
+    shares::{Shares, Taken},
     unresolved::Unresolved,
 };

@@ -1,17 +1,14 @@
 //! Checks the passwords that visitors give, and limits their guesses.
 
-use std::{
-    hash::{BuildHasher, RandomState},
-    time::Duration,
-};
+use std::time::Duration;
 
-use linklet_cache::{Buckets, HashingThread, Redis};
+use linklet_cache::{Buckets, Busy, HashingThread, Redis, Shares, Taken};
 use linklet_core::{
     ClientAddress, Digest, Rate, Seed,
     links::{LinkId, Password, PasswordHash},
 };
 use quick_cache::sync::Cache;
-use tokio::{sync::Mutex, time::timeout};
+use tokio::time::timeout;
 
 use crate::pages::DeadEnd;
 
@@ -19,17 +16,17 @@ pub(crate) struct Passwords {
     rate: Option<Rate>,
     guesses: Buckets,
     hashing: HashingThread,
-    /// An address has one check at a time. So it can take only one place in the queue for hashing,
-    /// and an office that all gives the right password never runs out of guesses.
-    turns: Vec<Mutex<()>>,
-    hasher: RandomState,
+    /// Those at one address who give the same password go one by one. So an office that all gives the
+    /// right one never runs out of guesses.
+    same_guesses: Shares,
+    /// An address has one place in the queue for hashing.
+    turns: Shares,
     /// Digests of passwords that were right, under a key that never leaves this process. Their
     /// visitors need not queue behind guessers.
     right: Cache<Digest, ()>,
     key: String,
 }
 
-const TURNS: usize = 1024;
 const TURN_WAIT: Duration = Duration::from_secs(5);
 const REMEMBERED: usize = 4096;
 
@@ -39,8 +36,8 @@ impl Passwords {
             rate,
             guesses: Buckets::new(redis),
             hashing: HashingThread::default(),
-            turns: (0..TURNS).map(|_| Mutex::default()).collect(),
-            hasher: RandomState::new(),
+            same_guesses: Shares::locks(),
+            turns: Shares::locks(),
             right: Cache::new(REMEMBERED),
             key: Seed::new(&mut rand::rng()).0.to_string(),
         }
@@ -53,33 +50,31 @@ impl Passwords {
         client: ClientAddress,
         password: Password,
     ) -> Result<bool, DeadEnd> {
-        let turn = self.turns[self.hasher.hash_one(client) as usize % TURNS].lock();
-        let _turn = timeout(TURN_WAIT, turn).await.map_err(|_| DeadEnd::Guessing(TURN_WAIT))?;
+        let digest =
+            Digest::of(&[self.key.as_bytes(), hash.as_str().as_bytes(), password.as_bytes()]);
+        let _turn = wait_for(&self.same_guesses, format!("{client} {digest}")).await?;
+        // A guess counts before it waits. Else the right one could be found among any number that still do.
         let bucket = format!("password:{link}:{client}");
         if let Some(rate) = self.rate {
             self.guesses.take(&bucket, rate, 1).await.map_err(DeadEnd::Guessing)?;
         }
-        let is_right = self.matches(hash, password).await;
-        // A guess that found the queue full counts too: a right one would not have had to queue.
-        if let Some(rate) = self.rate.filter(|_| matches!(is_right, Ok(true))) {
-            self.guesses.give_back(&bucket, rate, 1).await;
-        }
-        is_right
-    }
-
-    async fn matches(&self, hash: &PasswordHash, password: Password) -> Result<bool, DeadEnd> {
-        let digest =
-            Digest::of(&[self.key.as_bytes(), hash.as_str().as_bytes(), password.as_bytes()]);
-        if self.right.get(&digest).is_some() {
-            return Ok(true);
-        }
-        let hash = hash.clone();
-        let is_right = self.hashing.run(move || password.matches(&hash)).await;
-        if is_right == Ok(true) {
+        if self.right.get(&digest).is_none() {
+            let (_turn, hash) = (wait_for(&self.turns, client.to_string()).await?, hash.clone());
+            let is_right = self.hashing.run(move || password.matches(&hash)).await;
+            if !is_right.map_err(|Busy| DeadEnd::Unavailable)? {
+                return Ok(false);
+            }
             self.right.insert(digest, ());
         }
-        is_right.map_err(|_| DeadEnd::Unavailable)
+        if let Some(rate) = self.rate {
+            self.guesses.give_back(&bucket, rate, 1).await;
+        }
+        Ok(true)
     }
+}
+
+async fn wait_for(locks: &Shares, name: String) -> Result<Taken, DeadEnd> {
+    timeout(TURN_WAIT, locks.lock(name)).await.map_err(|_| DeadEnd::Guessing(TURN_WAIT))
 }
 
 #[cfg(test)]
@@ -90,6 +85,7 @@ mod tests {
         task::{Context, Waker},
     };
 
+    use futures_util::{FutureExt, future::join_all};
     use tokio::sync::oneshot;
 
     use super::*;
@@ -116,5 +112,26 @@ mod tests {
             assert!(matches!(check(&wrong).await, Err(DeadEnd::Unavailable)));
         }
         assert!(matches!(check(&right).await, Err(DeadEnd::Guessing(_))));
+    }
+
+    #[tokio::test]
+    async fn a_known_password_passes_the_waiting_guesses_of_its_address_until_they_are_too_many() {
+        let passwords = Passwords::new("3/hour".parse().ok(), None);
+        let hash = "right".parse::<Password>().unwrap().hash(Seed(Digest::of(&[])));
+        let client = std::net::IpAddr::from([192, 0, 2, 1]).into();
+        let check = |text: &str| {
+            Box::pin(passwords.check((LinkId::NONE, &hash), client, text.parse().unwrap()))
+        };
+        let office = join_all((0..20).map(|_| check("right"))).await;
+        assert!(office.iter().all(|it| matches!(it, Ok(true))));
+
+        let (_go_on, wait) = mpsc::channel::<()>();
+        let mut blocker = pin!(passwords.hashing.run(move || wait.recv()));
+        assert!(blocker.as_mut().now_or_never().is_none());
+        let mut guesses = ["a", "b", "c"].map(check);
+        assert!(guesses[..2].iter_mut().all(|guess| guess.now_or_never().is_none()));
+        assert!(matches!(check("right").now_or_never(), Some(Ok(true))));
+        assert!((&mut guesses[2]).now_or_never().is_none());
+        assert!(matches!(check("right").now_or_never(), Some(Err(DeadEnd::Guessing(_)))));
     }
 }

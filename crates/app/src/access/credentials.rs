@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use linklet_cache::MissLimit;
+use linklet_cache::{MissLimit, Shares};
 use linklet_core::{
     ClientAddress, Digest, Owner, Time,
     access::{Key, KeyId, Secret},
@@ -17,14 +17,13 @@ use crate::{
     Bearer,
     config::Config,
     failure::{Failure, Result},
-    locks::Locks,
 };
 
 pub(crate) struct Credentials {
     pub(super) admin: Option<Arc<Bearer>>,
     /// Each with the time at which the store was asked for it.
     pub(super) known_keys: Cache<KeyId, (Arc<Bearer>, Instant)>,
-    pub(super) rereading: Locks,
+    pub(super) rereading: Shares,
     /// When the use of each key was last written down.
     pub(super) noted: Cache<KeyId, Instant>,
     /// When each recent guess was found to be wrong.
@@ -48,7 +47,7 @@ impl Credentials {
         Self {
             admin: config.admin_key.as_ref().map(|secret| Arc::new(admin(secret).into())),
             known_keys: Cache::new(2 * MAX_KEYS),
-            rereading: Locks::default(),
+            rereading: Shares::locks(),
             noted: Cache::new(2 * MAX_KEYS),
             wrong: Cache::new(MAX_KEYS),
             guesses: MissLimit::new(config.guess_rate),

@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 
 use futures_util::future::join_all;
+use linklet_cache::Shares;
 use linklet_core::{
     Time,
     access::{KeyId, KeyStore},
@@ -14,17 +15,20 @@ use linklet_core::{
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use crate::locks::Locks;
-
-#[derive(Default)]
 pub(super) struct Payments {
     waiting: Mutex<HashMap<KeyId, Vec<Payment>>>,
-    turns: Locks,
+    turns: Shares,
 }
 
 struct Payment {
     links: i64,
     reply: oneshot::Sender<Result<bool>>,
+}
+
+impl Default for Payments {
+    fn default() -> Self {
+        Self { waiting: Mutex::default(), turns: Shares::locks() }
+    }
 }
 
 impl Payments {

@@ -17,7 +17,7 @@ mod write;
 
 use std::{sync::Arc, time::Duration};
 
-use linklet_cache::{HashingThread, Publisher};
+use linklet_cache::{HashingThread, Publisher, Shares};
 use linklet_core::{
     links::{CodeStyle, Lifetimes, LinkStore, VisitCounts},
     store::ClaimStore,
@@ -41,7 +41,6 @@ use crate::{
     config::{Config, Stores},
     counts::Counts,
     domains::Domains,
-    locks::Locks,
     records::Records,
     shared::{Feature, Shared},
 };
@@ -58,7 +57,7 @@ pub struct Links {
     records: Records,
     publisher: Publisher,
     hashing: HashingThread,
-    locks: Locks,
+    locks: Shares,
     changes_to_many: [Semaphore; 2],
     pub(crate) lifetimes: Lifetimes,
     pub(crate) code_style: CodeStyle,
@@ -89,7 +88,7 @@ impl Links {
             records: Records::new(stores.records.clone(), shared.clock.clone()),
             publisher,
             hashing: HashingThread::default(),
-            locks: Locks::default(),
+            locks: Shares::locks(),
             changes_to_many: [MANY_AT_ONCE; 2].map(Semaphore::new),
             lifetimes: config.lifetimes,
             code_style: config.code_style,
