@@ -9,13 +9,24 @@ pub(crate) const PLACEHOLDER: &str = "{path}";
 /// Parsing a URL escapes the braces in its path.
 pub(crate) const ESCAPED_PLACEHOLDER: &str = "%7Bpath%7D";
 
+/// Above the longest target that any setting allows. Proxies refuse far less.
+pub const MAX_LOCATION_BYTES: usize = 32 << 10;
+
+/// Why a visit's path or query cannot go into a URL.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Unfit {
+    /// It would leave the URL's own path.
+    Climbs,
+    /// The URL would pass [`MAX_LOCATION_BYTES`].
+    TooLong,
+}
+
 const IN_PATH: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'#').add(b'?').add(b'\\');
 const IN_VALUE: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~').remove(b'/');
 
-/// `target` with `path` in place of `{path}`, or else at the end of its own path. `None` if that
-/// would climb.
-pub(crate) fn pass_on(target: &str, path: &str) -> Option<String> {
+/// `target` with `path` in place of `{path}`, or else at the end of its own path.
+pub(crate) fn pass_on(target: &str, path: &str) -> Result<String, Unfit> {
     let (origin, rest) = target.split_at(path_start(target));
     let rest = rest.replace(ESCAPED_PLACEHOLDER, PLACEHOLDER);
     let (own_path, tail) = rest.split_at(rest.find(['?', '#']).unwrap_or(rest.len()));
@@ -24,7 +35,7 @@ pub(crate) fn pass_on(target: &str, path: &str) -> Option<String> {
         false => format!("{}/{PLACEHOLDER}", own_path.strip_suffix('/').unwrap_or(own_path)),
     };
     if own_path.contains(PLACEHOLDER) && climbs(path) {
-        return None;
+        return Err(Unfit::Climbs);
     }
     // Without a host, as in `mailto:`, a slash or a comma could name one.
     let as_value;
@@ -35,14 +46,28 @@ pub(crate) fn pass_on(target: &str, path: &str) -> Option<String> {
             &as_value
         }
     };
-    Some(origin.to_owned() + &fill(&(own_path + tail), path))
+    fill(&[origin, &own_path, tail].concat(), origin.len(), path)
 }
 
-/// Puts `path` in place of each `{path}`: as it was sent in the URL's own path, and as one value after it.
-pub(crate) fn fill(url: &str, path: &str) -> String {
-    let (start, rest) = url.split_at(url.find(['?', '#']).unwrap_or(url.len()));
-    start.replace(PLACEHOLDER, &utf8_percent_encode(path, IN_PATH).to_string())
-        + &rest.replace(PLACEHOLDER, &one_value(path))
+/// Puts `path` in place of each `{path}` from the byte `from` on: as it was sent in the URL's own path,
+/// and as one value after it.
+pub(crate) fn fill(url: &str, from: usize, path: &str) -> Result<String, Unfit> {
+    let (origin, rest) = url.split_at(from);
+    let (own_path, tail) = rest.split_at(rest.find(['?', '#']).unwrap_or(rest.len()));
+    let parts =
+        [(own_path, utf8_percent_encode(path, IN_PATH).to_string()), (tail, one_value(path))];
+    // Before the text is made, since it could run to many megabytes.
+    let lengths = parts.iter().map(|(part, value)| {
+        let count = part.matches(PLACEHOLDER).count();
+        part.len() - count * PLACEHOLDER.len() + count * value.len()
+    });
+    check_length(origin.len() + lengths.sum::<usize>())?;
+    let [own_path, tail] = parts.map(|(part, value)| part.replace(PLACEHOLDER, &value));
+    Ok([origin, &own_path, &tail].concat())
+}
+
+pub(crate) fn count_placeholders(url: &str) -> usize {
+    url.matches(PLACEHOLDER).count() + url.matches(ESCAPED_PLACEHOLDER).count()
 }
 
 pub(crate) fn has_placeholder(url: &str) -> bool {
@@ -71,12 +96,17 @@ fn path_start(url: &str) -> usize {
     }
 }
 
-pub(crate) fn with_query(url: &str, query: &str) -> String {
+pub(crate) fn with_query(url: &str, query: &str) -> Result<String, Unfit> {
     let (head, fragment) = url.split_at(url.find('#').unwrap_or(url.len()));
     let joint = match head.split_once('?') {
         None => "?",
         Some((_, own)) if own.is_empty() || own.ends_with('&') => "",
         Some(_) => "&",
     };
-    format!("{head}{joint}{query}{fragment}")
+    check_length(url.len() + joint.len() + query.len())?;
+    Ok([head, joint, query, fragment].concat())
+}
+
+fn check_length(bytes: usize) -> Result<(), Unfit> {
+    if bytes > MAX_LOCATION_BYTES { Err(Unfit::TooLong) } else { Ok(()) }
 }

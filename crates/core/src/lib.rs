@@ -28,6 +28,7 @@ pub use self::{
     actor::{Actor, ActorKind},
     client::{Anonymous, ClientAddress},
     digest::{Digest, Seed},
+    forward::{MAX_LOCATION_BYTES, Unfit},
     host::Host,
     label::{Owner, OwnerHash, Tag, Title},
     rate::Rate,

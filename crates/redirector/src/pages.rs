@@ -11,6 +11,7 @@ use axum::{
     response::{Html, IntoResponse, Response},
 };
 use linklet_core::{
+    MAX_LOCATION_BYTES, Unfit,
     domains::{Domain, Fallbacks},
     links::{Code, Prompt},
 };
@@ -26,6 +27,7 @@ pub(crate) struct Pages {
 pub(crate) enum DeadEnd {
     Missing,
     Gone,
+    TooLong,
     Unavailable,
     Scanning(Duration),
     Guessing(Duration),
@@ -75,9 +77,14 @@ impl Pages {
             // The public URL itself, typed without its final slash.
             DeadEnd::Missing if path == self.prefix && domain.is_none() => Some(format!("{path}/")),
             DeadEnd::Missing if path == "/" => home_url.as_ref().map(|url| url.as_str().into()),
-            DeadEnd::Missing => not_found_url.as_ref().map(|url| url.filled(path, head.query)),
+            DeadEnd::Missing => {
+                match not_found_url.as_ref().map(|url| url.filled(path, head.query)) {
+                    Some(Err(unfit)) => return DeadEnd::from(unfit).show(head),
+                    filled => filled.and_then(Result::ok),
+                }
+            }
             DeadEnd::Gone => gone_url.as_ref().map(|url| url.as_str().into()),
-            DeadEnd::Unavailable | DeadEnd::Scanning(_) | DeadEnd::Guessing(_) => None,
+            _ => None,
         };
         match elsewhere.filter(|url| !is_blocked(url)) {
             Some(url) => (StatusCode::FOUND, [(LOCATION, &*url), (CACHE_CONTROL, "no-store")])
@@ -115,6 +122,15 @@ impl DeadEnd {
                     "It expired, was used up or was taken down. Whoever gave it to you may have a new one.",
                 ),
             ),
+            Self::TooLong => (
+                "This address is too long",
+                Problem::new(
+                    Kind::UrlTooLong,
+                    format!(
+                        "It would lead to an address of over {MAX_LOCATION_BYTES} bytes. Shorten what follows the link."
+                    ),
+                ),
+            ),
             Self::Unavailable => (
                 "Please try again",
                 Problem::new(
@@ -138,6 +154,15 @@ impl DeadEnd {
                 )
                 .retry_after(wait),
             ),
+        }
+    }
+}
+
+impl From<Unfit> for DeadEnd {
+    fn from(unfit: Unfit) -> Self {
+        match unfit {
+            Unfit::Climbs => Self::Missing,
+            Unfit::TooLong => Self::TooLong,
         }
     }
 }

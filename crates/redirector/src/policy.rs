@@ -95,6 +95,7 @@ impl VisitHandler {
                 }
                 (Decision::NotFound, _) => Err(DeadEnd::Missing),
                 (Decision::Gone, _) => Err(DeadEnd::Gone),
+                (Decision::TooLong, _) => Err(DeadEnd::TooLong),
                 (Decision::Unsupported, _) => Err(DeadEnd::Unavailable),
             };
         }

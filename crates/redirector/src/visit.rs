@@ -118,15 +118,16 @@ impl VisitHandler {
         match route.verdict(now) {
             Verdict::Redirect if self.is_blocked(route.target.as_str()) => Err(DeadEnd::Gone),
             Verdict::Redirect if is_preview => {
-                Ok(Reply::Other(pages::preview(&code, Some(&route.location(head.query)))))
+                Ok(Reply::Other(pages::preview(&code, Some(&route.location(head.query)?))))
             }
             Verdict::Redirect => {
+                let location = route.location(head.query)?;
                 if self.clicks.is_some() {
                     self.count((&route, code), &self.visitors.see(head, peer), None, now);
                 }
                 let headers = self.caching.headers(&route, now);
                 let status = if is_form_post { 303 } else { route.status.number() };
-                redirect(status, route.into_location(head.query), headers)
+                redirect(status, location, headers)
             }
             Verdict::Gone => Err(DeadEnd::Gone),
             Verdict::Unsupported => Err(DeadEnd::Unavailable),

@@ -184,6 +184,9 @@ impl Reader<'_> {
         if let Err((option @ "forwardPath", why)) = link.check_policy() {
             bail!("{option} {why}");
         }
+        if let Err((option, why)) = link.check_sizes(None) {
+            bail!("{option} {why}");
+        }
         shared.remarks.iter().for_each(|remark| self.notes.remark(remark, link.code.as_str()));
         Ok(Incoming {
             is_archived: false,

@@ -208,7 +208,7 @@ impl Links {
         }
         // An import may have brought a link that fails this, and its title must still be editable.
         if is_retargeted || (&link.policy, link.expires_at) != (&old.policy, old.expires_at) {
-            check_policy(&link)?;
+            check_policy(&link, Some(old))?;
         }
         link.policy.password = password.clone().unwrap_or(link.policy.password);
         if !old.policy.forward_path {

@@ -70,8 +70,10 @@ impl Links {
     }
 }
 
-pub(crate) fn check_policy(link: &Link) -> Result<()> {
-    link.check_policy().map_err(|(field, reason)| Failure::Invalid { field, reason })
+/// `old` is what the link was before an edit.
+pub(crate) fn check_policy(link: &Link, old: Option<&Link>) -> Result<()> {
+    let checked = link.check_policy().and_then(|()| link.check_sizes(old));
+    checked.map_err(|(field, reason)| Failure::Invalid { field, reason })
 }
 
 fn too_many_passwords(_: Busy) -> Failure {

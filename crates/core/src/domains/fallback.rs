@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
 use crate::{
-    Invalid, Target,
+    Invalid, Target, Unfit,
     forward::{ESCAPED_PLACEHOLDER, PLACEHOLDER, fill, with_query},
     refuse,
 };
@@ -53,13 +53,13 @@ impl Fallback {
 
     /// Puts a visit's `path`, as it was sent, in place of `{path}`. In the URL's own path that
     /// passes the visit on, so its query goes too. In a query it is one value.
-    pub fn filled(&self, path: &str, query: Option<&str>) -> String {
+    pub fn filled(&self, path: &str, query: Option<&str>) -> Result<String, Unfit> {
         let path = path.strip_prefix('/').unwrap_or(path);
         let (start, url) =
-            (self.0.split(['?', '#']).next().unwrap_or_default(), fill(&self.0, path));
+            (self.0.split(['?', '#']).next().unwrap_or_default(), fill(&self.0, 0, path)?);
         match query.filter(|query| start.contains(PLACEHOLDER) && !query.is_empty()) {
             Some(query) => with_query(&url, &utf8_percent_encode(query, CONTROLS).to_string()),
-            None => url,
+            None => Ok(url),
         }
     }
 }

@@ -4,9 +4,9 @@ use std::sync::LazyLock;
 
 use arcstr::ArcStr;
 
-use super::{PasswordHash, Policy, Route, Share, Visitor};
+use super::{PasswordHash, Policy, Route, Share, Visitor, query::Query};
 use crate::{
-    Target, Time,
+    Target, Time, Unfit,
     forward::{self, with_query},
 };
 
@@ -41,6 +41,8 @@ pub enum Decision<'a> {
     CheckPassword(&'a PasswordHash),
     NotFound,
     Gone,
+    /// With the visit's path or query, the location would be too long.
+    TooLong,
     /// See [`Verdict::Unsupported`](super::Verdict::Unsupported).
     Unsupported,
 }
@@ -66,7 +68,7 @@ pub fn decide<'a>(route: &'a Route, visit: &Visit, now: Time) -> Decision<'a> {
     let fallback_or = |end| match &policy.fallback {
         Some(url) if policy.forward_path && forward::has_placeholder(url.as_str()) => {
             let filled = forward::pass_on(url.as_str(), visit.path);
-            filled.map_or(Decision::NotFound, |url| Decision::Fallback(url.into()))
+            filled.map_or_else(Decision::from, |url| Decision::Fallback(url.into()))
         }
         Some(url) => Decision::Fallback(url.clone().into_shared()),
         None => end,
@@ -95,17 +97,18 @@ pub fn decide<'a>(route: &'a Route, visit: &Visit, now: Time) -> Decision<'a> {
         return Decision::Ask(Prompt::Confirmation);
     }
     let (target, choice) = choose(route, policy, visit, now);
+    location(route, target, visit).map_or_else(Decision::from, |to| Decision::Redirect(to, choice))
+}
+
+fn location(route: &Route, target: &Target, visit: &Visit) -> Result<ArcStr, Unfit> {
     let mut location = target.clone().into_shared();
-    if policy.forward_path {
-        let Some(with_path) = forward::pass_on(&location, visit.path) else {
-            return Decision::NotFound;
-        };
-        location = with_path.into();
+    if route.forwards_paths() {
+        location = forward::pass_on(&location, visit.path)?.into();
     }
     if let Some(query) = visit.query.filter(|query| route.forward_query && !query.is_empty()) {
-        location = with_query(&location, query).into();
+        location = with_query(&location, query)?.into();
     }
-    Decision::Redirect(location, choice)
+    Ok(location)
 }
 
 fn choose<'a>(
@@ -114,11 +117,21 @@ fn choose<'a>(
     Visit { visitor, query, .. }: &Visit,
     now: Time,
 ) -> (&'a Target, Choice) {
-    if let Some(place) = rules.iter().position(|rule| rule.when.holds(visitor, *query, now)) {
+    let query = Query::new(query.unwrap_or_default());
+    if let Some(place) = rules.iter().position(|rule| rule.when.holds(visitor, &query, now)) {
         return (&rules[place].long_url, Choice::Rule(place as u8));
     }
     match Share::pick(split, route.id, visitor) {
         Some(place) => (&split[place].long_url, Choice::Share(place as u8)),
         None => (&route.target, Choice::Main),
+    }
+}
+
+impl From<Unfit> for Decision<'_> {
+    fn from(unfit: Unfit) -> Self {
+        match unfit {
+            Unfit::Climbs => Self::NotFound,
+            Unfit::TooLong => Self::TooLong,
+        }
     }
 }

@@ -10,11 +10,13 @@ mod link;
 pub mod options;
 mod password;
 mod policy;
+mod query;
 mod remnant;
 pub mod reserved;
 mod route;
 mod rules;
 mod short_url;
+mod sizes;
 mod status;
 mod store;
 mod stored_policy;
@@ -34,6 +36,7 @@ pub use self::{
     remnant::FREE_NAME_KEPT,
     route::{Route, Verdict},
     rules::{MAX_RULES, MAX_SHARES, Rule, Share, When},
+    sizes::{MAX_PLACEHOLDERS, MAX_QUERY_KEYS, MAX_RULE_VALUES},
     status::RedirectStatus,
     store::{ChangedRoutes, LinkStore, Position, Replacement, Routes, Scope, VisitCounts},
     stored_policy::StoredPolicy,

@@ -1,11 +1,11 @@
 //! The part of a link that a redirect needs, and so the part that is cached.
 
-use std::{borrow::Cow, sync::Arc};
+use std::sync::Arc;
 
 use arcstr::ArcStr;
 
 use super::{LinkId, Policy, RedirectStatus};
-use crate::{OwnerHash, Target, Time, forward::with_query};
+use crate::{OwnerHash, Target, Time, Unfit, forward::with_query};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Route {
@@ -63,20 +63,11 @@ impl Route {
         self.policy.as_ref().is_some_and(|policy| policy.forward_path)
     }
 
-    /// [`Route::location`], without a copy where it is just the target.
-    pub fn into_location(self, query: Option<&str>) -> ArcStr {
-        match self.location(query) {
-            Cow::Borrowed(_) => self.target.into_shared(),
-            Cow::Owned(location) => location.into(),
-        }
-    }
-
     /// The target, with the visit's query spliced in before the fragment if the link forwards it.
-    pub fn location(&self, query: Option<&str>) -> Cow<'_, str> {
-        let target = self.target.as_str();
-        let Some(query) = query.filter(|query| self.forward_query && !query.is_empty()) else {
-            return target.into();
-        };
-        with_query(target, query).into()
+    pub fn location(&self, query: Option<&str>) -> Result<ArcStr, Unfit> {
+        match query.filter(|query| self.forward_query && !query.is_empty()) {
+            Some(query) => with_query(self.target.as_str(), query).map(ArcStr::from),
+            None => Ok(self.target.clone().into_shared()),
+        }
     }
 }

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
-use url::form_urlencoded;
 
-use super::{Country, Device, Language, LinkId, System, Visitor};
+use super::{Country, Device, Language, LinkId, System, Visitor, query::Query};
 use crate::{Digest, Invalid, Target, Time, refuse};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,8 +46,6 @@ pub struct Share {
 
 pub const MAX_RULES: usize = 50;
 pub const MAX_SHARES: usize = 10;
-/// Of a link's rules as JSON, and of its split.
-const MAX_BYTES: usize = 100_000;
 
 impl Rule {
     pub(crate) fn list(value: &Value) -> Result<Vec<Self>, Invalid> {
@@ -61,15 +58,12 @@ impl Rule {
 }
 
 impl When {
-    pub(super) fn holds(&self, visitor: &Visitor, query: Option<&str>, now: Time) -> bool {
+    pub(super) fn holds(&self, visitor: &Visitor, query: &Query, now: Time) -> bool {
         fn among<T: PartialEq>(list: &Option<Vec<T>>, value: Option<T>) -> bool {
             list.as_ref().is_none_or(|list| value.is_some_and(|value| list.contains(&value)))
         }
         let speaks = |wanted: &Language| visitor.language.is_some_and(|tag| wanted.covers(tag));
-        let is_in_query = |(key, wanted): (&String, &Value)| {
-            let mut pairs = form_urlencoded::parse(query.unwrap_or_default().as_bytes());
-            pairs.any(|pair| pair.0 == *key && wanted.as_str().is_none_or(|value| pair.1 == value))
-        };
+        let is_in_query = |(key, wanted): (&String, &Value)| query.has(key, wanted.as_str());
         among(&self.device, visitor.device)
             && among(&self.os, visitor.os)
             && among(&self.country, visitor.country)
@@ -83,9 +77,21 @@ impl When {
         self.country.is_some()
     }
 
+    pub(super) fn query_keys(&self) -> usize {
+        self.query.as_ref().map_or(0, BTreeMap::len)
+    }
+
+    /// Its query's keys, and the items of its lists.
+    pub(super) fn values(&self) -> usize {
+        let items = length(&self.device) + length(&self.os) + length(&self.country);
+        items + length(&self.language) + self.query_keys()
+    }
+
     pub(super) fn bytes(&self) -> usize {
         let pairs = self.query.iter().flatten();
-        let query = pairs.map(|(key, value)| 96 + key.len() + value.as_str().map_or(0, str::len));
+        let query = pairs.map(|(key, value)| 128 + key.len() + value.as_str().map_or(0, str::len));
+        // A map's first node has room for eleven.
+        let query = query.chain(self.query.as_ref().map(|_| 512));
         let items = length(&self.device) + length(&self.os) + length(&self.country);
         size_of::<Self>() + 8 * items + 32 * length(&self.language) + query.sum::<usize>()
     }
@@ -160,9 +166,7 @@ fn items<T: DeserializeOwned>(value: &Value, max: usize) -> Result<Vec<T>, Inval
     if items.len() > max {
         refuse!("may hold at most {max} items");
     }
-    if value.to_string().len() > MAX_BYTES {
-        refuse!("may be at most {MAX_BYTES} bytes long as JSON");
-    }
+
     let read = |(item, number): (&Value, usize)| {
         serde_path_to_error::deserialize(item).map_err(|error| {
             let path = error.path().to_string();

@@ -4,6 +4,7 @@
 mod aliases;
 mod codes;
 mod domains;
+mod largest;
 mod limits;
 mod policies;
 mod stats;

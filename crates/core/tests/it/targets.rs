@@ -107,9 +107,9 @@ fn a_forwarded_query_goes_before_the_fragment() {
     ] {
         let target = rules().check(target).unwrap();
         let link = Link::new(Code::from_stored("k"), "1".parse().unwrap(), target, Time::now());
-        assert_eq!(link.route().location(Some("ref=mail")), link.target.as_str());
+        assert_eq!(link.route().location(Some("ref=mail")).unwrap(), link.target.as_str());
         let forwarding = Route { forward_query: true, ..link.route() };
-        assert_eq!(forwarding.location(Some("ref=mail")), location);
+        assert_eq!(forwarding.location(Some("ref=mail")).unwrap(), location);
     }
 }
 

@@ -12,7 +12,11 @@ import { timeField } from "./time-field.js";
 const TYPING_PAUSE_MS = 300;
 
 /** @type {Record<string, string>} */
-const DEAD_ENDS = { notFound: "This visitor finds no link (404).", gone: "This visitor finds that the link has ended (410)." };
+const DEAD_ENDS = {
+  notFound: "This visitor finds no link (404).",
+  gone: "This visitor finds that the link has ended (410).",
+  tooLong: "With this path and query, the address would be too long (414).",
+};
 
 /**
  * @param {Link} link

@@ -192,7 +192,7 @@ impl Links {
             }
         }
         self.set_times(&mut plan)?;
-        check_policy(&plan.link)?;
+        check_policy(&plan.link, None)?;
         if let Some(alias) = &plan.new.alias {
             self.refuse_lookalike(cx, alias, &plan.new).await?;
         }

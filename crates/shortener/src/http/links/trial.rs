@@ -73,6 +73,7 @@ enum Outcome {
     Fallback,
     NotFound,
     Gone,
+    TooLong,
     Unavailable,
 }
 
@@ -128,6 +129,7 @@ pub(crate) async fn test(
         Decision::Fallback(to) => (Outcome::Fallback, Some(to.to_string()), Choice::Main),
         Decision::NotFound => (Outcome::NotFound, None, Choice::Main),
         Decision::Gone => (Outcome::Gone, None, Choice::Main),
+        Decision::TooLong => (Outcome::TooLong, None, Choice::Main),
         _ => (Outcome::Unavailable, None, Choice::Main),
     };
     let (rule, split) = match choice {
