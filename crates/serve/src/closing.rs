@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use tokio::sync::oneshot::{self, error::TryRecvError};
 
+use crate::activity::Activity;
+
 /// It begins when its sender is dropped.
 pub(crate) struct Closing(pub(crate) oneshot::Receiver<()>);
 
@@ -19,5 +21,18 @@ impl Closing {
         if !self.0.is_terminated() {
             let _ = (&mut self.0).await;
         }
+    }
+}
+
+/// Waits for a connection that was told to shut down, and says whether it ended well. By itself hyper
+/// would wait for ever on half a request, or on a client that does not read.
+pub(crate) async fn finish(
+    connection: impl Future<Output = hyper::Result<()>>,
+    activity: &Activity,
+) -> bool {
+    activity.restart();
+    tokio::select! {
+        ended = connection => ended.is_ok(),
+        () = activity.idle_for(CLOSING_IDLE_TIMEOUT) => false,
     }
 }

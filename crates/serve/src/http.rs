@@ -1,39 +1,52 @@
 //! HTTP on one connection: first in the visit loop, and then, if need be, by hyper.
 
-use std::{convert::Infallible, pin::pin, time::Duration};
+use std::{
+    convert::Infallible,
+    pin::pin,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
-use hyper::{server::conn::http1, service::service_fn};
+use axum::{
+    body::HttpBody,
+    http::{Request, Version, header::CONTENT_LENGTH},
+};
+use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use tokio::{
-    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, copy, join, sink, split},
+    io::{AsyncReadExt, AsyncWriteExt, copy, join, sink},
     sync::oneshot,
     time::timeout,
 };
 
 use crate::{
-    Peer, Visits,
-    activity::Activity,
-    closing::{CLOSING_IDLE_TIMEOUT, Closing},
+    Peer, Socket, Visits,
+    activity::{Activity, Watched},
+    closing::{Closing, finish},
     dispatch::Dispatch,
+    socket::SharedSocket,
     visit_loop::{self, End},
 };
 
 const MAX_HEAD_BYTES: usize = 64 * 1024;
-/// For the next request to arrive whole. Above the 60 s for which load balancers commonly keep a
-/// connection, so that they are the ones to close it.
+/// For the next request to arrive whole, and for a client to take more of an answer. Above the 60 s
+/// for which load balancers commonly keep a connection, so that they are the ones to close it.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(75);
 /// For a client to finish sending a request that has been refused.
 const LINGER: Duration = Duration::from_secs(5);
 
 /// Dropping the sender of `told_to_close` tells the connection to close.
 pub async fn serve_connection<V: Visits>(
-    mut stream: impl AsyncRead + AsyncWrite + Unpin,
+    mut stream: impl Socket,
     peer: Peer,
     dispatch: &Dispatch<V>,
     with_visit_loop: bool,
     told_to_close: oneshot::Receiver<()>,
 ) {
-    let (activity, mut closing) = (Activity::default(), Closing(told_to_close));
+    let (activity, mut closing) = (Arc::<Activity>::default(), Closing(told_to_close));
     let end = if with_visit_loop {
         tokio::select! {
             biased;
@@ -48,7 +61,10 @@ pub async fn serve_connection<V: Visits>(
         End::Close => return,
         End::Linger => {}
         End::HandOver(read) => {
-            Box::pin(by_hyper(&mut stream, read, peer, dispatch, &activity, &mut closing)).await
+            let served = by_hyper(&mut stream, read, peer, dispatch, &activity, &mut closing);
+            if Box::pin(served).await == Ended::InADownload {
+                return;
+            }
         }
     }
     // Closing with bytes unread resets the connection, and the client never sees why it was refused.
@@ -61,39 +77,55 @@ pub async fn serve_connection<V: Visits>(
     }
 }
 
+#[derive(PartialEq)]
+enum Ended {
+    InADownload,
+    Otherwise,
+}
+
 /// `read` has been taken from the stream already.
 async fn by_hyper<V: Visits>(
-    stream: impl AsyncRead + AsyncWrite + Unpin,
+    stream: &mut impl Socket,
     read: Vec<u8>,
     peer: Peer,
     dispatch: &Dispatch<V>,
-    activity: &Activity,
+    activity: &Arc<Activity>,
     closing: &mut Closing,
-) {
-    let service = service_fn(|request| async {
-        activity.note(true);
-        let response = dispatch.answer(request, peer).await;
-        activity.note(false);
+) -> Ended {
+    let (stream, resets) = (SharedSocket::new(stream), AtomicBool::new(false));
+    let service = service_fn(|request: Request<Incoming>| async {
+        let is_http_10 = request.version() == Version::HTTP_10;
+        let response = activity.answer(dispatch.answer(request, peer)).await;
+        // In HTTP/1.0 an answer of unknown length ends by closing, so only a reset shows that it was cut off.
+        if is_http_10
+            && response.body().size_hint().exact().is_none()
+            && !response.headers().contains_key(CONTENT_LENGTH)
+        {
+            resets.store(true, Relaxed);
+            stream.reset_on_close(true);
+        }
         Ok::<_, Infallible>(response)
     });
     let mut http = http1::Builder::new();
-    // Answers are small, so copying one into a single write is cheaper than gathering it.
+    // Answers come in small pieces, so copying one into a single write is cheaper than gathering it.
     http.max_buf_size(MAX_HEAD_BYTES).max_header_size(MAX_HEAD_BYTES).writev(false);
     // As in the loop, a client that has finished sending still gets its answer.
     http.half_close(true);
-    let (from_client, to_client) = split(stream);
-    let stream = join(read.as_slice().chain(from_client), to_client);
-    let mut connection = pin!(http.serve_connection(TokioIo::new(stream), service));
-    tokio::select! {
+    let both_ways = join(read.as_slice().chain(&stream), Watched(&stream, activity));
+    let mut connection = pin!(http.serve_connection(TokioIo::new(both_ways), service));
+    let is_whole = tokio::select! {
         biased;
-        _ = &mut connection => return,
-        () = activity.idle_for(IDLE_TIMEOUT) => return,
-        () = closing.begun() => connection.as_mut().graceful_shutdown(),
+        ended = &mut connection => ended.is_ok(),
+        () = activity.idle_for(IDLE_TIMEOUT) => false,
+        () = closing.begun() => {
+            connection.as_mut().graceful_shutdown();
+            finish(connection, activity).await
+        }
+    };
+    match (resets.load(Relaxed), is_whole) {
+        (true, false) => return Ended::InADownload,
+        (true, true) => stream.reset_on_close(false),
+        (false, _) => {}
     }
-    // That closes an idle connection, but would wait for ever on half a request.
-    activity.restart();
-    tokio::select! {
-        _ = connection => {}
-        () = activity.idle_for(CLOSING_IDLE_TIMEOUT) => {}
-    }
+    Ended::Otherwise
 }

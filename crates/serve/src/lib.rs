@@ -11,6 +11,7 @@ mod meter;
 mod peer;
 mod problem;
 mod server;
+mod socket;
 mod visit_loop;
 mod visits;
 
@@ -22,6 +23,7 @@ pub use self::{
     peer::Peer,
     problem::{Kind, Problem},
     server::Server,
+    socket::Socket,
     visits::{Head, Redirect, Reply, Visits},
 };
 

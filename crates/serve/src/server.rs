@@ -94,6 +94,9 @@ fn bind(address: SocketAddr, setting: &str) -> Result<TcpListener> {
         socket.set_reuseaddr(true)?;
         // Accepted connections inherit it. Without it, pipelined answers wait for an acknowledgement.
         socket.set_nodelay(true)?;
+        // Else the kernel takes megabytes of a download, and a slow client would seem to have stopped reading.
+        #[cfg(target_os = "linux")]
+        socket2::SockRef::from(&socket).set_tcp_notsent_lowat(64 << 10)?;
         socket.bind(address)?;
         // The default of 128 drops connections in a burst, and each then waits a second to retry.
         socket.listen(4096)

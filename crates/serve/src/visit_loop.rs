@@ -2,10 +2,12 @@
 //!
 //! It takes only HTTP/1.1 requests that have no body and leave no doubt about where they end, and
 //! it writes only redirects. Any other answer to such a request is written by a short-lived hyper
-//! connection in memory, so that a 404 does not cost a gateway's connection its speed. Any other
+//! connection, so that a 404 does not cost a gateway's connection its speed. Any other
 //! request goes to hyper for good, with the bytes that have been read.
 
-use std::{cell::RefCell, convert::Infallible, mem::MaybeUninit, pin::pin, time::SystemTime};
+use std::{
+    cell::RefCell, convert::Infallible, mem::MaybeUninit, pin::pin, sync::Arc, time::SystemTime,
+};
 
 use axum::{
     http::uri::PathAndQuery,
@@ -22,8 +24,8 @@ use tokio::{
 
 use crate::{
     Head, Peer, Reply, Visits,
-    activity::Activity,
-    closing::{CLOSING_IDLE_TIMEOUT, Closing},
+    activity::{Activity, Watched},
+    closing::{CLOSING_IDLE_TIMEOUT, Closing, finish},
     dispatch::Dispatch,
 };
 
@@ -50,7 +52,7 @@ pub(crate) async fn run<V: Visits>(
     stream: &mut (impl AsyncRead + AsyncWrite + Unpin),
     peer: Peer,
     dispatch: &Dispatch<V>,
-    activity: &Activity,
+    activity: &Arc<Activity>,
     closing: &mut Closing,
 ) -> End {
     let (mut input, mut output, mut pieces) =
@@ -82,18 +84,22 @@ pub(crate) async fn run<V: Visits>(
         if let Some(Reply::Redirect(redirect)) = reply {
             redirect.write_start(&mut output);
             write_end(&mut output, &head, is_last);
+            activity.note(false);
+            tokio::select! {
+                biased;
+                written = stream.write_all(&output) => if written.is_err() { return End::Close },
+                () = is_stuck(closing) => return End::Close,
+            }
         } else {
             let (request, response) = (&input[..length], reply.map(Reply::into_response));
-            let write = in_memory(request, response, is_last, peer, dispatch, closing, &mut output);
+            let both_ways = join(request, Watched(&mut *stream, activity));
+            let answer = (response, peer, dispatch);
             // An answer that broke off leaves the connection unusable.
-            is_last |= Box::pin(write).await.is_err() || closing.has_begun();
-        }
-        activity.note(false);
-
-        tokio::select! {
-            biased;
-            written = stream.write_all(&output) => if written.is_err() { return End::Close },
-            () = is_stuck(closing) => return End::Close,
+            if !Box::pin(by_hyper(both_ways, answer, is_last, activity, closing)).await {
+                return End::Close;
+            }
+            is_last |= closing.has_begun();
+            activity.note(false);
         }
         input.drain(..length);
         if is_last {
@@ -187,32 +193,34 @@ fn write_end(output: &mut Vec<u8>, head: &Head, is_last: bool) {
     });
 }
 
-/// Has hyper read `request` and write `response`, or else what the routes answer.
-async fn in_memory<V: Visits>(
-    request: &[u8],
-    response: Option<Response>,
+/// Has hyper read one request and write `response`, or else what the routes answer. It says whether all
+/// of that was sent.
+async fn by_hyper<V: Visits>(
+    both_ways: impl AsyncRead + AsyncWrite + Unpin,
+    (response, peer, dispatch): (Option<Response>, Peer, &Dispatch<V>),
     is_last: bool,
-    peer: Peer,
-    dispatch: &Dispatch<V>,
+    activity: &Arc<Activity>,
     closing: &mut Closing,
-    output: &mut Vec<u8>,
-) -> hyper::Result<()> {
+) -> bool {
     let response = Mutex::new(response);
     let service = service_fn(|request| async {
         let decided = response.lock().take();
-        Ok::<_, Infallible>(match decided {
-            Some(response) => response,
-            None => dispatch.answer(request, peer).await,
-        })
+        let answer = async {
+            match decided {
+                Some(response) => response,
+                None => dispatch.answer(request, peer).await,
+            }
+        };
+        Ok::<_, Infallible>(activity.answer(answer).await)
     });
     let mut http = http1::Builder::new();
-    // The end of `request` must not pass for a client that has left.
-    http.half_close(true).keep_alive(!is_last);
-    let mut connection = pin!(http.serve_connection(TokioIo::new(join(request, output)), service));
+    // The end of the request must not pass for a client that has left.
+    http.half_close(true).keep_alive(!is_last).max_buf_size(2 * MAX_PLAIN_HEAD_BYTES);
+    let mut connection = pin!(http.serve_connection(TokioIo::new(both_ways), service));
     tokio::select! {
         biased;
-        ended = &mut connection => return ended,
+        ended = &mut connection => return ended.is_ok(),
         () = closing.begun() => connection.as_mut().graceful_shutdown(),
     }
-    connection.await
+    finish(connection, activity).await
 }

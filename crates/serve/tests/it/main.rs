@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod both_paths;
+mod downloads;
 
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 
