@@ -18,13 +18,11 @@ use linklet_core::{
 use metrics::{counter, gauge};
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::{Redis, Resolver, weight::weigh};
+use crate::{Redis, Resolver};
 
 const POLL_PAUSE: Duration = Duration::from_millis(200);
 const REPAIR_PAUSE: Duration = Duration::from_secs(3);
 const PAGE: usize = 500;
-/// MongoDB ends a reply at 16 MB. So a page that weighs this much may be short and yet not the last.
-const HEAVY_PAGE: usize = 2 << 20;
 
 /// Follows the store until it is dropped.
 pub async fn follow_changes(resolver: Arc<Resolver>) {
@@ -174,18 +172,16 @@ async fn apply_page(
     rewrite_until: Time,
 ) -> Result<(Pass, Option<Position>)> {
     let asked_at = Time::now();
-    let mut page = resolver.store.changes(after, until, PAGE).await?;
-    let shared: Vec<_> = (page.items.iter())
+    let page = resolver.store.changes(after, until, PAGE).await?;
+    let shared: Vec<_> = (page.changes.items.iter())
         .filter(|(_, route)| !route.is_unreadable)
         .filter(|(at, route)| resolver.memory.apply(at, route) || at.time < rewrite_until)
         .map(|(at, route)| (&at.code, route))
         .collect();
-    let final_before = page.items.last().filter(|_| page.in_order).map(|(at, _)| at.time);
+    let final_before = page.changes.items.last().filter(|_| page.in_order).map(|(at, _)| at.time);
     let mut pass = Pass { read_whole: !page.partial, written: true, final_before };
     if let Some(redis) = &resolver.redis {
         pass.written = redis.put(&shared, asked_at).await;
     }
-    let weight: usize = page.items.iter().map(|(at, route)| weigh(&at.code, Some(route))).sum();
-    let may_go_on = page.items.len() == PAGE || weight >= HEAVY_PAGE;
-    Ok((pass, page.items.pop().filter(|_| may_go_on).map(|(last, _)| last)))
+    Ok((pass, page.changes.last_before_more().map(|(last, _)| last.clone())))
 }

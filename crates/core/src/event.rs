@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Actor, Owner, Time};
+use crate::{Actor, Owner, Time, store::Weighed};
 
 /// Its JSON is what stores and exports hold, so a field may be added and none may change.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -113,6 +113,33 @@ impl Event {
 
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).unwrap_or_default()
+    }
+}
+
+impl Weighed for Event {
+    fn bytes(&self) -> usize {
+        self.changes.bytes() + self.clicks.keys().map(|code| 64 + code.len()).sum::<usize>()
+    }
+}
+
+impl Weighed for Changes {
+    fn bytes(&self) -> usize {
+        self.values().map(|change| change.from.bytes() + change.to.bytes()).sum()
+    }
+}
+
+impl Weighed for Value {
+    fn bytes(&self) -> usize {
+        let held = match self {
+            Self::String(text) => text.len(),
+            Self::Array(items) => items.iter().map(Self::bytes).sum(),
+            // A map's first node has room for eleven.
+            Self::Object(fields) => {
+                512 + fields.iter().map(|(name, it)| 64 + name.len() + it.bytes()).sum::<usize>()
+            }
+            _ => 0,
+        };
+        size_of::<Self>() + held
     }
 }
 

@@ -21,7 +21,8 @@ pub fn start(settings: &Settings) {
     let (level, format) = (settings.log_level, settings.log_format);
     // Libraries stay silent: the drivers would log each failed call of an outage.
     let own = ["linklet", "shortener", "redirector"].map(|target| (target, level));
-    let lines = fmt::layer().with_writer(stderr).with_target(false);
+    // Reporting that a line could not be written, as on a full disk, would panic.
+    let lines = fmt::layer().with_writer(stderr).with_target(false).log_internal_errors(false);
     let lines = match format {
         LogFormat::Text => lines.with_ansi(stderr().is_terminal()).boxed(),
         LogFormat::Json => lines.json().flatten_event(true).boxed(),

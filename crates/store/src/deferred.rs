@@ -23,8 +23,8 @@ use linklet_core::{
     },
     stats::{ClickSink, Day, NewClicks, Quarters, StatsStore, Stored, StoredBucket, Totals},
     store::{
-        Claim, ClaimStore, Finding, Format, Identity, IdentityStore, Migration, Record,
-        RecordStore, Result, Store, StoreError,
+        Claim, ClaimStore, Finding, Format, Identity, IdentityStore, Migration, Part, Record,
+        RecordStore, Result, Store, StoreError, Upkeep,
     },
 };
 use tokio::{
@@ -96,11 +96,12 @@ forward!(DomainStore {
 
 forward!(LinkStore {
     link(code: &Code) -> Option<Link>;
-    links(codes: &[Code]) -> Vec<Link>;
-    links_due(after: &Position, now: Time, limit: usize) -> Vec<(Position, Link)>;
+    links(codes: &[Code]) -> Part<Link>;
+    outlines(codes: &[Code]) -> Vec<Link>;
+    links_due(after: &Position, now: Time, limit: usize) -> Part<(Position, Link)>;
     remove(links: &[Link]) -> ();
-    list(scope: &Scope, before: Option<&Position>, limit: usize) -> Vec<Link>;
-    links_starting_with(prefixes: &[String], domain: Option<&Host>, limit: usize) -> Vec<Link>;
+    list(scope: &Scope, before: Option<&Position>, limit: usize) -> Part<Link>;
+    outlines_starting_with(prefixes: &[String], domain: Option<&Host>, limit: usize) -> Vec<Link>;
     tag_starting_with(owner: &Owner, prefixes: &[String]) -> Option<Tag>;
 }
     async fn insert(&self, links: Vec<(Link, Option<Event>)>) -> Vec<Result<()>> {
@@ -153,8 +154,8 @@ forward!(StatsStore {
 });
 
 forward!(HistoryStore {
-    events(query: EventQuery) -> Vec<Logged>;
-    events_of(link: &Link, before: &str, limit: usize) -> Vec<Event>;
+    events(query: EventQuery) -> Part<Logged>;
+    events_of(link: &Link, before: &str, limit: usize) -> Part<Event>;
     last_position() -> i64;
     append(events: Vec<Event>) -> usize;
     forget(history: Time, clicks: Time) -> bool;
@@ -179,6 +180,11 @@ forward!(IdentityStore {
     identity() -> Option<Identity>;
     confirmed_identity() -> Option<Identity>;
     step(now: Time) -> ();
+});
+
+forward!(Upkeep {
+    hold_lease(time: Duration) -> bool;
+    recover_events() -> bool;
 });
 
 forward!(Store {

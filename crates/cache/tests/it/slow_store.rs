@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use linklet_core::{
     Target, Time,
     links::{ChangedRoutes, Code, Link, Position, Route, Routes},
-    store::{Result, StoreError},
+    store::{Part, Result, StoreError},
 };
 use linklet_testkit::eventually;
 use parking_lot::Mutex;
@@ -127,25 +127,20 @@ impl Routes for SlowStore {
     }
 
     async fn changes(&self, after: &Position, until: Time, limit: usize) -> Result<ChangedRoutes> {
-        let items = {
+        let changes = {
             let mut state = self.state.lock();
             state.polls += 1;
             state.earliest_poll =
                 Some(state.earliest_poll.map_or(after.time, |it| it.min(after.time)));
-            // As MongoDB does, it ends a reply at 16 MB.
-            let mut bytes = 0;
-            let fits = |(_, route): &&(Position, Route)| {
-                bytes += route.policy.as_ref().map_or(0, |policy| policy.bytes());
-                bytes < 16 << 20
-            };
+
             state.changes.sort_by(|a, b| a.0.cmp(&b.0));
             let due = state.changes.iter().filter(|(at, _)| at > after && at.time < until);
-            let items: Vec<_> = due.take_while(fits).take(limit).cloned().collect();
-            state.changes_read += items.len();
-            items
+            let changes = Part::of(due.cloned(), limit);
+            state.changes_read += changes.items.len();
+            changes
         };
         self.delay().await;
-        Ok(ChangedRoutes { items, partial: false, in_order: self.state.lock().in_order })
+        Ok(ChangedRoutes { changes, partial: false, in_order: self.state.lock().in_order })
     }
 
     async fn clock(&self) -> Result<Time> {

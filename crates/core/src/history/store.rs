@@ -12,7 +12,7 @@ use crate::{
     Owner, Time,
     event::{ClickBatch, Event},
     links::Link,
-    store::Result,
+    store::{Part, Result, Weighed},
 };
 
 #[derive(Debug, Clone)]
@@ -22,6 +22,12 @@ pub struct Logged {
     pub logged_at: Time,
     /// `None` if it cannot be read.
     pub event: Option<Event>,
+}
+
+impl Weighed for Logged {
+    fn bytes(&self) -> usize {
+        self.event.as_ref().map_or(0, Event::bytes)
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -36,11 +42,11 @@ pub struct EventQuery {
 
 #[async_trait]
 pub trait HistoryStore: Send + Sync {
-    async fn events(&self, query: EventQuery) -> Result<Vec<Logged>>;
+    async fn events(&self, query: EventQuery) -> Result<Part<Logged>>;
 
     /// A link's events whose ids are below `before`, newest first. Those that have yet to reach the
     /// log are among them.
-    async fn events_of(&self, link: &Link, before: &str, limit: usize) -> Result<Vec<Event>>;
+    async fn events_of(&self, link: &Link, before: &str, limit: usize) -> Result<Part<Event>>;
 
     /// Zero for an empty log.
     async fn last_position(&self) -> Result<i64>;

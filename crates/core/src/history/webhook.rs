@@ -1,9 +1,9 @@
-//! A webhook, and how far its deliveries have come.
+//! A webhook, and what an attempt to deliver means for it.
 //!
 //! The JSON of these types is what stores and exports hold, so a field may be added and none may
 //! change.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::time::Duration;
 
 use base64::{Engine, prelude::BASE64_STANDARD as BASE64};
 use hmac::{Hmac, KeyInit, Mac};
@@ -13,6 +13,7 @@ use serde_json::{Map, Value, json};
 use sha2::Sha256;
 use url::Url;
 
+use super::{Progress, Waiting};
 use crate::{Actor, Digest, Owner, Time, event::Event, store::Recorded};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -33,37 +34,6 @@ pub struct Webhook {
     pub progress: Progress,
     #[serde(flatten)]
     pub unknown_fields: Map<String, Value>,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Progress {
-    /// Every wanted event up to this position in the log is waiting, or is done with.
-    pub position: i64,
-    /// For each kind of event that was added later, the position of the log at that time.
-    pub wanted_after: BTreeMap<String, i64>,
-    pub waiting: Vec<Waiting>,
-    /// Since when there have been more events than room among those that wait.
-    pub behind_since: Option<Time>,
-    /// It came from another store, and so has no position in this one's log yet.
-    pub is_imported: bool,
-    /// Until then, one shortener is delivering and the others keep away.
-    pub taken_until: Option<Time>,
-    pub last_success_at: Option<Time>,
-    /// The first failure after the last success.
-    pub failing_since: Option<Time>,
-    /// Newest first.
-    pub recent: Vec<Delivery>,
-}
-
-/// An event that is yet to be delivered.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Waiting {
-    pub position: i64,
-    pub queued_at: Time,
-    pub attempts: u32,
-    pub due_at: Time,
 }
 
 /// One attempt to deliver an event.
@@ -94,8 +64,6 @@ const CLOCK_SKEW: Duration = Duration::from_secs(60);
 const GONE: u16 = 410;
 
 impl Webhook {
-    /// While so many are waiting, later events stay in the log.
-    pub const MAX_WAITING: usize = 200;
     const MAX_RECENT: usize = 50;
 
     pub fn new_secret(rng: &mut impl CryptoRng) -> String {
@@ -160,6 +128,7 @@ impl Webhook {
                     progress.waiting.iter_mut().for_each(|it| it.due_at = now);
                 }
                 progress.last_success_at = Some(now);
+                position.into_iter().for_each(|position| progress.drop_event(position));
             }
             (Some(_), None) => {}
             (Some(error), Some(waited)) => {
@@ -167,16 +136,17 @@ impl Webhook {
                 let end = waited.queued_at + retry_time;
                 let nothing_came_through =
                     progress.last_success_at.is_none_or(|at| at < waited.queued_at);
+                let is_refusal = progress.is_refusal(&waited, attempt.status);
                 let reason = match progress.failing_since {
                     _ if attempt.status == Some(GONE) => {
                         Some("The receiver answered 410 Gone.".into())
                     }
-                    Some(since) if now >= end && nothing_came_through => Some(format!(
-                        "Every delivery has failed since {since}. The last one: {error}"
-                    )),
+                    Some(since) if now >= end && nothing_came_through && !is_refusal => Some(
+                        format!("Every delivery has failed since {since}. The last one: {error}"),
+                    ),
                     _ => None,
                 };
-                // Where others came through, only this event is refused, and it alone is given up.
+                // Where only this event fails, it alone is given up.
                 if now < end || reason.is_some() {
                     let pause = FIRST_PAUSE.saturating_mul(2u32.saturating_pow(waited.attempts));
                     let due_at = end.min(now + pause.min(LONGEST_PAUSE));
@@ -187,17 +157,15 @@ impl Webhook {
                     });
                     attempt.next_attempt_at = reason.is_none().then_some(due_at);
                 }
+                let is_given_up = now >= end && reason.is_none();
+                if is_given_up || is_refusal {
+                    progress.list_as_refused(waited.position, attempt.status);
+                }
                 self.disabled_reason = self.disabled_reason.take().or(reason);
             }
         }
         self.progress.recent.insert(0, attempt);
         self.progress.recent.truncate(Self::MAX_RECENT);
-    }
-}
-
-impl Progress {
-    fn is_blank(&self) -> bool {
-        *self == Self::default()
     }
 }
 

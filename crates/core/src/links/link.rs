@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use super::{Code, LinkId, Policy, RedirectStatus, Route, code::MAX_FORWARDING_PARTS, reserved};
-use crate::{Actor, Digest, Invalid, Owner, OwnerHash, Tag, Target, Time, Title, forward, refuse};
+use crate::{
+    Actor, Digest, Invalid, Owner, OwnerHash, Tag, Target, Time, Title, forward, refuse,
+    store::Weighed,
+};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Link {
@@ -166,6 +169,19 @@ impl Link {
         Ok(())
     }
 
+    /// Without its target, title and policy, which are what can be large. It says who has a name and
+    /// whether that is deleted, but not always when it expires. It must never be served or written.
+    pub fn into_outline(self) -> Self {
+        let is_kept = self.is_remnant() || self.is_unreadable();
+        Self {
+            target: Target::from_stored(""),
+            title: None,
+            policy: Policy::default(),
+            requires: if is_kept { self.requires } else { Vec::new() },
+            ..self
+        }
+    }
+
     /// Its `requires`, and the features of its policy.
     pub fn all_requirements(&self) -> Vec<String> {
         self.requires.iter().cloned().chain(self.policy.requires().map(str::to_owned)).collect()
@@ -194,5 +210,15 @@ impl Link {
             is_unreadable: self.is_unreadable(),
             policy: (!self.policy.is_empty()).then(|| Arc::new(self.policy.clone())),
         }
+    }
+}
+
+/// Only what varies counts, so plain links weigh little.
+impl Weighed for Link {
+    fn bytes(&self) -> usize {
+        let title = self.title.as_ref().map_or(0, |title| title.as_str().len());
+        let tags: usize = self.tags.iter().map(|tag| 32 + tag.as_str().len()).sum();
+        let policy = if self.policy.is_empty() { 0 } else { self.policy.bytes() };
+        self.target.as_str().len() + title + tags + policy
     }
 }

@@ -191,9 +191,9 @@ impl LinkOption {
     }
 }
 
-/// Checked values for some of the options.
+/// Checked values for some of the options. Each is kept as JSON text, since parsed rules take forty times the room.
 #[derive(Clone, Default)]
-pub struct Options(Vec<(&'static LinkOption, Value)>);
+pub struct Options(Vec<(&'static LinkOption, String)>);
 
 impl Options {
     /// Asks `value_of` for each option by name. The error names the option at fault.
@@ -204,7 +204,7 @@ impl Options {
         let mut trial = blank_link();
         let given = OPTIONS.iter().filter_map(|option| Some((option, value_of(option.name)?)));
         let checked = given.map(|(option, value)| match option.set(&mut trial, value, check_url) {
-            Ok(value) => Ok((option, value)),
+            Ok(value) => Ok((option, value.to_string())),
             Err(why) => Err((option.name, why)),
         });
         checked.collect::<Result<_, _>>().map(Self)
@@ -219,7 +219,7 @@ impl Options {
 
     /// All of a link's options.
     pub fn of(link: &Link) -> Self {
-        Self(OPTIONS.iter().map(|option| (option, (option.get)(link))).collect())
+        Self(OPTIONS.iter().map(|option| (option, (option.get)(link).to_string())).collect())
     }
 
     /// Only those that are among `names`.
@@ -229,10 +229,14 @@ impl Options {
     }
 
     pub fn apply(&self, link: &mut Link) {
-        for (option, value) in &self.0 {
+        for (option, value) in self.values() {
             // It has been checked.
-            let _ = (option.set)(link, value);
+            let _ = (option.set)(link, &value);
         }
+    }
+
+    fn values(&self) -> impl Iterator<Item = (&'static LinkOption, Value)> {
+        self.0.iter().map(|(option, json)| (*option, json.parse().unwrap_or_default()))
     }
 
     /// The same text for two links exactly if their options mean the same.
@@ -250,7 +254,7 @@ impl Options {
 
 impl Serialize for Options {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().map(|(option, value)| (option.name, value)))
+        serializer.collect_map(self.values().map(|(option, value)| (option.name, value)))
     }
 }
 

@@ -1,7 +1,8 @@
 //! A visit's query, as rules ask about it.
 
-use std::{borrow::Cow, cell::OnceCell, collections::HashSet};
+use std::{borrow::Cow, cell::OnceCell};
 
+use foldhash::HashSet;
 use url::form_urlencoded;
 
 /// It is parsed once, when the first rule asks, so rules and a query cost their sum and not their product.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arcstr::ArcStr;
 
 use super::{LinkId, Policy, RedirectStatus};
-use crate::{OwnerHash, Target, Time, Unfit, forward::with_query};
+use crate::{OwnerHash, Target, Time, Unfit, forward::with_query, store::Weighed};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Route {
@@ -69,5 +69,11 @@ impl Route {
             Some(query) => with_query(self.target.as_str(), query).map(ArcStr::from),
             None => Ok(self.target.clone().into_shared()),
         }
+    }
+}
+
+impl Weighed for Route {
+    fn bytes(&self) -> usize {
+        self.target.as_str().len() + self.policy.as_ref().map_or(0, |policy| policy.bytes())
     }
 }

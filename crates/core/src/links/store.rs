@@ -6,15 +6,23 @@ use std::collections::HashMap;
 use async_trait::async_trait;
 
 use super::{Code, Link, LinkId, Route};
-use crate::{Host, Owner, Tag, Target, Time, event::Event, store::Result};
+use crate::{
+    Host, Owner, Tag, Target, Time,
+    event::Event,
+    store::{Part, Result},
+};
 
 #[async_trait]
 pub trait LinkStore: Send + Sync {
     /// The last durable version.
     async fn link(&self, code: &Code) -> Result<Option<Link>>;
 
-    /// [`LinkStore::link`] for many codes at once. The links come in any order.
-    async fn links(&self, codes: &[Code]) -> Result<Vec<Link>>;
+    /// [`LinkStore::link`] for many codes at once. The links come in any order, so where there are
+    /// more, ask again for fewer.
+    async fn links(&self, codes: &[Code]) -> Result<Part<Link>>;
+
+    /// All of these links, each as its [outline](Link::into_outline), in any order.
+    async fn outlines(&self, codes: &[Code]) -> Result<Vec<Link>>;
 
     /// One outcome for each link, in order. A taken code is a `Conflict` and is left untouched.
     async fn insert(&self, links: Vec<(Link, Option<Event>)>) -> Vec<Result<()>>;
@@ -29,7 +37,7 @@ pub trait LinkStore: Send + Sync {
         after: &Position,
         now: Time,
         limit: usize,
-    ) -> Result<Vec<(Position, Link)>>;
+    ) -> Result<Part<(Position, Link)>>;
 
     /// Removes each record for good, unless it has another version by now.
     async fn remove(&self, links: &[Link]) -> Result<()>;
@@ -40,10 +48,10 @@ pub trait LinkStore: Send + Sync {
         scope: &Scope,
         before: Option<&Position>,
         limit: usize,
-    ) -> Result<Vec<Link>>;
+    ) -> Result<Part<Link>>;
 
-    /// Up to `limit` links on that domain, dead ones too, whose names start with one of `prefixes`.
-    async fn links_starting_with(
+    /// The outlines of up to `limit` links on that domain, dead ones too, whose names start with one of `prefixes`.
+    async fn outlines_starting_with(
         &self,
         prefixes: &[String],
         domain: Option<&Host>,
@@ -114,7 +122,7 @@ pub struct Position {
 
 #[derive(Debug, Default)]
 pub struct ChangedRoutes {
-    pub items: Vec<(Position, Route)>,
+    pub changes: Part<(Position, Route)>,
     /// Part of the store did not answer, so changes may be missing between these.
     pub partial: bool,
     /// Changes become visible in the order of their times, so none will turn up before these.

@@ -12,7 +12,9 @@ mod error;
 mod finding;
 mod format;
 mod identity;
+mod part;
 mod records;
+mod upkeep;
 mod watermark;
 mod whole;
 
@@ -22,7 +24,9 @@ pub use self::{
     finding::Finding,
     format::{Format, Migration},
     identity::{Identity, IdentityStore},
+    part::{PART_BYTES, Part, Weighed},
     records::{Record, RecordStore, Recorded},
+    upkeep::Upkeep,
     watermark::Watermark,
     whole::Store,
 };

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 
-use super::{ClaimStore, Finding, Format, IdentityStore, Migration, RecordStore, Result};
+use super::{ClaimStore, Finding, Format, IdentityStore, Migration, RecordStore, Result, Upkeep};
 use crate::{
     access::KeyStore,
     domains::DomainStore,
@@ -23,6 +23,7 @@ pub trait Store:
     + ClaimStore
     + RecordStore
     + IdentityStore
+    + Upkeep
 {
     /// `None` until the store is prepared.
     async fn format(&self) -> Result<Option<Format>>;

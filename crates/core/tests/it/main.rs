@@ -9,6 +9,7 @@ mod limits;
 mod policies;
 mod stats;
 mod targets;
+mod webhooks;
 
 use proptest::test_runner::{Config, RngSeed};
 

@@ -1,6 +1,9 @@
 //! The client, and the bulkheads and batches that every call goes through.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use linklet_core::store::{Result, StoreError};
 use mongodb::{
@@ -43,6 +46,8 @@ pub(crate) struct Mongo {
     pub(crate) visits: Bulkhead,
     pub(crate) reports: Bulkhead,
     pub(crate) outbox: Arc<Outbox>,
+    /// Drawn when this process first asks for the lease.
+    pub(crate) lease_holder: OnceLock<i64>,
 
     pub(crate) tasks: TaskTracker,
 }
@@ -89,6 +94,7 @@ impl Mongo {
             new_claims: inserts_into("claims"),
 
             outbox: Outbox::new(&db, &tasks),
+            lease_holder: OnceLock::new(),
             db,
             shards,
             reads: RangeBulkheads::new("read", &tasks),

@@ -5,7 +5,7 @@ use linklet_core::{
     Host,
     domains::{DomainList, DomainReader, DomainStore},
     event::Event,
-    store::{Result, StoreError},
+    store::Result,
 };
 use mongodb::bson::{Document, doc};
 use serde::Deserialize;
@@ -53,16 +53,22 @@ impl DomainStore for Mongo {
     ) -> Result<()> {
         let meta = self.db.collection::<Document>("meta");
         let filter = doc! { "_id": "format", "domainsVersion": (expected > 0).then_some(expected) };
-        let filter = pending::if_there_is_room(filter);
+        let filter = pending::if_there_is_room(filter, event.as_ref());
         let update = vec![doc! { "$set": {
             "domainsVersion": domains.version,
             "domains": { "$literal": domains.to_json() },
             pending::FIELD: pending::with(event.as_ref()),
         } }];
-        let write = async move { meta.update_one(filter, update).await.map_err(failure) };
-        let written = self.bulk_writes.run(WRITE_DEADLINE, write).await?;
+        let db = self.db.clone();
+        let write = async move {
+            match meta.update_one(filter, update).await.map_err(failure)?.matched_count {
+                0 => Err(pending::refusal(&db, Source::Meta, "format").await),
+                _ => Ok(()),
+            }
+        };
+        self.bulk_writes.run(WRITE_DEADLINE, write).await?;
         self.outbox.written(Source::Meta, event.map(|_| "format"));
-        (written.matched_count == 1).then_some(()).ok_or(StoreError::Conflict)
+        Ok(())
     }
 
     async fn has_links_on(&self, domain: &Host) -> Result<bool> {

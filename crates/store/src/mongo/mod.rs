@@ -16,16 +16,17 @@ mod migrations;
 mod ranges;
 mod records;
 mod shards;
+mod upkeep;
 mod window;
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use linklet_core::store::{Finding, Format, Migration, Result, Store};
 use tokio::time::timeout;
 
 pub(crate) use self::connection::Mongo;
-use self::{driver::timeouts::META_DEADLINE, history::outbox::Outbox, migrations::steps};
+use self::{driver::timeouts::META_DEADLINE, migrations::steps};
 use crate::report::announce;
 
 const CREATION_DEADLINE: Duration = Duration::from_secs(60);
@@ -48,8 +49,7 @@ impl Store for Mongo {
             .queries
             .run_unlogged(META_DEADLINE, async move { old_log.is_in_use().await })
             .await;
-        // Only a process that prepares the store has the rights for this.
-        tokio::spawn(Outbox::keep_sweeping(Arc::downgrade(&self.outbox)));
+
         Ok(())
     }
 
@@ -66,6 +66,7 @@ impl Store for Mongo {
     }
 
     async fn close(&self) {
+        self.give_up_lease();
         self.tasks.close();
         // What still runs by now has no caller waiting, and may be waiting for a dead server.
         // Events that do not reach the log in this time are left to a shortener's sweep.

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use linklet_core::{
     event::Event,
-    store::{Record, RecordStore, Result, StoreError},
+    store::{Record, RecordStore, Result},
 };
 use mongodb::bson::{Document, RawDocumentBuf, doc};
 
@@ -45,21 +45,25 @@ impl RecordStore for Mongo {
         let needs_tidying = event.is_some() || json.is_none();
         // A record that should not be there matches no filter, so its upsert finds the id taken.
         let wanted = expected.map_or(doc! { "$exists": false }, |version| doc! { "$eq": version });
-        let filter = pending::if_there_is_room(doc! { "_id": &id, "version": wanted });
+        let filter =
+            pending::if_there_is_room(doc! { "_id": &id, "version": wanted }, event.as_ref());
         let mut update = doc! { "$set": { "version": version, "json": json } };
         update.extend(
             event.map(|event| {
                 ("$push".into(), doc! { pending::FIELD: pending::item(&event) }.into())
             }),
         );
+        let (db, written) = (self.db.clone(), id.clone());
         let put = async move {
-            records.update_one(filter, update).upsert(expected.is_none()).await.map_err(failure)
+            let put = records.update_one(filter, update).upsert(expected.is_none());
+            match put.await.map_err(failure)? {
+                it if it.matched_count == 1 || it.upserted_id.is_some() => Ok(()),
+                _ => Err(pending::refusal(&db, Source::Records, &id).await),
+            }
         };
-        let written = self.keys.run(WRITE_DEADLINE, put).await?;
-        self.outbox.written(Source::Records, needs_tidying.then_some(id));
-        (written.matched_count == 1 || written.upserted_id.is_some())
-            .then_some(())
-            .ok_or(StoreError::Conflict)
+        self.keys.run(WRITE_DEADLINE, put).await?;
+        self.outbox.written(Source::Records, needs_tidying.then_some(written));
+        Ok(())
     }
 }
 

@@ -13,7 +13,7 @@ use linklet_core::{
 };
 use rusqlite::{ErrorCode, OpenFlags};
 
-use super::{connections::connect, failure::failure, identity, migrations::schema, private};
+use super::{failure::failure, file::connect, identity, migrations::schema, private};
 
 /// Copies the SQLite store at `from`. A file appears at `to` only once it is whole.
 pub fn backup(from: &Path, to: &Path) -> Result<()> {

@@ -6,7 +6,7 @@ use linklet_core::{
     event::{ClickBatch, Event},
     history::{EventQuery, HistoryStore, Logged},
     links::Link,
-    store::Result,
+    store::{Part, Result},
 };
 use rusqlite::{Connection, named_params, params};
 use serde_json::json;
@@ -21,7 +21,7 @@ const FORGET_BATCH: usize = 1000;
 
 #[async_trait]
 impl HistoryStore for Sqlite {
-    async fn events(&self, query: EventQuery) -> Result<Vec<Logged>> {
+    async fn events(&self, query: EventQuery) -> Result<Part<Logged>> {
         let list = move |db: &Connection| {
             let EventQuery { owner, kinds, positions, newest_first, limit } = &query;
             let select = |condition| {
@@ -46,30 +46,29 @@ impl HistoryStore for Sqlite {
                 ":end": positions.end,
                 ":limit": *limit as i64,
             };
-            db.prepare_cached(&format!("{wanted} ORDER BY position {order} LIMIT :limit"))?
-                .query_map(values, |row| {
-                    Ok(Logged {
-                        position: row.get(0)?,
-                        logged_at: time(row, 1)?,
-                        event: text(row, 2).ok().and_then(read_event),
-                    })
-                })?
-                .collect()
+            let mut query =
+                db.prepare_cached(&format!("{wanted} ORDER BY position {order} LIMIT :limit"))?;
+            let rows = query.query_map(values, |row| {
+                Ok(Logged {
+                    position: row.get(0)?,
+                    logged_at: time(row, 1)?,
+                    event: text(row, 2).ok().and_then(read_event),
+                })
+            });
+            Part::read(rows?, *limit)
         };
         self.read(&self.queries, list).await
     }
 
-    async fn events_of(&self, link: &Link, before: &str, limit: usize) -> Result<Vec<Event>> {
+    async fn events_of(&self, link: &Link, before: &str, limit: usize) -> Result<Part<Event>> {
         let (prefix, before) = (link.event_id_prefix(), before.to_owned());
         let list = move |db: &Connection| {
-            db.prepare_cached(
-                "SELECT json FROM events WHERE id > ? AND id < ? ORDER BY id DESC LIMIT ?",
-            )?
-            .query_map(params![prefix, before, limit as i64], |row| {
-                Ok(text(row, 0).ok().and_then(read_event))
-            })?
-            .filter_map(Result::transpose)
-            .collect()
+            let mut query = db.prepare_cached(
+                "SELECT json FROM events WHERE id > ? AND id < ? ORDER BY id DESC",
+            )?;
+            let rows =
+                query.query_map([prefix, before], |row| Ok(text(row, 0).ok().and_then(read_event)));
+            Part::read(rows?.filter_map(Result::transpose), limit)
         };
         self.read(&self.queries, list).await
     }

@@ -11,11 +11,13 @@ mod claims;
 mod columns;
 mod connections;
 mod failure;
+mod file;
 mod identity;
 mod migrations;
 mod private;
 mod purge;
 mod records;
+mod upkeep;
 mod writer;
 
 use async_trait::async_trait;

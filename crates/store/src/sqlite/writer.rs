@@ -2,7 +2,10 @@
 //! callers share one sync to disk, and none is answered before it.
 
 use std::{
-    sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender},
+    sync::{
+        Arc,
+        mpsc::{self, Receiver, RecvTimeoutError, SyncSender},
+    },
     thread,
     time::{Duration, Instant},
 };
@@ -13,7 +16,7 @@ use rusqlite::{Connection, TransactionBehavior};
 use tokio::{sync::oneshot, time::timeout};
 use tokio_util::task::TaskTracker;
 
-use super::{failure::failure, purge};
+use super::{failure::failure, file::StoreFile, purge};
 use crate::{
     bulkhead::{busy, late},
     report::reported,
@@ -27,11 +30,11 @@ const DEADLINE: Duration = Duration::from_secs(10);
 const BATCH_TIME: Duration = Duration::from_millis(20);
 
 impl Writer {
-    pub(crate) fn start(db: Connection, tasks: &TaskTracker) -> Self {
+    pub(super) fn start(db: Connection, file: Arc<StoreFile>, tasks: &TaskTracker) -> Self {
         let (sender, jobs) = mpsc::sync_channel(QUEUE);
         let running = tasks.token();
         thread::spawn(move || {
-            work(db, &jobs);
+            work(db, &file, &jobs);
             drop(running);
         });
         Self(RwLock::new(Some(sender)))
@@ -56,14 +59,17 @@ impl Writer {
     }
 }
 
-fn work(mut db: Connection, jobs: &Receiver<Box<dyn Job>>) {
+fn work(db: Connection, file: &StoreFile, jobs: &Receiver<Box<dyn Job>>) {
     let mut purge_due = Instant::now() + purge::PAUSE;
-    let mut failing = false;
+    let (mut db, mut failing) = (Ok(db), false);
     loop {
         match jobs.recv_timeout(purge_due.saturating_duration_since(Instant::now())) {
             Ok(first) => {
                 let mut batch = vec![first];
-                let outcome = commit(&mut db, &mut batch, jobs);
+                let outcome = db
+                    .as_mut()
+                    .map_err(|error| StoreError::clone(error))
+                    .and_then(|db| commit(db, &mut batch, jobs));
                 match (&outcome, failing) {
                     (Err(error), false) => tracing::error!(%error, "writes are failing"),
                     (Ok(()), true) => tracing::info!("writes succeed again"),
@@ -76,7 +82,8 @@ fn work(mut db: Connection, jobs: &Receiver<Box<dyn Job>>) {
             Err(RecvTimeoutError::Disconnected) => return,
         }
         if purge_due <= Instant::now() {
-            let pause = purge::step(&db);
+            db = file.share_again(db.ok());
+            let pause = db.as_ref().map_or(purge::PAUSE, purge::step);
             purge_due = Instant::now() + pause;
         }
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures_util::{TryStreamExt, future::BoxFuture};
-use linklet_core::store::{Result, StoreError};
+use linklet_core::store::{PART_BYTES, Part, Result, StoreError};
 use mongodb::{
     Collection, Database,
     bson::{Document, RawDocumentBuf, doc},
@@ -83,6 +83,20 @@ impl Query {
             let found = self.collection.find(self.filter).with_options(self.options).await;
             found.map_err(failure)?.try_collect().await.map_err(failure)
         })
+    }
+
+    /// Beside the part it holds one reply, which MongoDB ends at 16 MB.
+    pub(crate) async fn part(self) -> Result<Part<RawDocumentBuf>> {
+        let limit = self.options.limit;
+        let found = self.collection.find(self.filter).with_options(self.options).await;
+        let (mut found, mut items, mut bytes) = (found.map_err(failure)?, Vec::new(), 0);
+        while let Some(document) = found.try_next().await.map_err(failure)? {
+            if bytes >= PART_BYTES {
+                return Ok(Part { items, has_more: true });
+            }
+            bytes += items.push_mut(document).as_bytes().len();
+        }
+        Ok(Part { has_more: limit == Some(items.len() as i64), items })
     }
 
     pub(crate) async fn first(self) -> Result<Option<RawDocumentBuf>> {

@@ -5,15 +5,11 @@
 
 use std::{
     collections::{BTreeSet, VecDeque},
-    sync::{Arc, Weak},
-    time::Duration,
+    sync::Arc,
+    time::{Duration, Instant},
 };
 
-use linklet_core::{
-    Time,
-    links::Link,
-    store::{Result, StoreError},
-};
+use linklet_core::{Time, links::Link, store::Result};
 use mongodb::{Database, bson::RawDocument};
 use parking_lot::Mutex;
 use tokio::time::sleep;
@@ -23,7 +19,7 @@ use super::{
     batch::Entry,
     link_events::{STAMP, held},
     log,
-    pending::{MAX_EVENTS, Source},
+    pending::{self, MAX_EVENTS, Source},
     scan,
 };
 use crate::{
@@ -41,9 +37,9 @@ pub(crate) struct Outbox {
     pub(crate) old_log: Arc<OldLog>,
     tasks: TaskTracker,
     due: Mutex<Due>,
-    /// Every link's events from before this are in the log.
-    settled: Mutex<Time>,
-    /// Those from before this may have been removed from it, and must not come back.
+    /// See [`Outbox::settled`]. With when it was last asked for.
+    settled: Mutex<(Time, Option<Instant>)>,
+    /// Events from before this may have been removed from the log, and must not come back.
     pub(super) forgotten: Mutex<Time>,
 }
 
@@ -58,7 +54,7 @@ struct Due {
     is_being_moved: bool,
 }
 
-pub(super) const SWEEP_PAUSE: Duration = Duration::from_secs(5);
+const SWEEP_PAUSE: Duration = Duration::from_secs(5);
 /// What does not fit is left to the sweep.
 const MAX_DUE_BYTES: usize = 32 << 20;
 const BATCH: usize = 1000;
@@ -71,6 +67,8 @@ const STREAM: usize = 8;
 /// A link that holds more than this asks the log which of its events it may drop.
 const FEW_EVENTS: usize = 8;
 const FEW_BYTES: usize = 16 << 10;
+/// Of the events in one link's document, well below the 16 MB that it may have.
+const MAX_HELD_BYTES: usize = 2 << 20;
 
 impl Outbox {
     pub(crate) fn new(db: &Database, tasks: &TaskTracker) -> Arc<Self> {
@@ -80,7 +78,7 @@ impl Outbox {
             old_log: OldLog::new(db),
             tasks: tasks.clone(),
             due: Mutex::default(),
-            settled: Mutex::new(Time::from_millis(0)),
+            settled: Mutex::new((Time::from_millis(0), None)),
             forgotten: Mutex::new(Time::from_millis(0)),
         })
     }
@@ -105,17 +103,14 @@ impl Outbox {
         &self,
         stored: &[(&RawDocument, &Link)],
     ) -> Vec<Result<Vec<Entry>>> {
-        let settled = scan::stamp(*self.settled.lock());
+        let settled = scan::stamp(self.settled().await);
         let unsettled = |&(document, link): &(&RawDocument, _)| match document.get_timestamp(STAMP)
         {
             Ok(stamp) if stamp < settled => Vec::new(),
             _ => self.entries_in(document, link),
         };
         let mut lists: Vec<Vec<_>> = stored.iter().map(unsettled).collect();
-        let are_many = |list: &&Vec<Entry>| {
-            list.len() >= FEW_EVENTS
-                || list.iter().map(|it| it.json.len()).sum::<usize>() > FEW_BYTES
-        };
+        let are_many = |list: &&Vec<Entry>| list.len() >= FEW_EVENTS || weigh(list) > FEW_BYTES;
         let ids: Vec<_> = lists.iter().filter(are_many).flatten().map(|it| it.id.clone()).collect();
         if !ids.is_empty() {
             let db = self.db.clone();
@@ -123,10 +118,10 @@ impl Outbox {
             let logged = self.bulkhead.run(READ_DEADLINE, ask).await.unwrap_or_default();
             lists.iter_mut().for_each(|list| list.retain(|it| !logged.contains(&it.id)));
         }
-        let full = || StoreError::Unavailable("the link's events do not reach the history".into());
+        let has_room = |list: &[Entry]| list.len() < MAX_EVENTS && weigh(list) < MAX_HELD_BYTES;
         lists
             .into_iter()
-            .map(|it| if it.len() < MAX_EVENTS { Ok(it) } else { Err(full()) })
+            .map(|it| if has_room(&it) { Ok(it) } else { Err(pending::full()) })
             .collect()
     }
 
@@ -141,7 +136,7 @@ impl Outbox {
         let mut due = self.due.lock();
         for of_link in entries {
             if due.bytes < MAX_DUE_BYTES && !of_link.is_empty() {
-                due.bytes += of_link.iter().map(|it| it.json.len()).sum::<usize>();
+                due.bytes += weigh(&of_link);
                 due.of_links.push_back(of_link);
             }
         }
@@ -174,7 +169,7 @@ impl Outbox {
                 let mut due = self.due.lock();
                 let count = due.of_links.len().min(2 * BATCH);
                 let entries: Vec<_> = due.of_links.drain(..count).flatten().collect();
-                due.bytes -= entries.iter().map(|it| it.json.len()).sum::<usize>();
+                due.bytes -= weigh(&entries);
                 due.is_being_moved = count > 0 || !due.documents.is_empty();
                 if !due.is_being_moved {
                     return;
@@ -190,22 +185,30 @@ impl Outbox {
         }
     }
 
-    /// Ends when the store is dropped.
-    pub(crate) async fn keep_sweeping(this: Weak<Self>) {
-        loop {
-            sleep(SWEEP_PAUSE).await;
-            let Some(this) = this.upgrade() else { return };
-            let _ = this.bulkhead.run(APPEND_DEADLINE, this.old_log.clone().follow()).await;
-            for source in Source::ALL {
-                while this.sweep(source).await == Ok(true) {}
-            }
-            // A process that is behind with its own events would only find those.
-            if this.due.lock().of_links.len() < 10 * BATCH
-                && let Ok(settled) = scan::take_turn(&this).await
-            {
-                *this.settled.lock() = settled;
-            }
+    /// One step of the sweep. It says whether there may be more.
+    pub(crate) async fn recover(&self) -> Result<bool> {
+        let followed = self.bulkhead.run(APPEND_DEADLINE, self.old_log.clone().follow()).await;
+        // A shard that is down fails the search of the links, and must not hold up the rest.
+        let mut steps = vec![followed.map(|()| false)];
+        for source in Source::ALL {
+            steps.push(self.sweep(source).await);
         }
+        // A process that is behind with its own events would only find those.
+        let is_behind = self.due.lock().of_links.len() >= 10 * BATCH;
+        steps.push(if is_behind { Ok(true) } else { scan::take_turn(self).await.map(|()| false) });
+        steps.into_iter().try_fold(false, |has_more, step| Ok(step? || has_more))
+    }
+
+    /// Every link's events from before this are in the log. It is read only while links are being changed.
+    async fn settled(&self) -> Time {
+        let (known, read_at) = *self.settled.lock();
+        if read_at.is_some_and(|at| at.elapsed() < SWEEP_PAUSE) {
+            return known;
+        }
+        self.settled.lock().1 = Some(Instant::now());
+        let settled = scan::settled(self).await.unwrap_or(known);
+        self.settled.lock().0 = settled;
+        settled
     }
 
     /// Says whether there may be more.
@@ -228,4 +231,8 @@ impl Outbox {
         let logged = items.iter().flat_map(|item| item.get_str("id")).map(String::from).collect();
         self.bulkhead.run(2 * WRITE_DEADLINE, source.remove(self.db.clone(), ids, logged)).await
     }
+}
+
+fn weigh(entries: &[Entry]) -> usize {
+    entries.iter().map(|it| it.json.len()).sum()
 }

@@ -1,7 +1,11 @@
 //! The events of keys, records and domains. Those documents are few and may be deleted, so each holds an
 //! event only until it is in the log.
 
-use linklet_core::{Time, event::Event, store::Result};
+use linklet_core::{
+    Time,
+    event::Event,
+    store::{Result, StoreError},
+};
 use mongodb::{
     Database,
     bson::{Bson, Document, RawDocumentBuf, doc},
@@ -103,8 +107,27 @@ pub(crate) fn with(event: Option<&Event>) -> Bson {
     doc! { "$concatArrays": [earlier, [{ "$literal": item(event) }]] }.into()
 }
 
-/// Adds to a write's filter that there is room for one more event.
-pub(crate) fn if_there_is_room(mut filter: Document) -> Document {
-    filter.insert(format!("{FIELD}.{}", MAX_EVENTS - 1), doc! { "$exists": false });
+/// Adds to a write's filter that there is room for its event.
+pub(crate) fn if_there_is_room(mut filter: Document, event: Option<&Event>) -> Document {
+    filter.extend(event.map(|_| (last_place(), doc! { "$exists": false }.into())));
     filter
+}
+
+/// Why a write under [`if_there_is_room`] matched nothing. After a `Conflict` its caller tries again at
+/// once, which would be in vain while the document is full.
+pub(crate) async fn refusal(db: &Database, source: Source, id: &str) -> StoreError {
+    let filter = doc! { "_id": id, last_place(): { "$exists": true } };
+    match Query::new(db, source.name(), filter).only("_id").first().await {
+        Ok(None) => StoreError::Conflict,
+        Ok(Some(_)) => full(),
+        Err(error) => error,
+    }
+}
+
+pub(super) fn full() -> StoreError {
+    StoreError::Unavailable("earlier changes have yet to reach the history".into())
+}
+
+fn last_place() -> String {
+    format!("{FIELD}.{}", MAX_EVENTS - 1)
 }

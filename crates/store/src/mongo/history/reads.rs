@@ -4,7 +4,7 @@ use linklet_core::{
     event::Event,
     history::{EventQuery, Logged},
     links::Link,
-    store::Result,
+    store::{PART_BYTES, Part, Result, Weighed},
 };
 use mongodb::{Database, bson::doc};
 
@@ -13,10 +13,12 @@ use crate::mongo::{driver::query::Query, links::document::read};
 
 const FIRST_BATCHES: usize = 16;
 const MOST_BATCHES: usize = 256;
+/// Of one link. Each may be in a batch of its own, and have half a megabyte.
+const EVENTS_PER_READ: usize = 26;
 /// Of one link, whose ids are read at once.
 const BATCHES_OF_LINK: usize = 1000;
 
-pub(super) async fn events(db: Database, query: EventQuery) -> Result<Vec<Logged>> {
+pub(super) async fn events(db: Database, query: EventQuery) -> Result<Part<Logged>> {
     let EventQuery { owner, kinds, positions, newest_first, limit } = query;
     let is_wanted = |event: &Event| {
         kinds.contains(&event.kind)
@@ -24,7 +26,8 @@ pub(super) async fn events(db: Database, query: EventQuery) -> Result<Vec<Logged
     };
     let mut firsts = positions.start - batch::MAX_EVENTS as i64..positions.end;
     let (mut found, mut count) = (Vec::new(), limit.clamp(1, FIRST_BATCHES));
-    while found.len() < limit {
+    let mut bytes = 0;
+    while found.len() < limit && bytes < PART_BYTES {
         let mut filter = doc! {
             "_id": { "$gt": firsts.start, "$lt": firsts.end },
             "last": { "$gte": positions.start },
@@ -34,9 +37,9 @@ pub(super) async fn events(db: Database, query: EventQuery) -> Result<Vec<Logged
         let query =
             log::query(&db, filter).index(if owner.is_some() { "by_owner" } else { "_id_" });
         let order = doc! { "_id": if newest_first { -1 } else { 1 } };
-        let batches = query.sort(order).limit(count).all().await?;
-        for batch in &batches {
-            if found.len() >= limit {
+        let batches = query.sort(order).limit(count).part().await?;
+        for batch in &batches.items {
+            if found.len() >= limit || bytes >= PART_BYTES {
                 break;
             }
             let mut some = batch::events(batch, |position, _| positions.contains(&position));
@@ -48,15 +51,16 @@ pub(super) async fn events(db: Database, query: EventQuery) -> Result<Vec<Logged
             } else {
                 firsts.start = first;
             }
+            bytes += some.iter().map(Logged::bytes).sum::<usize>();
             found.extend(some);
         }
-        if batches.len() < count {
+        if !batches.has_more {
             break;
         }
         count = MOST_BATCHES.min(4 * count);
     }
-    found.truncate(limit);
-    Ok(found)
+    let part = Part::of(found, limit);
+    Ok(Part { has_more: part.has_more || bytes >= PART_BYTES, ..part })
 }
 
 /// The document is read first, so an event that it drops meanwhile is found in the log.
@@ -65,19 +69,30 @@ pub(super) async fn events_of(
     link: Link,
     before: String,
     limit: usize,
-) -> Result<Vec<Event>> {
+) -> Result<Part<Event>> {
     let document = Query::by_ids(&db, "links", [&link.code]).first().await?;
     let mut held = document.map(|it| held(&it, &read(&it))).unwrap_or_default();
     held.retain(|event| event.id.starts_with(&link.event_id_prefix()) && event.id < before);
-    let ids = last_ids(&db, &link, before, limit).await?;
-    let batches = log::query(&db, doc! { "ids": { "$in": &ids } }).index("by_id").all().await?;
-    let is_wanted = |_, id: &str| ids.iter().any(|it| it == id);
-    let logged = batches.iter().flat_map(|it| batch::events(it, is_wanted));
-    let mut events: Vec<_> = logged.filter_map(|it| it.event).chain(held).collect();
+    let (ids, mut events, mut bytes) = (last_ids(&db, &link, before, limit).await?, Vec::new(), 0);
+    let mut chunks = ids.chunks(EVENTS_PER_READ);
+    while bytes < PART_BYTES
+        && let Some(ids) = chunks.next()
+    {
+        let batches = log::query(&db, doc! { "ids": { "$in": ids } }).index("by_id").all().await?;
+        let is_wanted = |_, id: &str| ids.iter().any(|it| it == id);
+        for event in
+            batches.iter().flat_map(|it| batch::events(it, is_wanted)).filter_map(|it| it.event)
+        {
+            bytes += events.push_mut(event).bytes();
+        }
+    }
+    // Events of the log that were not read would be missing above the older of those that are held.
+    let unread = chunks.next().map(|ids| &ids[0]);
+    events.extend(held.into_iter().filter(|event| Some(&event.id) > unread));
     events.sort_by(|a, b| b.id.cmp(&a.id));
     events.dedup_by(|a, b| a.id == b.id);
-    events.truncate(limit);
-    Ok(events)
+    let part = Part::of(events, limit);
+    Ok(Part { has_more: part.has_more || unread.is_some(), ..part })
 }
 
 /// An index over arrays cannot sort. So a range of ids that has too many is halved, by the times in them.

@@ -6,7 +6,7 @@ use linklet_core::{
     event::{ClickBatch, Event},
     history::{EventQuery, HistoryStore, Logged},
     links::Link,
-    store::Result,
+    store::{Part, Result},
 };
 use mongodb::bson::{Document, RawDocumentBuf, doc};
 
@@ -27,11 +27,11 @@ const FORGET_BATCH: usize = 200;
 
 #[async_trait]
 impl HistoryStore for Mongo {
-    async fn events(&self, query: EventQuery) -> Result<Vec<Logged>> {
+    async fn events(&self, query: EventQuery) -> Result<Part<Logged>> {
         self.queries.run(REPORT_DEADLINE, reads::events(self.db.clone(), query)).await
     }
 
-    async fn events_of(&self, link: &Link, before: &str, limit: usize) -> Result<Vec<Event>> {
+    async fn events_of(&self, link: &Link, before: &str, limit: usize) -> Result<Part<Event>> {
         let read = reads::events_of(self.db.clone(), link.clone(), before.into(), limit);
         self.queries.run(REPORT_DEADLINE, read).await
     }

@@ -8,13 +8,15 @@ use linklet_core::{
     links::{Code, Link, StoredPolicy},
     store::Result,
 };
-use mongodb::bson::{Bson, DateTime, Document, RawDocument, Timestamp};
+use mongodb::bson::{
+    Bson, DateTime, Document, RawDocument, RawDocumentBuf, Timestamp, doc, raw::cstr,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     mongo::{
         driver::values::{date, decode, time},
-        history::link_events,
+        history::{link_events, pending},
     },
     report::{damaged, damaged_record},
 };
@@ -92,6 +94,11 @@ pub(crate) fn route_fields() -> Document {
     let is_needed = |name: &&str| !["title", "tags", "token", "createdBy"].contains(name);
     let fields = REQUIRED.into_iter().chain(OPTIONAL_FIELDS).filter(is_needed);
     fields.map(|name| (name.into(), 1.into())).collect()
+}
+
+/// A projection of what an outline is made from.
+pub(crate) fn outline_fields() -> Document {
+    doc! { "target": 0, "title": 0, "policy": 0, link_events::FIELD: 0, pending::FIELD: 0 }
 }
 
 impl LinkDocument {
@@ -179,4 +186,10 @@ pub(crate) fn read(raw: &RawDocument) -> Link {
             ..unknown
         }
     })
+}
+
+/// For a document of [`outline_fields`].
+pub(crate) fn read_outline(mut raw: RawDocumentBuf) -> Link {
+    raw.append(cstr!("target"), "");
+    read(&raw).into_outline()
 }

@@ -135,19 +135,18 @@ impl Lookups {
         }
     }
 
-    /// In one command, and on the members that a first attempt would ask.
+    /// As many as one part holds.
     pub(crate) fn many(
         &self,
         codes: &[Code],
     ) -> impl Future<Output = Result<Vec<(Code, Route)>>> + use<> {
-        let (reader, codes) = (self.reader.clone(), codes.to_vec());
+        let query = Query::new(&self.reader.db, "links", any_of(codes)).with(|options| {
+            options.selection_criteria = Some(self.reader.members.first.clone());
+            options.projection = Some(route_fields());
+        });
         async move {
-            let found = reader.find_first(codes.clone()).await?.into_iter();
-            Ok(codes
-                .into_iter()
-                .zip(found)
-                .filter_map(|(code, it)| Some((code, it.ok()??)))
-                .collect())
+            let links = query.part().await?.decoded(|it| read(it)).items.into_iter();
+            Ok(links.filter_map(|link| Some((link.code.clone(), route_of(&link).ok()?))).collect())
         }
     }
 

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use linklet_core::{
     Time,
     links::{ChangedRoutes, Code, Position, Route, Routes},
-    store::{Result, StoreError},
+    store::{PART_BYTES, Part, Result, StoreError},
 };
 use mongodb::{
     Database,
@@ -59,8 +59,11 @@ impl Routes for Mongo {
             let route = link.route();
             (Position { time, code: link.code }, route)
         };
-        let items = cursor.first_batch.iter().map(change).collect();
-        Ok(ChangedRoutes { items, partial: cursor.partial_results_returned, in_order: false })
+        // MongoDB ends a reply at 16 MB, so one this heavy may be short and yet not the last.
+        let bytes: usize = cursor.first_batch.iter().map(|it| it.as_bytes().len()).sum();
+        let has_more = cursor.first_batch.len() == limit || bytes >= PART_BYTES;
+        let changes = Part { items: cursor.first_batch, has_more }.decoded(change);
+        Ok(ChangedRoutes { changes, partial: cursor.partial_results_returned, in_order: false })
     }
 
     async fn clock(&self) -> Result<Time> {

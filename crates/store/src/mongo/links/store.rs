@@ -5,11 +5,11 @@ use linklet_core::{
     Host, Owner, Tag, Time,
     event::Event,
     links::{Code, Link, LinkStore, Position, Replacement, Scope},
-    store::Result,
+    store::{Part, Result},
 };
 use mongodb::bson::{Document, RawDocumentBuf, doc};
 
-use super::document::{LinkDocument, read};
+use super::document::{LinkDocument, outline_fields, read, read_outline};
 use crate::mongo::{
     connection::Mongo,
     driver::{
@@ -28,8 +28,12 @@ impl LinkStore for Mongo {
         Ok(self.reads.of(code).run(READ_DEADLINE, find).await?.as_deref().map(read))
     }
 
-    async fn links(&self, codes: &[Code]) -> Result<Vec<Link>> {
+    async fn links(&self, codes: &[Code]) -> Result<Part<Link>> {
         self.find_links(Query::by_ids(&self.db, "links", codes)).await
+    }
+
+    async fn outlines(&self, codes: &[Code]) -> Result<Vec<Link>> {
+        self.find_outlines(Query::by_ids(&self.db, "links", codes)).await
     }
 
     async fn insert(&self, links: Vec<(Link, Option<Event>)>) -> Vec<Result<()>> {
@@ -72,18 +76,18 @@ impl LinkStore for Mongo {
         after: &Position,
         now: Time,
         limit: usize,
-    ) -> Result<Vec<(Position, Link)>> {
+    ) -> Result<Part<(Position, Link)>> {
         let filter = doc! { "$or": [
             { "purgeAt": { "$gt": date(after.time), "$lte": date(now) } },
             { "purgeAt": date(after.time), "_id": { "$gt": after.code.as_str() } },
         ] };
         let query = Query::new(&self.db, "links", filter).index("by_purge");
-        let find = query.sort(doc! { "purgeAt": 1, "_id": 1 }).limit(limit).all();
+        let find = query.sort(doc! { "purgeAt": 1, "_id": 1 }).limit(limit).part();
         let due = |raw: &RawDocumentBuf| {
             let (link, time) = (read(raw), raw.get_datetime("purgeAt").map_or(now, time));
             (Position { time, code: link.code.clone() }, link)
         };
-        Ok(self.queries.run(READ_DEADLINE, find).await?.iter().map(due).collect())
+        Ok(self.queries.run(READ_DEADLINE, find).await?.decoded(due))
     }
 
     async fn remove(&self, links: &[Link]) -> Result<()> {
@@ -97,7 +101,7 @@ impl LinkStore for Mongo {
         scope: &Scope,
         before: Option<&Position>,
         limit: usize,
-    ) -> Result<Vec<Link>> {
+    ) -> Result<Part<Link>> {
         let (filter, index) = listing(scope, before);
         self.find_links(
             Query::new(&self.db, "links", filter).index(index).sort(newest_first()).limit(limit),
@@ -105,7 +109,7 @@ impl LinkStore for Mongo {
         .await
     }
 
-    async fn links_starting_with(
+    async fn outlines_starting_with(
         &self,
         prefixes: &[String],
         domain: Option<&Host>,
@@ -114,12 +118,12 @@ impl LinkStore for Mongo {
         let range =
             |prefix| doc! { "_id": starting_with(prefix), "domain": domain.map(Host::as_str) };
         let filter = doc! { "$or": prefixes.iter().map(range).collect::<Vec<_>>() };
-        self.find_links(Query::new(&self.db, "links", filter).index("_id_").limit(limit)).await
+        self.find_outlines(Query::new(&self.db, "links", filter).index("_id_").limit(limit)).await
     }
 
     async fn tag_starting_with(&self, owner: &Owner, prefixes: &[String]) -> Result<Option<Tag>> {
         let query = Query::new(&self.db, "links", tagged(owner, prefixes)).index("by_tag").limit(1);
-        let link = self.find_links(query).await?.pop();
+        let link = self.find_outlines(query).await?.pop();
         let fits = |tag: &Tag| prefixes.iter().any(|prefix| tag.as_str().starts_with(prefix));
         Ok(link.and_then(|link| link.tags.into_iter().find(fits)))
     }
@@ -127,8 +131,13 @@ impl LinkStore for Mongo {
 
 impl Mongo {
     /// Each is decoded apart, so that a damaged one spoils no other.
-    async fn find_links(&self, query: Query) -> Result<Vec<Link>> {
-        Ok(self.queries.run(READ_DEADLINE, query.all()).await?.iter().map(|it| read(it)).collect())
+    async fn find_links(&self, query: Query) -> Result<Part<Link>> {
+        Ok(self.queries.run(READ_DEADLINE, query.part()).await?.decoded(|it| read(it)))
+    }
+
+    async fn find_outlines(&self, query: Query) -> Result<Vec<Link>> {
+        let find = query.with(|options| options.projection = Some(outline_fields())).all();
+        Ok(self.queries.run(READ_DEADLINE, find).await?.into_iter().map(read_outline).collect())
     }
 }
 

@@ -103,11 +103,14 @@ impl StatsStore for Mongo {
     }
 
     async fn add_clicks(&self, clicks: Vec<NewClicks>, keep: Option<Lifetime>) -> Result<()> {
-        let mut left = clicks.into_iter().flat_map(writes::additions).peekable();
-        while left.peek().is_some() {
-            let some = left.by_ref().take(UPDATES_PER_COMMAND).collect();
-            let apply = writes::apply(self.db.clone(), some, keep);
-            self.clicks.run(READ_DEADLINE + WRITE_DEADLINE, apply).await?;
+        let all = clicks.into_iter().flat_map(writes::additions);
+        let (last, first): (Vec<_>, Vec<_>) = all.partition(writes::Addition::ends_an_import);
+        for mut left in [first, last].map(Vec::into_iter) {
+            while left.len() > 0 {
+                let some = left.by_ref().take(UPDATES_PER_COMMAND).collect();
+                let apply = writes::apply(self.db.clone(), some, keep);
+                self.clicks.run(READ_DEADLINE + WRITE_DEADLINE, apply).await?;
+            }
         }
         Ok(())
     }

@@ -88,6 +88,11 @@ pub(crate) async fn apply(
 }
 
 impl Addition {
+    /// An import that is run again takes a link's totals as the sign that its days are there too.
+    pub(crate) fn ends_an_import(&self) -> bool {
+        self.day.is_none() && self.clicks.source == Source::Import
+    }
+
     /// `None` if the document has these clicks already, or cannot be read.
     fn statement(&self, old: Option<&RawDocument>, keep: Option<Lifetime>) -> Option<Document> {
         let count = |field| old.map_or(0, |old| count_at(old, field));

@@ -3,8 +3,8 @@
 use async_trait::async_trait;
 use linklet_core::{
     Time,
-    links::{ChangedRoutes, Code, Link, Position, Route, Routes},
-    store::Result,
+    links::{ChangedRoutes, Code, Position, Route, Routes},
+    store::{Part, Result},
 };
 use rusqlite::{Connection, params};
 
@@ -26,9 +26,9 @@ impl Routes for Sqlite {
         let codes = codes.to_vec();
         let find_all = move |db: &Connection| {
             let find = |code| row::find(db, code, row::read_for_visit).transpose();
-            codes.iter().filter_map(find).collect()
+            Part::read(codes.iter().filter_map(find), usize::MAX)
         };
-        let links: Vec<Link> = self.read(&self.queries, find_all).await?;
+        let links = self.read(&self.queries, find_all).await?.items;
         Ok(links
             .into_iter()
             .filter_map(|link| Some((link.code.clone(), route_of(&link).ok()?)))
@@ -51,11 +51,11 @@ impl Routes for Sqlite {
                     link.route(),
                 ))
             });
-            changes?.collect()
+            Part::read(changes?, limit)
         };
-        let items = self.read(&self.queries, query).await?;
+        let changes = self.read(&self.queries, query).await?;
         // A change gets its time while it holds the one lock for writing.
-        Ok(ChangedRoutes { items, partial: false, in_order: true })
+        Ok(ChangedRoutes { changes, partial: false, in_order: true })
     }
 
     async fn clock(&self) -> Result<Time> {

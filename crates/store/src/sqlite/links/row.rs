@@ -71,11 +71,20 @@ pub(crate) fn read(db: &Connection, row: &Row) -> Result<Link> {
     Ok(Link { created_by: creator(db, &link)?, ..link })
 }
 
-/// The same, but for who made the link.
+pub(crate) fn read_outline(db: &Connection, row: &Row) -> Result<Link> {
+    let link = read_or_stand_in(row, None)?;
+    Ok(Link { created_by: creator(db, &link)?, ..link.into_outline() })
+}
+
+/// [`read`], but for who made the link.
 pub(crate) fn read_for_visit(db: &Connection, row: &Row) -> Result<Link> {
     // The row's own statement is still running, so both reads see the same moment.
     let is_plain = text(row, 17).is_ok_and(|requires| requires == "[]");
     let policy = if is_plain { None } else { policy(db, text(row, 0).unwrap_or_default())? };
+    read_or_stand_in(row, policy)
+}
+
+fn read_or_stand_in(row: &Row, policy: Option<String>) -> Result<Link> {
     read_whole(row, policy).or_else(|cause| {
         let unknown = Link::unreadable(Code::from_stored(text(row, 0).unwrap_or_default()));
         damaged_record("link", unknown.code.as_str(), cause);

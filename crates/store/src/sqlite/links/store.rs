@@ -5,7 +5,7 @@ use linklet_core::{
     Host, Owner, Tag, Time,
     event::Event,
     links::{Code, Link, LinkStore, Position, Replacement, Scope},
-    store::Result,
+    store::{Part, Result},
 };
 use rusqlite::{Connection, OptionalExtension, Row, params, params_from_iter, types::Value};
 
@@ -19,10 +19,24 @@ impl LinkStore for Sqlite {
         self.read(&self.queries, move |db| row::find(db, &code, row::read)).await
     }
 
-    async fn links(&self, codes: &[Code]) -> Result<Vec<Link>> {
+    async fn links(&self, codes: &[Code]) -> Result<Part<Link>> {
         let codes = codes.to_vec();
         self.read(&self.queries, move |db| {
-            codes.iter().filter_map(|code| row::find(db, code, row::read).transpose()).collect()
+            Part::read(
+                codes.iter().filter_map(|code| row::find(db, code, row::read).transpose()),
+                usize::MAX,
+            )
+        })
+        .await
+    }
+
+    async fn outlines(&self, codes: &[Code]) -> Result<Vec<Link>> {
+        let codes = codes.to_vec();
+        self.read(&self.queries, move |db| {
+            codes
+                .iter()
+                .filter_map(|code| row::find(db, code, row::read_outline).transpose())
+                .collect()
         })
         .await
     }
@@ -56,7 +70,7 @@ impl LinkStore for Sqlite {
         after: &Position,
         now: Time,
         limit: usize,
-    ) -> Result<Vec<(Position, Link)>> {
+    ) -> Result<Part<(Position, Link)>> {
         let after = after.clone();
         let find = move |db: &Connection| {
             let mut query = db.prepare_cached(&format!(
@@ -70,7 +84,7 @@ impl LinkStore for Sqlite {
                 let link = row::read(db, it)?;
                 Ok((Position { time: row::purge_at(it)?, code: link.code.clone() }, link))
             });
-            due?.collect()
+            Part::read(due?, limit)
         };
         self.read(&self.queries, find).await
     }
@@ -93,17 +107,16 @@ impl LinkStore for Sqlite {
         scope: &Scope,
         before: Option<&Position>,
         limit: usize,
-    ) -> Result<Vec<Link>> {
+    ) -> Result<Part<Link>> {
         let (query, values) = listing(scope, before, limit);
         let list = move |db: &Connection| {
-            db.prepare_cached(&query)?
-                .query_map(params_from_iter(values), |it| row::read(db, it))?
-                .collect()
+            let mut query = db.prepare_cached(&query)?;
+            Part::read(query.query_map(params_from_iter(values), |it| row::read(db, it))?, limit)
         };
         self.read(&self.queries, list).await
     }
 
-    async fn links_starting_with(
+    async fn outlines_starting_with(
         &self,
         prefixes: &[String],
         domain: Option<&Host>,
@@ -118,7 +131,7 @@ impl LinkStore for Sqlite {
                  AND substr(code, instr(code || '@', '@') + 1) = ? LIMIT ?"
             ))?;
             query
-                .query_map(params![prefixes, domain, limit as i64], |it| row::read(db, it))?
+                .query_map(params![prefixes, domain, limit as i64], |it| row::read_outline(db, it))?
                 .collect()
         };
         self.read(&self.queries, find).await

@@ -1,12 +1,12 @@
-use std::time::Duration;
+use std::{slice, time::Duration};
 
 use futures_util::future::join_all;
 use linklet_core::{
     Time,
-    event::{ClickBatch, Event, LINK_CLICKED},
+    event::{Change, ClickBatch, Event, LINK_CLICKED},
     history::EventQuery,
     links::{Link, Replacement},
-    store::Store,
+    store::{PART_BYTES, Part, Store},
 };
 
 use super::{event, logged};
@@ -17,6 +17,7 @@ on_both_stores!(
     a_links_events_come_newest_first_in_pages,
     a_link_with_thousands_of_events_gives_its_last,
     one_owners_events_are_paged_both_ways,
+    large_events_come_in_parts,
     old_events_are_forgotten_but_the_last_holds_its_position,
     clicks_are_handed_in_once_while_they_are_wanted
 );
@@ -50,8 +51,11 @@ async fn a_links_events_come_newest_first_in_pages(store: &dyn Store) {
     assert_eq!(store.replace(vec![edit]).await, [Ok(())]);
 
     let after_all = format!("{}~", first.event_id_prefix());
-    assert_eq!(store.events_of(&first, &after_all, 1).await, Ok(vec![edited.clone()]));
-    assert_eq!(store.events_of(&first, &edited.id, 9).await, Ok(vec![created]));
+    assert_eq!(
+        store.events_of(&first, &after_all, 1).await.unwrap().items,
+        slice::from_ref(&edited)
+    );
+    assert_eq!(store.events_of(&first, &edited.id, 9).await.unwrap().items, [created]);
 }
 
 async fn a_link_with_thousands_of_events_gives_its_last(store: &dyn Store) {
@@ -63,7 +67,7 @@ async fn a_link_with_thousands_of_events_gives_its_last(store: &dyn Store) {
     store.append(all.collect()).await.unwrap();
     for (before, expected) in [(1501, [1500, 1499]), (1200, [1199, 1198]), (3, [2, 1])] {
         let found = store.events_of(&at(1500), &at(before).event_id(false), 2).await;
-        assert_eq!(found, Ok(expected.map(|nth| event(&at(nth).event_id(false))).into()));
+        assert_eq!(found.unwrap().items, expected.map(|nth| event(&at(nth).event_id(false))));
     }
 }
 
@@ -79,7 +83,7 @@ async fn one_owners_events_are_paged_both_ways(store: &dyn Store) {
         if newest_first {
             expected.reverse();
         }
-        let found = store.events(query).await.unwrap();
+        let found = store.events(query).await.unwrap().items;
         assert_eq!(found.iter().map(|it| it.position).collect::<Vec<_>>(), expected[..300]);
     }
 }
@@ -113,4 +117,26 @@ async fn clicks_are_handed_in_once_while_they_are_wanted(store: &dyn Store) {
     assert_eq!(store.click_batches(1).await, Ok(vec![("a".into(), Some(batch("a")))]));
     store.remove_click_batches(vec!["a".into()]).await.unwrap();
     assert_eq!(store.click_batches(9).await, Ok(vec![("b".into(), Some(batch("b")))]));
+}
+
+async fn large_events_come_in_parts(store: &dyn Store) {
+    let first = link("a");
+    let id = |nth: i64| Link { version: first.version + nth, ..first.clone() }.event_id(false);
+    let change = Change { from: 0.into(), to: "x".repeat(PART_BYTES / 10).into() };
+    let large =
+        |nth| Event { changes: [("rules".into(), change.clone())].into(), ..event(&id(nth)) };
+    for nth in 1..=35 {
+        store.append(vec![large(nth)]).await.unwrap();
+    }
+    for (end, count) in [(36, 10), (26, 10), (6, 5)] {
+        let kinds = vec!["link.updated".into()];
+        let query =
+            EventQuery { owner: None, kinds, positions: 1..end, newest_first: true, limit: 1000 };
+        let expected =
+            Part { items: (end - count..end).rev().map(large).collect(), has_more: count == 10 };
+        assert!(
+            store.events(query).await.unwrap().decoded(|it| it.event.clone().unwrap()) == expected
+        );
+        assert!(store.events_of(&first, &id(end), 1000).await.unwrap() == expected);
+    }
 }

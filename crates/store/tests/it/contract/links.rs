@@ -2,10 +2,10 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use linklet_core::{
-    Digest, Owner, Tag, Time,
+    Digest, Owner, Tag, Target, Time,
     links::{Link, Position, Replacement, Scope},
     stats::Stored,
-    store::{Store, StoreError},
+    store::{PART_BYTES, Part, Store, StoreError},
 };
 
 use super::{event, logged};
@@ -22,6 +22,7 @@ on_both_stores!(
     many_replacements_each_have_their_own_outcome_and_event,
     links_are_found_by_codes_and_by_the_starts_of_names_and_tags,
     an_acknowledged_write_counts_as_committed,
+    large_links_come_in_parts_that_leave_none_out,
     no_more_visits_are_spent_than_the_limit_allows
 );
 
@@ -96,8 +97,8 @@ async fn changes_come_in_order_in_pages(store: &dyn Store) {
     join_all(edits.iter().map(|edit| replace(store, edit, edit.version - 1))).await;
 
     let mut seen = Vec::new();
-    while let Some(page) =
-        Some(store.changes(&after, Time::MAX, 4).await.unwrap()).filter(|p| !p.items.is_empty())
+    while let Some(page) = Some(store.changes(&after, Time::MAX, 4).await.unwrap().changes)
+        .filter(|p| !p.items.is_empty())
     {
         after = page.items.last().unwrap().0.clone();
         seen.extend(page.items);
@@ -106,7 +107,7 @@ async fn changes_come_in_order_in_pages(store: &dyn Store) {
     assert_eq!(seen.len(), 25);
     let (start, until) = (Position::start_of(Time::from_millis(0)), seen[12].0.time);
     let earlier: Vec<_> = seen.iter().filter(|it| it.0.time < until).cloned().collect();
-    assert_eq!(store.changes(&start, until, 99).await.unwrap().items, earlier);
+    assert_eq!(store.changes(&start, until, 99).await.unwrap().changes.items, earlier);
     let codes = [edits[3].code.clone(), link("none").code];
     assert_eq!(store.routes(&codes).await, Ok(vec![(codes[0].clone(), edits[3].route())]));
     assert!(edits.iter().all(|edit| seen.iter().any(|(_, route)| *route == edit.route())));
@@ -135,7 +136,7 @@ async fn every_scope_lists_newest_first_in_pages(store: &dyn Store) {
     ] {
         let (mut listed, mut before) = (String::new(), None);
         loop {
-            let page = store.list(&scope, before.as_ref(), 3).await.unwrap();
+            let page = store.list(&scope, before.as_ref(), 3).await.unwrap().items;
             let Some(last) = page.last() else { break };
             before = Some(Position::of_creation(last));
             listed.extend(page.iter().map(|link| link.code.as_str()));
@@ -169,8 +170,11 @@ async fn many_replacements_each_have_their_own_outcome_and_event(store: &dyn Sto
     let mut ids: Vec<_> = logged(store, 2).await.into_iter().map(|it| it.1).collect();
     ids.sort();
     assert_eq!(ids, ["seen", "unseen"]);
-    let changes =
-        store.changes(&Position::start_of(Time::from_millis(0)), Time::MAX, 10).await.unwrap();
+    let changes = store
+        .changes(&Position::start_of(Time::from_millis(0)), Time::MAX, 10)
+        .await
+        .unwrap()
+        .changes;
     assert_eq!(changes.items.iter().map(|it| it.0.code.as_str()).collect::<Vec<_>>(), ["seen"]);
 }
 
@@ -184,12 +188,15 @@ async fn links_are_found_by_codes_and_by_the_starts_of_names_and_tags(store: &dy
     let elsewhere = Link { code: link("docs/b").code.on(Some(&host)), ..link("b") };
     insert_all(store, vec![tagged.clone(), elsewhere.clone(), link("docs"), link("docs/c")]).await;
 
-    assert_eq!(store.links(&[tagged.code.clone(), link("absent").code]).await, Ok(vec![tagged]));
+    assert_eq!(
+        store.links(&[tagged.code.clone(), link("absent").code]).await.unwrap().items,
+        [tagged]
+    );
     let below = async |host, limit| {
-        store.links_starting_with(&["docs/".into()], host, limit).await.unwrap()
+        store.outlines_starting_with(&["docs/".into()], host, limit).await.unwrap()
     };
     assert_eq!((below(None, 9).await.len(), below(None, 1).await.len()), (2, 1));
-    assert_eq!(below(Some(&host), 9).await, [elsewhere]);
+    assert_eq!(below(Some(&host), 9).await, [elsewhere.into_outline()]);
     let tag =
         async |owner, start: &str| store.tag_starting_with(owner, &[start.into()]).await.unwrap();
     assert_eq!(tag(&owner, "Pr").await, Some(Tag::from_stored("Print")));
@@ -202,7 +209,7 @@ async fn an_acknowledged_write_counts_as_committed(store: &dyn Store) {
     replace(store, &next(&old), old.version).await.unwrap();
     let changed =
         store.changes(&Position::start_of(Time::from_millis(0)), Time::MAX, 1).await.unwrap();
-    assert!(store.committed_until().await.unwrap() >= changed.items[0].0.time);
+    assert!(store.committed_until().await.unwrap() >= changed.changes.items[0].0.time);
 }
 
 async fn no_more_visits_are_spent_than_the_limit_allows(store: &dyn Store) {
@@ -228,13 +235,49 @@ async fn due_links_come_in_order_and_go_only_at_their_version(store: &dyn Store)
     };
     let links = vec![at("c", -9), at("a", 0), at("b", 0), at("later", 1), link("never")];
     insert_all(store, links.clone()).await;
-    let first = store.links_due(&Position::start_of(Time::from_millis(0)), now, 2).await.unwrap();
-    let rest = store.links_due(&first[1].0, now, 9).await.unwrap();
+    let first =
+        store.links_due(&Position::start_of(Time::from_millis(0)), now, 2).await.unwrap().items;
+    let rest = store.links_due(&first[1].0, now, 9).await.unwrap().items;
     assert_eq!(first.into_iter().chain(rest).map(|it| it.1).collect::<Vec<_>>(), links[..3]);
 
     store.remove(&[links[0].clone(), next(&links[1])]).await.unwrap();
     assert_eq!(
-        store.links(&[links[0].code.clone(), links[1].code.clone()]).await.unwrap(),
+        store.links(&[links[0].code.clone(), links[1].code.clone()]).await.unwrap().items,
         links[1..2]
     );
+}
+
+async fn large_links_come_in_parts_that_leave_none_out(store: &dyn Store) {
+    const COUNT: usize = 50;
+    let (start, now) = (Position::start_of(Time::from_millis(0)), Time::now());
+    let large = |n| {
+        let mut link = Link { purge_at: Some(now), ..link(&format!("{n:02}")) };
+        link.policy.fallback = Some(Target::from_stored(&"x".repeat(PART_BYTES / 10)));
+        link
+    };
+    let links: Vec<_> = (0..COUNT).map(large).collect();
+    for link in &links {
+        replace(store, &next(&insert(store, link.clone()).await), link.version).await.unwrap();
+    }
+    let (mut before, mut due, mut changed) = (None, start.clone(), start);
+    for is_last in [false, false, false, false, true] {
+        let list = store.list(&Scope::All, before.as_ref(), 1000).await.unwrap();
+        let dues = store.links_due(&due, now, 1000).await.unwrap();
+        let changes = store.changes(&changed, Time::MAX, 1000).await.unwrap().changes;
+        assert_eq!([list.items.len(), dues.items.len(), changes.items.len()], [10; 3]);
+        assert!(is_last || (list.has_more && dues.has_more && changes.has_more));
+        before = Some(Position::of_creation(&list.items[9]));
+        (due, changed) = (dues.items[9].0.clone(), changes.items[9].0.clone());
+    }
+    assert_eq!(store.list(&Scope::All, before.as_ref(), 1000).await, Ok(Part::default()));
+
+    let codes: Vec<_> = links.iter().map(|link| link.code.clone()).collect();
+    assert!(
+        store.links(&codes).await.unwrap().has_more
+            && !store.links(&codes[..10]).await.unwrap().has_more
+    );
+    assert_eq!(store.routes(&codes).await.unwrap().len(), 10);
+    let mut outlines = store.outlines(&codes).await.unwrap();
+    outlines.sort_by(|a, b| a.code.cmp(&b.code));
+    assert_eq!(outlines, links.iter().map(|link| next(link).into_outline()).collect::<Vec<_>>());
 }

@@ -59,6 +59,7 @@ async fn logged(store: &dyn Store, count: i64) -> Vec<(i64, String)> {
         .events(all)
         .await
         .unwrap()
+        .items
         .into_iter()
         .map(|it| (it.position, it.event.unwrap().id))
         .collect()

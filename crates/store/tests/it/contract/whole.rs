@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use futures_util::future::join_all;
 use linklet_core::{
     Digest, Seed, Time,
@@ -11,7 +13,8 @@ on_both_stores!(
     the_identity_stays_and_its_steps_rise,
     concurrent_claims_agree_until_released,
     a_record_is_written_only_over_the_version_that_was_read,
-    a_prepared_store_is_current_and_sound
+    a_prepared_store_is_current_and_sound,
+    a_lone_process_keeps_the_lease_and_finds_nothing_to_recover
 );
 
 async fn concurrent_claims_agree_until_released(store: &dyn Store) {
@@ -80,4 +83,11 @@ async fn the_identity_stays_and_its_steps_rise(store: &dyn Store) {
     let later = store.confirmed_identity().await.unwrap().unwrap();
     assert_eq!((&later.id, later.steps), (&first.id, 5));
     assert!(later.follows(&first) && !first.follows(&later));
+}
+
+async fn a_lone_process_keeps_the_lease_and_finds_nothing_to_recover(store: &dyn Store) {
+    for _ in 0..2 {
+        assert_eq!(store.hold_lease(Duration::from_secs(60)).await, Ok(true));
+    }
+    assert_eq!(store.recover_events().await, Ok(false));
 }
