@@ -9,7 +9,7 @@ use linklet_core::{
     history::HistoryStore,
     links::{CodeStyle, Lifetimes, LinkStore, VisitCounts},
     stats::StatsStore,
-    store::{ClaimStore, IdentityStore, RecordStore, Store},
+    store::{ClaimStore, IdentityStore, RecordStore, Store, Upkeep},
 };
 
 /// The operator's settings, as far as the use cases need them. A rate of `None` is no limit.
@@ -58,6 +58,7 @@ pub struct Stores {
     pub claims: Arc<dyn ClaimStore>,
     pub records: Arc<dyn RecordStore>,
     pub identity: Arc<dyn IdentityStore>,
+    pub upkeep: Arc<dyn Upkeep>,
 }
 
 pub type Clock = Arc<dyn Fn() -> Time + Send + Sync>;
@@ -73,7 +74,8 @@ impl From<Arc<dyn Store>> for Stores {
             history: store.clone(),
             claims: store.clone(),
             records: store.clone(),
-            identity: store,
+            identity: store.clone(),
+            upkeep: store,
         }
     }
 }

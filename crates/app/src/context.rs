@@ -101,6 +101,16 @@ impl Context {
         self.key().map(|key| &key.owner).or(self.person().map(|person| &person.acts_for))
     }
 
+    /// Whose share of the service the request uses. All keys of one owner are one party, since a manager
+    /// can issue more.
+    pub fn party(&self) -> String {
+        match &self.principal {
+            Principal::Key(it, _) => format!("owner {}", it.key.owner),
+            Principal::Anonymous | Principal::Token(_) => self.address.to_string(),
+            _ => self.to_string(),
+        }
+    }
+
     pub fn actor(&self) -> Actor {
         match &self.principal {
             Principal::Anonymous => ActorKind::Anonymous.into(),

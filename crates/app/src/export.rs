@@ -24,7 +24,7 @@ impl App {
         position: &mut Option<Position>,
     ) -> Result<Option<Vec<Exported>>> {
         self.access.authorize(cx, Action::ExportAll)?;
-        let mut links = self.links.store.list(&Scope::All, position.as_ref(), PAGE).await?;
+        let mut links = self.links.store.list(&Scope::All, position.as_ref(), PAGE).await?.items;
         let Some(last) = links.last() else { return Ok(None) };
         *position = Some(Position::of_creation(last));
         links.retain(|link| !self.links.lifetimes.is_free(link, self.now()));

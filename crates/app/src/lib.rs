@@ -19,6 +19,8 @@ mod config;
 mod context;
 mod counts;
 mod failure;
+mod jobs;
+mod places;
 mod records;
 mod retry;
 mod shared;
@@ -28,13 +30,14 @@ mod tasks;
 use std::{sync::Arc, time::Duration};
 
 use linklet_cache::Publisher;
-use linklet_core::Time;
+use linklet_core::{Time, store::Upkeep};
 use tokio::time::timeout;
 
 use self::{
     access::Access,
     domains::Domains,
     history::{Courier, History},
+    jobs::Scheduler,
     links::Links,
     shared::Shared,
     stats::Stats,
@@ -46,6 +49,8 @@ pub use self::{
     context::{Bearer, Context, Principal, SignedIn},
     export::Exported,
     failure::{Failure, InField, Result},
+    places::{Place, Places},
+    purge::Purge,
     retry::Retry,
 };
 
@@ -57,6 +62,7 @@ pub struct App {
     pub stats: Arc<Stats>,
     pub history: Arc<History>,
     shared: Shared,
+    upkeep: Arc<dyn Upkeep>,
 }
 
 const LAST_STEP_TIME: Duration = Duration::from_secs(1);
@@ -73,16 +79,18 @@ impl App {
         let links = Arc::new(Links::new(config, stores, &shared, &access, &domains, publisher));
         let stats = Arc::new(Stats::new(config, &shared, &access, &links));
         let history = Arc::new(History::new(config, stores, &shared, &access, &links));
-        Self { access, domains, links, stats, history, shared }
+        Self { access, domains, links, stats, history, shared, upkeep: stores.upkeep.clone() }
     }
 
     /// Starts the work that a service does unasked.
     pub fn start_background_work(&self, courier: Arc<dyn Courier>) {
         tokio::spawn(self.shared.steps.clone().keep_stepping());
-        tokio::spawn(self.clone().keep_purging());
-        tokio::spawn(self.stats.clone().keep_folding());
-        tokio::spawn(self.domains.clone().keep_remembering());
-        self.history.start_background_work(courier);
+        let jobs = Scheduler::start(self.upkeep.clone(), &self.shared.tasks);
+        let app = self.clone();
+        jobs.run("purge", move || Purge::new(&app));
+        self.domains.schedule(&jobs);
+        self.stats.schedule(&jobs);
+        self.history.schedule(&jobs, self.upkeep.clone(), courier);
     }
 
     pub fn now(&self) -> Time {

@@ -8,14 +8,18 @@ use linklet_core::{
     event::changes,
 };
 use serde_json::json;
-use tokio::time::sleep;
 
 use super::{
     DomainEdit, Domains,
     edit::{check_sizes, taken},
     log_domain,
 };
-use crate::{Context, Failure, InField, Result, access::Action, shared::Feature};
+use crate::{
+    Context, Failure, InField, Result,
+    access::Action,
+    jobs::{Repeated, Scheduler, Step},
+    shared::Feature,
+};
 
 impl Domains {
     /// Has the store remember the public URL's host, since links are about to be printed with it.
@@ -40,11 +44,13 @@ impl Domains {
     }
 
     /// The first write may fail, and a shortener of the last release drops the note with any domain's edit.
-    pub(crate) async fn keep_remembering(self: Arc<Self>) {
-        loop {
-            sleep(Duration::from_secs(10)).await;
-            let _ = self.remember_public_host().await;
-        }
+    pub(crate) fn schedule(self: &Arc<Self>, jobs: &Scheduler) {
+        let this = self.clone();
+        jobs.in_every_process().run("public-host", move || {
+            Repeated(this.clone(), |this| async move {
+                this.remember_public_host().await.map(|()| Step::CaughtUp(Duration::from_secs(10)))
+            })
+        });
     }
 
     pub async fn edit_default(

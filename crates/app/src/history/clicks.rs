@@ -86,7 +86,7 @@ impl History {
         let owners: HashMap<_, _> = self
             .links
             .store
-            .links(&codes)
+            .outlines(&codes)
             .await?
             .into_iter()
             .map(|link| (link.id.to_string(), link.owner))

@@ -63,6 +63,7 @@ impl History {
         let (store, mut found) =
             tokio::try_join!(self.identity.identity(), self.store.events(query))?;
         let event = found
+            .items
             .pop()
             .and_then(|it| it.event)
             .map(|it| format!("{:.8}", Digest::of(&[it.id.as_bytes()])));

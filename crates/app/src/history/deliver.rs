@@ -1,4 +1,4 @@
-//! Delivers events to webhooks. Every shortener does this, and they take each webhook in turns.
+//! Delivers events to webhooks. Each is served in turns.
 //!
 //! A turn is taken, and its outcome saved, by compare-and-swap on the webhook's record. If a shortener
 //! dies in between, the turn runs out and another repeats it. Each webhook has a task of its own, so a
@@ -10,14 +10,15 @@ use futures_util::{StreamExt, stream};
 use linklet_core::{
     event::Event,
     history::{Delivery, EventQuery, Logged, Waiting, Webhook},
+    store::Part,
 };
-use tokio::{
-    task::JoinHandle,
-    time::{Instant, sleep},
-};
+use tokio::{task::JoinHandle, time::Instant};
 
 use super::{History, clicks::ClickEvents, courier::Courier};
-use crate::failure::{Failure, Result};
+use crate::{
+    failure::{Failure, Result},
+    jobs::{Job, Step},
+};
 
 pub(super) const NO_SUCH_WEBHOOK: Failure = Failure::NotFound("No webhook has this id.");
 
@@ -32,39 +33,49 @@ const POLL_PAUSE: Duration = Duration::from_secs(1);
 /// How many positions one read looks through, so that a search for rare events ends in time.
 const SPAN: i64 = 100_000;
 
-impl History {
-    /// Runs until the service stops.
-    pub(crate) async fn keep_delivering(self: Arc<Self>, courier: Arc<dyn Courier>) {
-        let mut clicks = ClickEvents::default();
-        // For each webhook, a task that gives the position up to which it found nothing to do.
-        let mut tasks = HashMap::<String, JoinHandle<i64>>::new();
-        while !self.shared.tasks.is_stopping() {
-            sleep(POLL_PAUSE).await;
-            let Ok(webhooks) = self.records.all(|it: &Webhook| it.disabled_reason.is_none()).await
-            else {
-                continue;
-            };
-            clicks.follow(&self, &webhooks).await;
-            tasks.retain(|id, _| webhooks.iter().any(|it| it.id == *id));
-            if webhooks.is_empty() {
-                continue;
-            }
-            let Ok(last) = self.store.last_position().await else { continue };
-            for webhook in webhooks {
-                let looked_through = match tasks.get_mut(&webhook.id) {
-                    Some(task) if !task.is_finished() => continue,
-                    Some(task) => task.await.unwrap_or(0),
-                    None => 0,
-                };
-                let (this, courier, id) = (self.clone(), courier.clone(), webhook.id.clone());
-                let work = async move {
-                    this.serve(&*courier, webhook, looked_through, last).await.unwrap_or(0)
-                };
-                tasks.insert(id, self.shared.tasks.in_background(work));
-            }
-        }
-    }
+pub(super) struct Delivering {
+    history: Arc<History>,
+    courier: Arc<dyn Courier>,
+    clicks: ClickEvents,
+    /// For each webhook, a task that gives the position up to which it found nothing to do.
+    turns: HashMap<String, JoinHandle<i64>>,
+}
 
+impl Delivering {
+    pub(super) fn new(history: &Arc<History>, courier: &Arc<dyn Courier>) -> Self {
+        let (history, courier) = (history.clone(), courier.clone());
+        Self { history, courier, clicks: ClickEvents::default(), turns: HashMap::new() }
+    }
+}
+
+impl Job for Delivering {
+    async fn step(&mut self) -> Result<Step> {
+        let Self { history, courier, clicks, turns } = self;
+        let webhooks = history.records.all(|it: &Webhook| it.disabled_reason.is_none()).await?;
+        clicks.follow(history, &webhooks).await;
+        turns.retain(|id, _| webhooks.iter().any(|it| it.id == *id));
+        if webhooks.is_empty() {
+            return Ok(Step::CaughtUp(POLL_PAUSE));
+        }
+        let is_behind = webhooks.iter().any(|it| it.progress.behind_since.is_some());
+        let last = history.store.last_position().await?;
+        for webhook in webhooks {
+            let looked_through = match turns.get_mut(&webhook.id) {
+                Some(turn) if !turn.is_finished() => continue,
+                Some(turn) => turn.await.unwrap_or(0),
+                None => 0,
+            };
+            let (this, courier, id) = (history.clone(), courier.clone(), webhook.id.clone());
+            let work = async move {
+                this.serve(&*courier, webhook, looked_through, last).await.unwrap_or(0)
+            };
+            turns.insert(id, history.shared.tasks.in_background(work));
+        }
+        Ok(if is_behind { Step::Behind(POLL_PAUSE) } else { Step::CaughtUp(POLL_PAUSE) })
+    }
+}
+
+impl History {
     /// Takes a turn if there is work. A webhook that wants none of the new events costs no write.
     async fn serve(
         &self,
@@ -77,19 +88,17 @@ impl History {
         if progress.taken_until.is_some_and(|until| until > now) {
             return Ok(0);
         }
-        let (from, room) = (
-            progress.position.max(looked_through),
-            Webhook::MAX_WAITING.saturating_sub(progress.waiting.len()),
-        );
-        let (until, mut new) = (last.min(from + SPAN), Vec::new());
+        let (from, room) = (progress.position.max(looked_through), progress.room());
+        let (until, mut new) = (last.min(from + SPAN), Part::default());
         if room > 0 && from < until {
             new = self.read_for(&seen, from + 1..until + 1, room).await?;
         }
-        let reached = match new.len() == room {
-            true => new.last().map_or(from, |it| it.position),
-            false => until.max(from),
-        };
-        let has_work = !new.is_empty() || progress.waiting.iter().any(|it| it.due_at <= now);
+        let is_full = room == 0 || new.has_more;
+        let reached =
+            if is_full { new.items.last().map_or(from, |it| it.position) } else { until.max(from) };
+        let has_work = !new.items.is_empty()
+            || (room > 0 && !progress.to_resend.is_empty())
+            || progress.waiting.iter().any(|it| it.due_at <= now);
         if !has_work && reached < progress.position + SPAN {
             return Ok(reached);
         }
@@ -97,27 +106,21 @@ impl History {
         let taken = self.records.write(&seen.id, |stored: Option<Webhook>| {
             let mut webhook = stored.filter(|it| *it == seen).ok_or(NO_SUCH_WEBHOOK)?;
             webhook.progress.taken_until = Some(self.shared.now() + TURN);
-            self.queue(&mut webhook, &new, reached, new.len() == room);
+            self.queue(&mut webhook, &new.items, reached, is_full);
             Ok(Some(webhook))
         });
         let webhook = taken.await?.ok_or(NO_SUCH_WEBHOOK)?;
-        self.take_turn(courier, &webhook, new, started).await.map(|()| 0)
+        self.take_turn(courier, &webhook, new.items, started).await.map(|()| 0)
     }
 
     fn queue(&self, webhook: &mut Webhook, new: &[Logged], reached: i64, is_full: bool) {
         let now = self.shared.now();
         let is_wanted =
             |it: &&Logged| it.event.as_ref().is_some_and(|event| webhook.wants(it.position, event));
-        let waiting = |it: &Logged| Waiting {
-            position: it.position,
-            queued_at: now,
-            attempts: 0,
-            due_at: now,
-        };
-        let new: Vec<_> = new.iter().filter(is_wanted).map(waiting).collect();
+        let new = new.iter().filter(is_wanted).map(|it| it.position).collect();
         let progress = &mut webhook.progress;
         progress.position = reached;
-        progress.waiting.extend(new);
+        progress.queue(new, now);
         progress.behind_since = progress.behind_since.or(Some(now)).filter(|_| is_full);
         if let Some(since) =
             progress.behind_since.filter(|&since| since + self.webhook_retry_time + TURN < now)
@@ -139,7 +142,7 @@ impl History {
         let (progress, now) = (&webhook.progress, self.shared.now());
         let mut due: Vec<_> =
             progress.waiting.iter().filter(|it| it.due_at <= now).copied().collect();
-        due.sort_by_key(|it| (it.due_at, it.position));
+        due.sort_by_key(|it| (progress.refused.contains_key(&it.position), it.due_at, it.position));
         due.truncate(PER_TURN);
         let deliveries: Vec<_> =
             due.into_iter().map(|it| self.deliver(courier, webhook, it, &known, started)).collect();
@@ -155,7 +158,7 @@ impl History {
                     // The old address has no say in what becomes of the new one.
                     Some(attempt) if attempt.error.is_some() && stored.url != webhook.url => {}
                     Some(attempt) => stored.note(Some(position), attempt, self.webhook_retry_time),
-                    None => stored.progress.waiting.retain(|it| it.position != position),
+                    None => stored.progress.drop_event(position),
                 }
             }
             Ok(Some(stored))
@@ -182,7 +185,7 @@ impl History {
         }
         let logged = match known.iter().find(|it| it.position == position) {
             Some(logged) => Some(logged.clone()),
-            None => self.read_for(webhook, position..position + 1, 1).await.ok()?.pop(),
+            None => self.read_for(webhook, position..position + 1, 1).await.ok()?.items.pop(),
         };
         let Some(event) = logged.and_then(|it| it.event) else { return Some((position, None)) };
         Some((position, Some(self.attempt(courier, webhook, &event, attempts + 1).await)))
@@ -216,12 +219,12 @@ impl History {
         }
     }
 
-    async fn read_for(
+    pub(super) async fn read_for(
         &self,
         webhook: &Webhook,
         positions: Range<i64>,
         limit: usize,
-    ) -> Result<Vec<Logged>> {
+    ) -> Result<Part<Logged>> {
         let (owner, kinds) = (webhook.owner.clone(), webhook.events.clone());
         Ok(self
             .store

@@ -7,14 +7,16 @@ use linklet_core::{
     event::{Event, KINDS},
     history::{EventQuery, Logged},
     links::Code,
+    store::Part,
 };
-use tokio::time::sleep;
+use tokio::time::Instant;
 
 use super::{History, cursor::Cursor};
 use crate::{
     access::Action,
     context::Context,
     failure::{Failure, Result},
+    jobs::Step,
     links::Whose,
 };
 
@@ -46,9 +48,12 @@ impl History {
             ));
         }
         let before = before.map_or(format!("{prefix}~"), String::from);
-        let mut items = self.store.events_of(&link, &before, limit + 1).await?;
+        let Part { mut items, mut has_more } =
+            self.store.events_of(&link, &before, limit + 1).await?;
+        // Those that follow are older still.
+        has_more &= items.last().is_some_and(|event| self.is_kept(event));
         items.retain(|event| self.is_kept(event));
-        let has_more = items.drain(limit.min(items.len())..).len() > 0;
+        items.truncate(limit);
         Ok(EventPage { next: items.last().filter(|_| has_more).map(|it| it.id.clone()), items })
     }
 
@@ -78,7 +83,7 @@ impl History {
         };
         let found =
             self.store.events(EventQuery { owner, kinds, positions, newest_first, limit }).await?;
-        let stopped_at = found.last().filter(|_| found.len() == limit).map(|last| last.position);
+        let stopped_at = found.last_before_more().map(|last| last.position);
         let next = match newest_first {
             true => stopped_at.map(Cursor::Before),
             false => Some(Cursor::After(stopped_at.unwrap_or(end - 1))),
@@ -92,6 +97,7 @@ impl History {
                 || self.access.works_on(cx, Code::from_stored(&event.subject).domain().as_ref())
         };
         let items = found
+            .items
             .into_iter()
             .filter_map(|it| it.event)
             .filter(|it| self.is_kept(it) && on_own_domains(it));
@@ -119,7 +125,7 @@ impl History {
             newest_first: false,
             limit: EXPORT_PAGE,
         };
-        let mut found = self.store.events(query).await?;
+        let mut found = self.store.events(query).await?.items;
         positions.start = found.last().map_or(positions.end, |last| last.position + 1);
         found.retain(|it| it.event.as_ref().is_none_or(|event| self.is_kept(event)));
         Ok(found)
@@ -132,18 +138,15 @@ impl History {
         Ok(())
     }
 
-    /// Removes old events for as long as the service runs, but none that a webhook may still be trying.
-    pub(crate) async fn keep_forgetting(self: Arc<Self>) {
-        loop {
-            let now = self.shared.now();
-            let history = self
-                .history_retention
-                .map_or(Time::from_millis(0), |it| now - it.max(self.webhook_retry_time));
-            let clicks = now - CLICK_EVENTS_KEPT - self.webhook_retry_time;
-            let has_more = self.store.forget(history, clicks).await == Ok(true);
-            let pause = self.history_retention.map_or(FORGET_PAUSE, |it| it.min(FORGET_PAUSE));
-            sleep(if has_more { Duration::from_millis(50) } else { pause }).await;
-        }
+    /// Removes some old events, but none that a webhook may still be trying.
+    pub(super) async fn forget(self: Arc<Self>) -> Result<Step> {
+        let (started, now) = (Instant::now(), self.shared.now());
+        let history = self
+            .history_retention
+            .map_or(Time::from_millis(0), |it| now - it.max(self.webhook_retry_time));
+        let clicks = now - CLICK_EVENTS_KEPT - self.webhook_retry_time;
+        let pause = self.history_retention.map_or(FORGET_PAUSE, |it| it.min(FORGET_PAUSE));
+        Ok(Step::after(started, self.store.forget(history, clicks).await?, pause))
     }
 
     /// An answer must not depend on how far the forgetting has come.

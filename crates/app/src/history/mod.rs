@@ -5,20 +5,28 @@ mod courier;
 mod cursor;
 mod deliver;
 mod log;
+mod refused;
 mod webhooks;
 
 use std::{sync::Arc, time::Duration};
 
-use linklet_core::{history::HistoryStore, store::IdentityStore};
+use linklet_core::{
+    history::HistoryStore,
+    store::{IdentityStore, Upkeep},
+};
+use tokio::time::Instant;
 
+use self::deliver::Delivering;
 pub use self::{
     courier::{Courier, DELIVERY_TIME},
     log::EventPage,
+    refused::{Refusal, Refusals},
     webhooks::WebhookEdit,
 };
 use crate::{
     access::Access,
     config::{Config, Stores},
+    jobs::{Repeated, Scheduler, Step},
     links::Links,
     records::Records,
     shared::{Feature, Shared},
@@ -34,6 +42,8 @@ pub struct History {
     history_retention: Option<Duration>,
     webhook_retry_time: Duration,
 }
+
+const RECOVERY_PAUSE: Duration = Duration::from_secs(5);
 
 impl History {
     pub(crate) fn new(
@@ -55,10 +65,21 @@ impl History {
         }
     }
 
-    pub(crate) fn start_background_work(self: &Arc<Self>, courier: Arc<dyn Courier>) {
-        tokio::spawn(self.clone().keep_forgetting());
+    pub(crate) fn schedule(
+        self: &Arc<Self>,
+        jobs: &Scheduler,
+        upkeep: Arc<dyn Upkeep>,
+        courier: Arc<dyn Courier>,
+    ) {
+        let (for_forgetting, for_delivering) = (self.clone(), self.clone());
+        jobs.run("old-events", move || Repeated(for_forgetting.clone(), Self::forget));
+        jobs.run("outbox", move || {
+            Repeated(upkeep.clone(), |store| async move {
+                Ok(Step::after(Instant::now(), store.recover_events().await?, RECOVERY_PAUSE))
+            })
+        });
         if self.shared.keeps_history {
-            tokio::spawn(self.clone().keep_delivering(courier));
+            jobs.run("webhooks", move || Delivering::new(&for_delivering, &courier));
         }
     }
 }

@@ -26,7 +26,7 @@ pub struct WebhookEdit {
     pub disabled: Option<bool>,
 }
 
-/// Every shortener reads all of them once a second.
+/// All of them are read once a second.
 const MAX_WEBHOOKS: usize = 500;
 const MAX_PER_OWNER: usize = 20;
 /// Events of these types concern the whole installation.
@@ -256,7 +256,7 @@ impl History {
         Ok(())
     }
 
-    fn if_managed(&self, cx: &Context, webhook: Option<Webhook>) -> Result<Webhook> {
+    pub(super) fn if_managed(&self, cx: &Context, webhook: Option<Webhook>) -> Result<Webhook> {
         webhook
             .filter(|it| self.access.may(cx, Action::ManageWebhook(it.owner.as_ref())))
             .ok_or(NO_SUCH_WEBHOOK)
@@ -295,6 +295,6 @@ fn check_kinds(mut kinds: Vec<String>, owner: Option<&Owner>) -> Result<Vec<Stri
 }
 
 /// The URL stays out of the log, since many hold a secret.
-fn log(cx: &Context, webhook: &str, outcome: &str) {
+pub(super) fn log(cx: &Context, webhook: &str, outcome: &str) {
     tracing::info!(request = &*cx.request_id, caller = cx.to_string(), webhook, outcome, "webhook");
 }

@@ -11,10 +11,10 @@ use linklet_core::links::{Link, StoredPolicy, options::Options};
 use super::incoming::{Given, Incoming};
 use crate::failure::{Failure, Result};
 
-/// A hash of each code so far, with a hash of its target and of what restricts it.
+/// A hash of each code so far, with its row's number and a hash of its target and of what restricts it.
 #[derive(Default)]
 pub(super) struct EarlierRows {
-    targets: HashMap<u64, u64>,
+    targets: HashMap<u64, (u64, u64)>,
     hasher: RandomState,
 }
 
@@ -22,17 +22,18 @@ const PICK_A_DOMAIN: &str = "if the file has several domains, keep them apart wi
 const UNDELETE: &str = "`linklet undelete` brings it back";
 
 impl EarlierRows {
-    /// Whether `link` only repeats an earlier row. One that contradicts it is an error.
-    pub(super) fn repeats(&mut self, link: &Link) -> Result<bool> {
+    /// Whether `link` only repeats an earlier row. One that contradicts it is an error. The same
+    /// `row` may be asked about again.
+    pub(super) fn repeats(&mut self, link: &Link, row: u64) -> Result<bool> {
         let policy = StoredPolicy::of(link).text;
         let target =
             self.hasher.hash_one((link.target.as_str(), is_off(link), link.expires_at, policy));
         match self.targets.entry(self.hasher.hash_one(&link.code)) {
             Entry::Vacant(first) => {
-                first.insert(target);
+                first.insert((row, target));
                 Ok(false)
             }
-            Entry::Occupied(first) if *first.get() == target => Ok(true),
+            Entry::Occupied(first) if first.get().1 == target => Ok(first.get().0 != row),
             Entry::Occupied(_) => Err(clash(
                 link,
                 format!("has another target or other limits further up; {PICK_A_DOMAIN}"),

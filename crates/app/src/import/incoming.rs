@@ -12,6 +12,7 @@ use linklet_core::{
     stats::{Bucket, Day, Totals},
 };
 
+#[derive(Clone)]
 pub enum Item {
     Link(Box<Incoming>),
     Key(Box<Key>),
@@ -30,6 +31,7 @@ pub enum Item {
     Revocation(Revocation),
 }
 
+#[derive(Clone)]
 pub struct Incoming {
     pub link: Link,
     pub totals: Totals,

@@ -5,13 +5,18 @@ mod chains;
 mod clashes;
 mod domains;
 mod incoming;
+mod outages;
 mod records;
 
 use std::{collections::HashSet, sync::Arc};
 
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use linklet_core::{
-    Digest, Host, Seed, Time, domains::DomainList, event::Via, links::Link, stats::NewClicks,
+    Digest, Host, Seed, Time,
+    domains::DomainList,
+    event::Via,
+    links::{Code, Link},
+    stats::NewClicks,
     store::StoreError,
 };
 use parking_lot::Mutex;
@@ -42,6 +47,10 @@ pub struct Import<'a> {
     /// With those that this run has made, or would make.
     domains: Arc<DomainList>,
     chains: Chains,
+    /// How many items the batches before this one had.
+    done: u64,
+    /// Links of this batch that an attempt has inserted, or may have, with their versions.
+    inserted: Mutex<HashSet<(Code, i64)>>,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -96,12 +105,21 @@ impl<'a> Import<'a> {
         let earlier = (mode.dry_run || mode.update).then(EarlierRows::default);
         let (had_links, domains) = (app.links.has_links().await?, app.domains.latest().await?);
         let cx = Context { via: Via::Import, ..cx.clone() };
-        Ok(Self { app, cx, mode, earlier, had_links, domains, chains: Chains::default() })
+        Ok(Self {
+            app,
+            cx,
+            mode,
+            earlier,
+            had_links,
+            domains,
+            chains: Chains::default(),
+            done: 0,
+            inserted: Mutex::default(),
+        })
     }
 
-    /// One outcome for each item, in order. It inserts in one batch, sees to the conflicts one by
-    /// one, and then adds the clicks.
-    pub async fn write(&mut self, items: Vec<Item>) -> Result<Vec<Outcome>> {
+    /// It inserts in one batch, sees to the conflicts one by one, and then adds the clicks.
+    async fn try_to_write(&mut self, items: Vec<Item>) -> Result<Vec<Outcome>> {
         self.write_events(&items).await?;
         // All of a batch's hosts are known before any of its targets is judged.
         let mut placed = Vec::with_capacity(items.len());
@@ -109,9 +127,9 @@ impl<'a> Import<'a> {
             placed.push(self.place(item).await?);
         }
         let mut admitted = Vec::with_capacity(placed.len());
-        for item in placed {
+        for (item, number) in placed.into_iter().zip(self.done..) {
             admitted.push(match item {
-                Ok(row) => self.admit(row).await?,
+                Ok(row) => self.admit(row, number).await?,
                 done => done,
             });
         }
@@ -138,7 +156,9 @@ impl<'a> Import<'a> {
             .collect::<Result<_>>()?;
         let batch: Vec<_> =
             planned.iter().map(|(link, _)| link).filter(|_| !this.mode.dry_run).collect();
-        let mut inserted = this.app.links.insert_links(&this.cx, &batch).await.into_iter();
+        let inserted = this.app.links.insert_links(&this.cx, &batch).await;
+        this.note_inserted(&batch, &inserted);
+        let mut inserted = inserted.into_iter();
         let mut planned = planned.into_iter();
         let finish = items.into_iter().map(|item| {
             let inserted = incoming(&item).and_then(|_| planned.next().zip(inserted.next()));
@@ -189,10 +209,10 @@ impl<'a> Import<'a> {
     }
 
     /// Checks a link against the rows before it.
-    async fn admit(&mut self, row: Box<Incoming>) -> Result<Admitted> {
+    async fn admit(&mut self, row: Box<Incoming>, number: u64) -> Result<Admitted> {
         let is_first = async {
             if let Some(earlier) = &mut self.earlier
-                && earlier.repeats(&row.link)?
+                && earlier.repeats(&row.link, number)?
             {
                 return Ok(false);
             }
@@ -261,7 +281,6 @@ impl<'a> Import<'a> {
         mut row: Incoming,
         inserted: Option<(Decision, Result<(), StoreError>)>,
     ) -> Result<(Outcome, Option<NewClicks>)> {
-        let was_free = matches!(inserted, Some((_, Ok(()))));
         let (Written { mut link, effect }, shortened) = match inserted {
             Some(((link, shortened), Ok(()))) => {
                 (Written { link, effect: Effect::Created }, shortened)
@@ -283,6 +302,8 @@ impl<'a> Import<'a> {
         let stranded_on = row.published.host.filter(leads_elsewhere);
         let lost_old_days = self.app.stats.drop_old_detail(&mut row.days);
         let mut has_clicks = link.id == row.link.id && !link.is_remnant() && !row.totals.is_empty();
+        // An earlier attempt may have written only some of its clicks.
+        let was_free = self.inserted.lock().contains(&(link.code.clone(), link.version));
         if has_clicks && !was_free && row.is_archived {
             // The export may be this store's own.
             has_clicks = !self.app.stats.has_counted(&link, &row.totals).await?;

@@ -6,6 +6,7 @@ use linklet_core::{
     Tag, Target, Time, case,
     event::Changes,
     links::{Code, Link, Position, TargetRules, link_changes},
+    store::{PART_BYTES, Weighed},
 };
 use tokio::time::Instant;
 
@@ -60,6 +61,7 @@ pub struct BulkOutcome {
     pub examples: Vec<(Code, Changes)>,
     pub failures: Vec<(Code, Failure)>,
     pub next: Option<Resume>,
+    example_bytes: usize,
 }
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
@@ -81,7 +83,8 @@ impl Links {
         self.access.authorize(cx, Action::EditMany(owner.as_ref()))?;
         self.access.limits.take(cx, Meter::Changes)?;
         self.run_to_end(cx, None, async move |this, cx| {
-            let (_turn, started) = (this.turn_for_many(&cx)?, Instant::now());
+            let places = if dry_run { &this.dry_runs } else { this.changes_to_many(&cx) };
+            let (_place, started) = (places.try_take(&cx)?, Instant::now());
             let edit = this.prepare(&cx, std::mem::take(&mut change.fields)).await?;
             let mut outcome = BulkOutcome::default();
             loop {
@@ -91,8 +94,12 @@ impl Links {
                     Err(_) if outcome.next.is_some() => return Ok(outcome),
                     Err(failure) => return Err(failure),
                 };
-                let is_store_failing =
-                    this.edit_batch(&cx, links, (&change, &edit), dry_run, &mut outcome).await;
+                let (mut rest, mut is_store_failing) = (&links[..], false);
+                while !rest.is_empty() {
+                    is_store_failing |= this
+                        .edit_some(&cx, &mut rest, (&change, &edit), dry_run, &mut outcome)
+                        .await;
+                }
                 outcome.next = next;
                 if outcome.next.is_none()
                     || is_store_failing
@@ -115,9 +122,13 @@ impl Links {
     ) -> Result<(Vec<Link>, Option<Resume>)> {
         match selection {
             Selection::Codes(all, done) => {
-                let codes = &all[all.len().min(*done)..all.len().min(*done + BATCH)];
-                let found =
-                    self.store.links(codes).await?.into_iter().filter(|link| !link.is_remnant());
+                let mut codes = &all[all.len().min(*done)..all.len().min(*done + BATCH)];
+                let mut found = self.store.links(codes).await?;
+                while found.has_more {
+                    codes = &codes[..found.items.len().div_ceil(2)];
+                    found = self.store.links(codes).await?;
+                }
+                let found = found.items.into_iter().filter(|link| !link.is_remnant());
                 let (mut found, mut links): (HashMap<_, _>, _) =
                     (found.map(|link| (link.code.clone(), link)).collect(), Vec::new());
                 for code in codes {
@@ -149,11 +160,11 @@ impl Links {
         }
     }
 
-    /// Says whether the store failed for some of them.
-    async fn edit_batch(
+    /// Takes those that it has dealt with off `links`, and says whether the store failed for any.
+    async fn edit_some(
         &self,
         cx: &Context,
-        links: Vec<Link>,
+        links: &mut &[Link],
         (change, edit): (&BulkChange, &Prepared),
         dry_run: bool,
         outcome: &mut BulkOutcome,
@@ -169,16 +180,17 @@ impl Links {
             let below = below.get(&old.id).cloned().transpose()?.unwrap_or_default();
             self.changed_in_bulk(cx, old, (change, edit), &below, now)
         };
-        let written = match dry_run {
-            true => links
-                .iter()
-                .map(|old| changed(old, self.shared.now()).map(|link| Written::over(old, link)))
-                .collect(),
-            false => self.write_links(cx, links.clone(), changed).await,
-        };
-        let mut is_store_failing = false;
-        outcome.matched += links.len() as u64;
-        for (old, written) in links.iter().zip(written) {
+        let written =
+            match dry_run {
+                true => Written::part_of(links.iter().map(|old| {
+                    changed(old, self.shared.now()).map(|link| Written::over(old, link))
+                })),
+                false => self.write_links(cx, links, changed).await,
+            };
+        let (done, mut is_store_failing);
+        ((done, *links), is_store_failing) = (links.split_at(written.len()), false);
+        outcome.matched += done.len() as u64;
+        for (old, written) in done.iter().zip(written) {
             match written {
                 Ok(Written { effect: Effect::Unchanged, .. }) => {}
                 Ok(Written { mut link, .. }) => {
@@ -187,8 +199,9 @@ impl Links {
                         let _ = self.settle_nesting(cx, &mut link).await;
                     }
                     outcome.changed += 1;
-                    if outcome.examples.len() < MAX_EXAMPLES {
-                        outcome.examples.push((old.code.clone(), link_changes(Some(old), &link)));
+                    if outcome.examples.len() < MAX_EXAMPLES && outcome.example_bytes < PART_BYTES {
+                        let example = (old.code.clone(), link_changes(Some(old), &link));
+                        outcome.example_bytes += outcome.examples.push_mut(example).bytes();
                     }
                 }
                 Err(failure) => {

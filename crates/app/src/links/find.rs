@@ -2,10 +2,10 @@
 
 use std::cmp::Reverse;
 
-use futures_util::future::try_join_all;
 use linklet_core::{
     Host, Owner, Tag, Target, Time, Title, case,
     links::{Code, Link, Position, Scope, State},
+    store::{PART_BYTES, Part, Weighed},
 };
 use tokio::time::Instant;
 
@@ -86,12 +86,15 @@ impl Links {
         let mut stride = search.limit + 1;
         loop {
             let batch = self.list_all(&scopes, before.as_ref(), stride).await?;
-            before = batch.last().filter(|_| batch.len() == stride).map(Position::of_creation);
+            before = batch.last_before_more().map(Position::of_creation);
             let is_damaged = |link: &Link| link.is_unreadable() && search.is_on_domain(link);
-            links.extend(batch.into_iter().filter(|link| is_damaged(link) || matches(link)));
-            if links.len() > search.limit {
-                links.truncate(search.limit);
-                let next = links.last().map(Position::of_creation);
+            links.extend(batch.items.into_iter().filter(|link| is_damaged(link) || matches(link)));
+            let (found, is_heavy) =
+                (links.len(), links.iter().map(Link::bytes).sum::<usize>() >= PART_BYTES);
+            if found > search.limit || is_heavy {
+                let links = Part::of(links, search.limit).items;
+                let has_more = links.len() < found || before.is_some();
+                let next = links.last().filter(|_| has_more).map(Position::of_creation);
                 return Ok(Page::of(links, next, false));
             }
             if before.is_none() || started.elapsed() >= self.search_time {
@@ -127,15 +130,25 @@ impl Links {
         scopes: &[Scope],
         before: Option<&Position>,
         limit: usize,
-    ) -> Result<Vec<Link>> {
-        let each = try_join_all(scopes.iter().map(|scope| self.store.list(scope, before, limit)));
-        let mut links: Vec<_> = each.await?.into_iter().flatten().collect();
-        if scopes.len() > 1 {
-            links.sort_by_key(|link| Reverse(Position::of_creation(link)));
-            links.dedup_by(|a, b| a.code == b.code);
-            links.truncate(limit);
+    ) -> Result<Part<Link>> {
+        let mut all = Part::default();
+        for scope in scopes {
+            let mut part = self.store.list(scope, before, limit).await?;
+            if all.items.is_empty() {
+                all = part;
+                continue;
+            }
+            // Beyond where either has stopped, links may be missing.
+            let ends = [&all, &part].map(|it| it.last_before_more().map(Position::of_creation));
+            let end = ends.into_iter().flatten().max();
+            part.items.append(&mut all.items);
+            part.items.retain(|link| Some(Position::of_creation(link)) >= end);
+            part.items.sort_by_key(|link| Reverse(Position::of_creation(link)));
+            part.items.dedup_by(|a, b| a.code == b.code);
+            all = Part::of(part.items, limit);
+            all.has_more |= end.is_some();
         }
-        Ok(links)
+        Ok(all)
     }
 }
 

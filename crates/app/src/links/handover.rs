@@ -29,7 +29,7 @@ impl Links {
         for domain in domains.filter(|&domain| all.admits(domain, Some(&from))) {
             self.access.authorize(cx, Action::MoveOn(&all, domain, &to))?;
         }
-        self.change_all_of(cx, from, move |link| link.given_to(&to)).await
+        self.change_all_of(cx, "transfer", from, move |link| link.given_to(&to)).await
     }
 
     /// Nobody could reach what went to a mistyped name. A caller who could not act for that owner anyway
@@ -58,7 +58,7 @@ impl Links {
 
     pub(super) async fn owner_exists(&self, owner: &Owner) -> Result<bool> {
         Ok(self.access.knows(owner).await?
-            || !self.store.list(&Scope::Owner(owner.clone()), None, 1).await?.is_empty())
+            || !self.store.list(&Scope::Owner(owner.clone()), None, 1).await?.items.is_empty())
     }
 
     /// Gives a link that was made without a key to the caller's owner. Its manage token ends.

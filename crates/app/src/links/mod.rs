@@ -22,7 +22,6 @@ use linklet_core::{
     links::{CodeStyle, Lifetimes, LinkStore, VisitCounts},
     store::ClaimStore,
 };
-use tokio::sync::Semaphore;
 
 pub(crate) use self::write::Written;
 pub use self::{
@@ -37,6 +36,7 @@ pub use self::{
     write::Effect,
 };
 use crate::{
+    Context, Places,
     access::Access,
     config::{Config, Stores},
     counts::Counts,
@@ -58,14 +58,17 @@ pub struct Links {
     publisher: Publisher,
     hashing: HashingThread,
     locks: Shares,
-    changes_to_many: [Semaphore; 2],
+    /// Each caller has one place in the queue for hashing.
+    hashing_turns: Shares,
+    changes_to_many: [Places; 2],
+    dry_runs: Places,
     pub(crate) lifetimes: Lifetimes,
     pub(crate) code_style: CodeStyle,
     search_time: Duration,
     knows_countries: bool,
 }
 
-/// How many requests may change many links at one time.
+/// How many requests of one caller may change many links at one time.
 const MANY_AT_ONCE: usize = 2;
 
 impl Links {
@@ -89,12 +92,19 @@ impl Links {
             publisher,
             hashing: HashingThread::default(),
             locks: Shares::locks(),
-            changes_to_many: [MANY_AT_ONCE; 2].map(Semaphore::new),
+            hashing_turns: Shares::locks(),
+            changes_to_many: [(); 2].map(|()| Places::new("changes to many links", MANY_AT_ONCE)),
+            dry_runs: Places::new("dry runs", MANY_AT_ONCE),
             lifetimes: config.lifetimes,
             code_style: config.code_style,
             search_time: config.search_time,
             knows_countries: config.knows_countries,
         }
+    }
+
+    /// Admins have places of their own, so that nobody can hold up a takedown.
+    fn changes_to_many(&self, cx: &Context) -> &Places {
+        &self.changes_to_many[usize::from(cx.is_admin())]
     }
 }
 

@@ -77,7 +77,7 @@ impl Links {
             return Ok(if codes.is_empty() {
                 Vec::new()
             } else {
-                self.store.links(&codes).await?
+                self.store.outlines(&codes).await?
             });
         }
         // Too many to list, so they are found by the start in which they first differ.
@@ -89,7 +89,7 @@ impl Links {
         }
         starts.retain(is_other);
         let mut found =
-            self.store.links_starting_with(&starts, domain.as_ref(), MAX_LOOKALIKES).await?;
+            self.store.outlines_starting_with(&starts, domain.as_ref(), MAX_LOOKALIKES).await?;
         if let Some(typed) = typed.filter(|_| found.len() == MAX_LOOKALIKES) {
             found.extend(self.store.link(typed).await?);
         }

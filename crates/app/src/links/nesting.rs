@@ -72,14 +72,14 @@ impl Links {
         Ok(())
     }
 
-    /// In any case, since a visit reaches an alias in any.
+    /// Their outlines. In any case, since a visit reaches an alias in any.
     pub(crate) async fn links_below(&self, code: &Code) -> Result<Vec<Link>> {
         let (start, domain) = (format!("{}/", code.name()), code.domain());
         let mut found = Vec::new();
         // The other cases of a long name are cut short, and may then fit many other names.
         for prefixes in [vec![start.to_lowercase()], case::forms_of_start(&start, MAX_CASES)] {
             let some =
-                self.store.links_starting_with(&prefixes, domain.as_ref(), MAX_NAMES_BELOW + 1);
+                self.store.outlines_starting_with(&prefixes, domain.as_ref(), MAX_NAMES_BELOW + 1);
             found.extend(some.await?);
         }
         let (start, now) = (case::fold(&start), self.shared.now());

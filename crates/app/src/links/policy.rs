@@ -9,6 +9,7 @@ use linklet_core::{
     domains::DomainList,
     links::{Link, LinkId, Password, PasswordHash, Policy},
 };
+use tokio::time::timeout;
 
 use super::Links;
 use crate::{
@@ -19,6 +20,8 @@ use crate::{
 
 const NO_COUNTRIES: &str = "name a country, but this service cannot tell a visitor's. \
     The operator must set LINKLET_GEOIP_FILE or LINKLET_COUNTRY_HEADER";
+
+const TURN_WAIT: Duration = Duration::from_secs(15);
 
 impl Links {
     pub(crate) fn admit_policy(&self, domains: &DomainList, policy: &Policy) -> Result<()> {
@@ -39,7 +42,7 @@ impl Links {
     ) -> Result<PasswordHash> {
         self.access.limits.charge(cx, Meter::Passwords, 1);
         let password = password.clone();
-        self.hashing.run(move || password.hash(salt)).await.map_err(too_many_passwords)
+        self.in_turn(cx, move || password.hash(salt)).await
     }
 
     pub(crate) async fn verify(
@@ -50,7 +53,17 @@ impl Links {
     ) -> Result<bool> {
         self.access.limits.charge(cx, Meter::Passwords, 1);
         let (password, hash) = (password.clone(), hash.clone());
-        self.hashing.run(move || password.matches(&hash)).await.map_err(too_many_passwords)
+        self.in_turn(cx, move || password.matches(&hash)).await
+    }
+
+    async fn in_turn<T: Send + 'static>(
+        &self,
+        cx: &Context,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T> {
+        let turn = timeout(TURN_WAIT, self.hashing_turns.lock(cx.party())).await;
+        let _turn = turn.map_err(|_| too_many_passwords(Busy))?;
+        self.hashing.run(work).await.map_err(too_many_passwords)
     }
 
     /// For each of `links` that has a limit.

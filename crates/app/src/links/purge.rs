@@ -8,7 +8,7 @@ use linklet_core::{
     store::Recorded,
 };
 use serde::{Deserialize, Serialize};
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
 use super::{Links, write::BATCH};
 use crate::{Context, Result};
@@ -47,8 +47,8 @@ const WAIT_FOR_CLICKS: Duration = Duration::from_hours(1);
 
 impl Links {
     /// After the settings have changed, it goes through all links once, and brings forward the purge of
-    /// those that would be kept too long. Each call does a part.
-    pub(crate) async fn reschedule(&self) -> Result<()> {
+    /// those that would be kept too long. Each call does a part, and says whether more is left.
+    pub(crate) async fn reschedule(&self) -> Result<bool> {
         let (settings, started) = (self.lifetimes.purge_settings(), Instant::now());
         let stored = self.records.get::<Schedule>(SCHEDULE_ID).await?;
         let is_done = stored.is_none() && settings == Lifetimes::default().purge_settings();
@@ -59,31 +59,25 @@ impl Links {
                 .before
                 .map(|(time, code)| Position { time, code: Code::from_stored(&code) });
             let links = self.store.list(&Scope::All, before.as_ref(), BATCH).await?;
-            schedule.before = links.last().map(|link| (link.created_at, link.code.to_string()));
-            schedule.is_done = links.len() < BATCH;
-            let sooner = links.into_iter().filter(is_understood).filter_map(|link| {
+            schedule.before =
+                links.items.last().map(|link| (link.created_at, link.code.to_string()));
+            schedule.is_done = !links.has_more;
+            let sooner = links.items.into_iter().filter(is_understood).filter_map(|link| {
                 let time = self.lifetimes.purge_time(&link, link.updated_at())?;
                 link.purge_at.is_none_or(|old| time < old).then_some((link, Some(time)))
             });
             self.set_purge_times(sooner.collect()).await?;
             self.records.write(SCHEDULE_ID, |_| Ok(Some(schedule.clone()))).await?;
         }
-        Ok(())
+        Ok(!schedule.is_done)
     }
 
-    pub(crate) async fn purge_due(&self) -> Result<()> {
-        let mut after = Position::start_of(Time::from_millis(0));
-        while !self.shared.tasks.is_stopping() {
-            let started = Instant::now();
-            let due = self.store.links_due(&after, self.shared.now(), BATCH).await?;
-            let next = due.last().filter(|_| due.len() == BATCH).map(|it| it.0.clone());
-            self.purge_some(due.into_iter().map(|it| it.1).collect()).await?;
-            let Some(next) = next else { break };
-            after = next;
-            // Half of the store's time is left to other work.
-            sleep(started.elapsed()).await;
-        }
-        Ok(())
+    /// Purges some of the links that are due, and gives where to go on if there may be more.
+    pub(crate) async fn purge_due(&self, after: Option<Position>) -> Result<Option<Position>> {
+        let after = after.unwrap_or(Position::start_of(Time::from_millis(0)));
+        let due = self.store.links_due(&after, self.shared.now(), BATCH).await?;
+        let next = due.last_before_more().map(|it| it.0.clone());
+        self.purge_some(due.items.into_iter().map(|it| it.1).collect()).await.map(|()| next)
     }
 
     /// One that has changed meanwhile is left as it is.
@@ -130,7 +124,7 @@ impl Links {
             return Ok(None);
         }
         let codes: Vec<_> = note.links.iter().map(|(code, _)| Code::from_stored(code)).collect();
-        let mut standing = self.store.links(&codes).await?;
+        let mut standing = self.store.outlines(&codes).await?;
         standing.retain(|link| !link.is_remnant());
         let ids = note.links.iter().filter_map(|(_, id)| id.parse().ok());
         Ok(Some((id, ids.filter(|id| standing.iter().all(|link| link.id != *id)).collect())))

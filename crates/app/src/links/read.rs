@@ -89,7 +89,7 @@ impl Links {
     }
 
     pub async fn has_links(&self) -> Result<bool> {
-        Ok(!self.store.list(&Scope::All, None, 1).await?.is_empty())
+        Ok(!self.store.list(&Scope::All, None, 1).await?.items.is_empty())
     }
 
     /// The link that the caller's manage token is for. Any other outcome counts as a guess.

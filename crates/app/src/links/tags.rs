@@ -32,8 +32,8 @@ impl Links {
         let (mut counts, mut before) = (HashMap::<_, (Tag, u64)>::new(), None);
         loop {
             let batch = self.store.list(&scope, before.as_ref(), STRIDE).await?;
-            before = batch.last().filter(|_| batch.len() == STRIDE).map(Position::of_creation);
-            let live = batch.iter().filter(|it| it.deleted_at.is_none());
+            before = batch.last_before_more().map(Position::of_creation);
+            let live = batch.items.iter().filter(|it| it.deleted_at.is_none());
             for link in live.filter(|it| self.access.works_on(cx, it.code.domain().as_ref())) {
                 let once_each: HashMap<_, _> =
                     link.tags.iter().map(|tag| (case::fold(tag.as_str()), tag)).collect();

@@ -10,14 +10,11 @@ use linklet_core::{
     Time,
     event::Event,
     links::{Code, Link, Replacement, Route, link_changes},
-    store::StoreError,
+    store::{PART_BYTES, StoreError, Weighed},
 };
-use tokio::{
-    sync::SemaphorePermit,
-    time::{Instant, timeout_at},
-};
+use tokio::time::{Instant, timeout_at};
 
-use super::{Links, MANY_AT_ONCE};
+use super::Links;
 use crate::{
     Principal,
     context::Context,
@@ -43,15 +40,28 @@ const RETRY_TIME: Duration = Duration::from_secs(5);
 pub(crate) const BATCH: usize = 500;
 
 impl Links {
-    /// Writes new links in one batch, with one outcome for each. A taken code is a `Conflict`.
+    /// Writes new links, in one batch unless they are large, with one outcome for each. A taken code is a `Conflict`.
     pub(crate) async fn insert_links(
         &self,
         cx: &Context,
         links: &[&Link],
     ) -> Vec<Result<(), StoreError>> {
-        if links.is_empty() {
-            return Vec::new();
+        let (mut outcomes, mut rest) = (Vec::with_capacity(links.len()), links);
+        while !rest.is_empty() {
+            let mut bytes = 0;
+            let fit = rest.iter().take_while(|link| {
+                let has_room = bytes < PART_BYTES;
+                bytes += link.bytes();
+                has_room
+            });
+            let part;
+            (part, rest) = rest.split_at(fit.count());
+            outcomes.extend(self.insert_part(cx, part).await);
         }
+        outcomes
+    }
+
+    async fn insert_part(&self, cx: &Context, links: &[&Link]) -> Vec<Result<(), StoreError>> {
         let with_events = links.iter().map(|&link| (link.clone(), self.link_event(cx, None, link)));
         let outcomes = self.store.insert(with_events.collect()).await;
         let stored = links.iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_ok());
@@ -122,10 +132,12 @@ impl Links {
 
     /// Applies `change` to links that were just read, in one batch and with one outcome for each.
     /// A link that someone else has written since is read again.
+    ///
+    /// Where the change makes links large, only the first few are written, and only they have an outcome.
     pub(crate) async fn write_links(
         &self,
         cx: &Context,
-        links: Vec<Link>,
+        links: &[Link],
         change: impl Fn(&Link, Time) -> Result<Link>,
     ) -> Vec<Result<Written>> {
         let (now, change) = (self.shared.now(), &change);
@@ -136,7 +148,7 @@ impl Links {
                 effect => Written { link: self.lifetimes.stamp(new, now), effect },
             })
         };
-        let planned: Vec<Result<Written>> = links.iter().map(plan).collect();
+        let planned = Written::part_of(links.iter().map(plan));
         let is_due = |it: &&Written| it.effect != Effect::Unchanged;
         let due = links
             .iter()
@@ -162,17 +174,6 @@ impl Links {
             }
         });
         stream::iter(finish.collect::<Vec<_>>()).buffered(16).collect().await
-    }
-
-    /// To be held while a request changes many links. Admins have turns of their own, so that nobody
-    /// can hold up a takedown.
-    pub(crate) fn turn_for_many(&self, cx: &Context) -> Result<SemaphorePermit<'_>> {
-        self.changes_to_many[usize::from(cx.is_admin())].try_acquire().map_err(|_| {
-            Failure::RateLimited {
-                why: format!("{MANY_AT_ONCE} other requests are changing many links"),
-                wait: Duration::from_secs(2),
-            }
-        })
     }
 
     /// `old` is whatever stood under the link's code.
@@ -282,6 +283,18 @@ fn concerns_visitors(old: &Link, new: &Link) -> bool {
 }
 
 impl Written {
+    /// The first of `outcomes`, up to the bytes of one part.
+    pub(crate) fn part_of(outcomes: impl Iterator<Item = Result<Self>>) -> Vec<Result<Self>> {
+        let (mut part, mut bytes) = (Vec::new(), 0);
+        for outcome in outcomes {
+            bytes += part.push_mut(outcome).as_ref().map_or(0, |it| it.link.bytes());
+            if bytes >= PART_BYTES {
+                break;
+            }
+        }
+        part
+    }
+
     /// What writing `link` over `old` would come to.
     pub(crate) fn over(old: &Link, link: Link) -> Self {
         Self { effect: Effect::of(Some(old), &link), link }

@@ -7,9 +7,8 @@ use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use linklet_core::{
     links::{Code, Link, LinkId},
     stats::{Day, List},
-    store::StoreError,
 };
-use tokio::time::{Instant, timeout};
+use tokio::time::Instant;
 
 use super::{
     Stats,
@@ -25,7 +24,7 @@ use crate::{
 
 pub enum Subject {
     One(Code),
-    /// All that a list would give.
+    /// All that a list by owner, domain and tag would give.
     Many(Box<Search>),
 }
 
@@ -47,8 +46,7 @@ impl Stats {
             Subject::One(code) => (vec![self.links.readable(cx, &code).await?], None),
             Subject::Many(search) => {
                 self.links.owner_to_list(cx, &search.whose)?;
-                let busy = |_| StoreError::Unavailable("too many reports are being made".into());
-                let turn = timeout(TURN_WAIT, self.reports.acquire()).await.map_err(busy)?;
+                let turn = self.reports.take(cx, 1, TURN_WAIT).await?;
                 (self.links_to_report(cx, *search, *period.utc_days().start()).await?, Some(turn))
             }
         };
@@ -81,14 +79,19 @@ impl Stats {
             && let Some(codes) = again_if_moved(clicked).await?
         {
             let (codes, matches) = (Vec::from_iter(codes), self.links.matcher(cx, &search));
-            let reads: Vec<_> =
-                codes.chunks(LINKS_PER_CALL).map(|codes| self.links.store.links(codes)).collect();
-            let mut clicked =
-                stream::iter(reads).buffer_unordered(CALLS_AT_ONCE).try_concat().await?;
-            clicked.retain(|link| matches(link) && (owner.is_none() || link.owner == owner));
+            let reads: Vec<_> = codes
+                .chunks(LINKS_PER_CALL)
+                .map(|codes| self.links.store.outlines(codes))
+                .collect();
+            let (mut reads, mut clicked) =
+                (stream::iter(reads).buffer_unordered(CALLS_AT_ONCE), Vec::new());
+            let is_wanted = |link: &Link| matches(link) && (owner.is_none() || link.owner == owner);
+            while let Some(links) = reads.try_next().await? {
+                clicked.extend(links.into_iter().filter(is_wanted).map(bare));
+            }
             return Ok(clicked);
         }
-        let (mut links, started) = (std::mem::take(&mut page.links), Instant::now());
+        let (mut links, started) = (Vec::from_iter(page.links.drain(..).map(bare)), Instant::now());
         while let Some(next) = page.next {
             if links.len() >= MAX_LINKS || started.elapsed() >= LISTING_TIME {
                 return Err(Failure::TooWide(format!(
@@ -97,7 +100,7 @@ impl Stats {
                 )));
             }
             page = self.links.find(cx, Search { before: Some(next), ..search.clone() }).await?;
-            links.append(&mut page.links);
+            links.extend(page.links.drain(..).map(bare));
         }
         Ok(links)
     }
@@ -176,6 +179,11 @@ impl Stats {
     pub(crate) fn keeps_detail_of(&self, day: Day) -> bool {
         day.purge_time(self.stats_retention).is_none_or(|time| time > self.shared.now())
     }
+}
+
+/// A report may hold a great many links, and needs no more of them than this.
+fn bare(link: Link) -> Link {
+    Link { tags: Vec::new(), ..link.into_outline() }
 }
 
 const NARROW_IT: &str = "Ask about a shorter period, or about a tag.";

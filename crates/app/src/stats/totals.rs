@@ -4,12 +4,15 @@ use std::{
     collections::{BTreeMap, HashMap},
     ops::RangeInclusive,
     slice,
+    sync::Arc,
+    time::Duration,
 };
 
 use linklet_core::{
     links::{Code, Link, LinkId},
     stats::{Bucket, Day, NewClicks, Totals},
 };
+use tokio::time::Instant;
 
 use super::Stats;
 use crate::{
@@ -17,6 +20,7 @@ use crate::{
     context::Context,
     counts::{LinkBucket, again_if_moved},
     failure::{Failure, Result},
+    jobs::Step,
 };
 
 impl Stats {
@@ -102,15 +106,14 @@ impl Stats {
         had_some
     }
 
-    pub(crate) async fn remove_old_detail(&self) -> Result<()> {
-        let Some(keep) = self.stats_retention else { return Ok(()) };
-        let now = self.shared.now();
+    pub(super) async fn remove_old_detail(self: Arc<Self>) -> Result<Step> {
+        let (started, now, keep) = (Instant::now(), self.shared.now(), self.stats_retention);
         let mut days = (0..Day::of(now).number()).rev().map(Day::from_number);
-        let Some(last) = days.find(|day| day.purge_time(Some(keep)) <= Some(now)) else {
-            return Ok(());
+        let has_more = match keep.and_then(|_| days.find(|day| day.purge_time(keep) <= Some(now))) {
+            Some(last) => self.counts.store.remove_buckets(last, now).await?,
+            None => false,
         };
-        while self.counts.store.remove_buckets(last, now).await? {}
-        Ok(())
+        Ok(Step::after(started, has_more, Duration::from_hours(1)))
     }
 }
 

@@ -12,7 +12,7 @@ use linklet_core::{
 use serde_json::json;
 use tokio::time::advance;
 
-use crate::world::{World, caller, code, new_link, outcome};
+use crate::world::{World, caller, code, new_link, outcome, purge};
 
 fn titled(title: impl ToString) -> LinkEdit {
     let title = json!(title.to_string());
@@ -101,7 +101,7 @@ async fn a_manage_token_restores_its_link_as_it_was_until_it_is_purged() {
 
     world.delete(&holder, "a").await.unwrap();
     advance(Duration::from_hours(31 * 24)).await;
-    world.app.purge().await.unwrap();
+    purge(&world.app).await;
     assert_eq!(outcome(world.restore(&world.admin, "a").await), "not-found");
 }
 

@@ -65,7 +65,7 @@ impl<'a> Clicks<'a> {
 
     async fn now(&self) -> Vec<Link> {
         let codes: Vec<_> = self.links.iter().map(|link| link.code.clone()).collect();
-        self.world.store.links(&codes).await.unwrap()
+        self.world.store.links(&codes).await.unwrap().items
     }
 
     async fn are_shown(&self, sample: &Link) {

@@ -9,13 +9,17 @@ use linklet_core::{
     links::{Lifetimes, Link},
     stats::Totals,
 };
+use tokio::{sync::oneshot, time::advance};
 
-use crate::world::{World, code};
+use crate::{
+    lossy::Inserts,
+    world::{World, code},
+};
 
 const DAY: Duration = Duration::from_hours(24);
 
-/// Imports one link that was made yesterday, from a file with or without columns of dates.
-async fn import(world: &World, name: &str, has_dates: bool, lasts: Option<Duration>) -> Imported {
+/// A link that was made yesterday, from a file with or without columns of dates.
+fn row(world: &World, name: &str, has_dates: bool, lasts: Option<Duration>) -> Item {
     let (target, made) = (Target::from_stored("https://example.com/"), world.app.now() - DAY);
     let link = Link::new(code(name), "1".parse().unwrap(), target, made);
     let link = Link { expires_at: lasts.map(|time| made + time), ..link };
@@ -32,9 +36,13 @@ async fn import(world: &World, name: &str, has_dates: bool, lasts: Option<Durati
         given,
         published: Default::default(),
     };
+    Item::Link(row.into())
+}
+
+async fn import(world: &World, name: &str, has_dates: bool, lasts: Option<Duration>) -> Imported {
     let mode = Mode { update: true, dry_run: false };
     let mut import = Import::begin(&world.app, &world.admin, mode).await.unwrap();
-    match import.write(vec![Item::Link(row.into())]).await.unwrap().remove(0) {
+    match import.write(vec![row(world, name, has_dates, lasts)], |_| {}).await.unwrap().remove(0) {
         Outcome::Link(imported) => *imported,
         _ => panic!("{name} was not imported"),
     }
@@ -57,5 +65,28 @@ async fn an_import_obeys_the_lifetimes_and_says_so_once() {
             let again = import(&world, name, has_dates, asked).await;
             assert_eq!((again.effect, again.shortened), (Effect::Unchanged, None));
         }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_import_waits_for_the_store_and_counts_each_link_once() {
+    for outage in [Inserts::Fail, Inserts::LoseTheirReply] {
+        let world = World::new().await;
+        let mode = Mode { update: true, dry_run: false };
+        let mut import = Import::begin(&world.app, &world.admin, mode).await.unwrap();
+        let rows = ["a", "b", "a"].map(|name| row(&world, name, true, None));
+        let (told, is_waiting) = oneshot::channel();
+        world.set_inserts(outage);
+        let come_back = async {
+            is_waiting.await.unwrap();
+            world.set_inserts(Inserts::Work);
+            advance(Duration::from_secs(60)).await;
+        };
+        let (outcomes, ()) =
+            tokio::join!(import.write(rows.into(), |_| told.send(()).unwrap()), come_back);
+        let is_new =
+            |it: &Outcome| matches!(it, Outcome::Link(row) if row.effect == Effect::Created);
+        assert_eq!(outcomes.unwrap().iter().map(is_new).collect::<Vec<_>>(), [true, true, false]);
+        assert_eq!(world.links().await, 2);
     }
 }

@@ -1,19 +1,22 @@
-//! The store's links behind a network that can lose an insert, or its reply.
+//! The store's links behind a network that can lose an insert, or its reply, and can make lists slow.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use linklet_core::{
     Host, Owner, Tag, Time,
     event::Event,
     links::{Code, Link, LinkStore, Position, Replacement, Scope},
-    store::{Result, StoreError},
+    store::{Part, Result, StoreError},
 };
 use parking_lot::Mutex;
+use tokio::time::advance;
 
 pub(crate) struct Lossy {
     pub(crate) store: Arc<dyn LinkStore>,
     pub(crate) inserts: Mutex<Inserts>,
+    /// How far each list moves the paused clock.
+    pub(crate) list_time: Mutex<Duration>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -39,8 +42,12 @@ impl LinkStore for Lossy {
         self.store.link(code).await
     }
 
-    async fn links(&self, codes: &[Code]) -> Result<Vec<Link>> {
+    async fn links(&self, codes: &[Code]) -> Result<Part<Link>> {
         self.store.links(codes).await
+    }
+
+    async fn outlines(&self, codes: &[Code]) -> Result<Vec<Link>> {
+        self.store.outlines(codes).await
     }
 
     async fn replace(&self, replacements: Vec<Replacement>) -> Vec<Result<()>> {
@@ -52,7 +59,7 @@ impl LinkStore for Lossy {
         after: &Position,
         now: Time,
         limit: usize,
-    ) -> Result<Vec<(Position, Link)>> {
+    ) -> Result<Part<(Position, Link)>> {
         self.store.links_due(after, now, limit).await
     }
 
@@ -65,17 +72,21 @@ impl LinkStore for Lossy {
         scope: &Scope,
         before: Option<&Position>,
         limit: usize,
-    ) -> Result<Vec<Link>> {
+    ) -> Result<Part<Link>> {
+        let time = *self.list_time.lock();
+        if !time.is_zero() {
+            advance(time).await;
+        }
         self.store.list(scope, before, limit).await
     }
 
-    async fn links_starting_with(
+    async fn outlines_starting_with(
         &self,
         prefixes: &[String],
         domain: Option<&Host>,
         limit: usize,
     ) -> Result<Vec<Link>> {
-        self.store.links_starting_with(prefixes, domain, limit).await
+        self.store.outlines_starting_with(prefixes, domain, limit).await
     }
 
     async fn tag_starting_with(&self, owner: &Owner, prefixes: &[String]) -> Result<Option<Tag>> {

@@ -8,4 +8,5 @@ mod importing;
 mod keys;
 mod lossy;
 mod purging;
+mod sharing;
 mod world;

@@ -12,7 +12,7 @@ use linklet_core::{
 };
 use tokio::time::advance;
 
-use crate::world::{World, code, new_link, outcome, retry};
+use crate::world::{World, code, new_link, outcome, purge, retry};
 
 const DAY: Duration = Duration::from_hours(24);
 
@@ -32,7 +32,7 @@ async fn has_clicks(world: &World, link: &Link) -> bool {
 
 async fn pass(world: &World, time: Duration) {
     advance(time).await;
-    world.app.purge().await.unwrap();
+    purge(&world.app).await;
 }
 
 #[tokio::test(start_paused = true)]
@@ -64,13 +64,13 @@ async fn a_raised_retention_saves_what_is_still_there() {
     let link = campaign(&world, &world.holder(None).await, "spring").await;
     let raised = world.restarted(for_days("9d"));
     advance(DAY * 5).await;
-    raised.purge().await.unwrap();
+    purge(&raised).await;
     assert_eq!(
         world.store.link(&link.code).await,
         Ok(Some(Link { purge_at: Some(link.created_at + DAY * 10), ..link.clone() }))
     );
     advance(DAY * 5).await;
-    raised.purge().await.unwrap();
+    purge(&raised).await;
     assert!(world.store.link(&link.code).await.unwrap().unwrap().is_remnant());
 }
 
@@ -80,7 +80,7 @@ async fn a_retention_that_is_set_later_applies_to_links_that_were_kept() {
     let link = campaign(&world, &world.holder(None).await, "spring").await;
     pass(&world, DAY * 400).await;
     let retention = Retention::For("1y".parse().unwrap());
-    world.restarted(Lifetimes { retention, ..Lifetimes::default() }).purge().await.unwrap();
+    purge(&world.restarted(Lifetimes { retention, ..Lifetimes::default() })).await;
     assert!(world.store.link(&link.code).await.unwrap().unwrap().is_remnant());
 }
 

@@ -8,7 +8,7 @@ use std::{
 };
 
 use linklet_app::{
-    App, Config, Context, Principal, Result, Retry, Stores,
+    App, Config, Context, Principal, Purge, Result, Retry, Stores,
     access::NewKey,
     links::{Created, End, LinkEdit, NewLink},
 };
@@ -45,7 +45,11 @@ impl World {
         let url = StoreUrl::Sqlite(format!("file:/{}?vfs=memdb", rand::random::<u64>()).into());
         let store = linklet_store::open(&url, IfMissing::Create).await.unwrap();
         store.prepare().await.unwrap();
-        let network = Arc::new(Lossy { store: store.clone(), inserts: Inserts::Work.into() });
+        let network = Arc::new(Lossy {
+            store: store.clone(),
+            inserts: Inserts::Work.into(),
+            list_time: Duration::ZERO.into(),
+        });
         let stores = Stores { links: network.clone(), ..store.clone().into() };
         // In 2096, since the store purges by the real time.
         let started = Instant::now();
@@ -96,8 +100,12 @@ impl World {
         *self.network.inserts.lock() = inserts;
     }
 
+    pub(crate) fn set_list_time(&self, time: Duration) {
+        *self.network.list_time.lock() = time;
+    }
+
     pub(crate) async fn links(&self) -> usize {
-        self.store.list(&Scope::All, None, 10_000).await.unwrap().len()
+        self.store.list(&Scope::All, None, 10_000).await.unwrap().items.len()
     }
 
     pub(crate) async fn balance(&self, cx: &Context) -> u64 {
@@ -125,6 +133,11 @@ pub(crate) async fn cut_off<T>(mut waits: usize, work: impl Future<Output = T>) 
         Poll::Ready(done) => Poll::Ready(Some(done)),
     })
     .await
+}
+
+pub(crate) async fn purge(app: &App) {
+    let mut purge = Purge::new(app);
+    while purge.some().await.unwrap() {}
 }
 
 pub(crate) fn caller(principal: Principal) -> Context {

@@ -16,7 +16,7 @@ use crate::{
     links::Links,
 };
 
-/// How many of an owner's newest links to one target are considered.
+/// How many of an owner's newest links to one target are considered, if they fit into one part.
 const CANDIDATES: usize = 200;
 /// And how many of those that differ in nothing but, perhaps, their password.
 const PASSWORDS_TRIED: usize = 20;
@@ -24,7 +24,7 @@ const PASSWORDS_TRIED: usize = 20;
 impl Links {
     pub(super) async fn find_reusable(&self, cx: &Context, plan: &Plan) -> Result<Option<Created>> {
         let scope = Scope::Target(plan.link.owner.clone(), plan.link.target.clone());
-        let links = self.store.list(&scope, None, CANDIDATES).await?;
+        let links = self.store.list(&scope, None, CANDIDATES).await?.items;
         let oldest = self.oldest_that_fits(cx, plan, links).await?;
         Ok(oldest.map(|link| {
             let reused = link.id != plan.link.id;
@@ -106,6 +106,8 @@ impl Links {
             && link.target == wanted.target
             // A newer release may have given it options that cannot be compared here.
             && link.requires == wanted.requires
+            // Before the fingerprint, which is costly for a link with many of these.
+            && (&link.policy.rules, &link.policy.split) == (&wanted.policy.rules, &wanted.policy.split)
             && Options::fingerprint(link) == Options::fingerprint(wanted)
             && link.policy.password.is_some() == new.password.is_some()
             && same_end

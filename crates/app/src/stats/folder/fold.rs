@@ -53,7 +53,7 @@ impl Folder {
     /// A link that was purged or replaced gets no new counts, since nothing might remove them.
     async fn add_to_links(&self, due: &[&[Record<'_>]]) -> Result<()> {
         let codes: Vec<_> = due.iter().map(|it| Code::from_stored(it[0].code)).collect();
-        let holders = self.stats.links.store.links(&codes).await?;
+        let holders = self.stats.links.store.outlines(&codes).await?;
         let holders: HashMap<_, _> = holders.iter().map(|link| (&link.code, link)).collect();
         let is_gone = |it: &Record| {
             let holder = holders.get(&Code::from_stored(it.code)).filter(|it| !it.is_unreadable());

@@ -4,8 +4,9 @@
 //! there are become one, which is folded link by link. So the more links are clicked, the longer a fold
 //! takes and the more clicks each of its writes carries, while its cost in a second stays the same.
 //!
-//! One shortener holds the lease. It writes packs first, and then names them in the manifest by
-//! compare-and-swap. So it can be killed at any moment, and one that has lost the lease changes nothing.
+//! Unlike other jobs it must never run twice at once, so the manifest has a lease of its own. Its holder
+//! writes packs first, and then names them in the manifest by compare-and-swap. So it can be killed at
+//! any moment, and one that has lost the lease changes nothing.
 
 mod fold;
 mod gather;
@@ -28,9 +29,15 @@ use super::Stats;
 use crate::{
     Failure, Result,
     counts::{Manifest, Segment},
+    jobs::{Job, Step},
 };
 
-/// Holds the lease. After an error it must be dropped.
+pub(super) struct Folding {
+    stats: Arc<Stats>,
+    folder: Option<Folder>,
+}
+
+/// Holds the manifest's lease. After an error it must be dropped.
 pub struct Folder {
     stats: Arc<Stats>,
     /// As it was last saved.
@@ -41,6 +48,8 @@ pub struct Folder {
     /// The key from which the running fold goes on.
     fold_from: Key,
     needs_sweeping: bool,
+    /// The last step left rounds to gather, or segments to merge or remove.
+    has_more: bool,
     gather_at: Time,
     fold_at: Time,
     /// The first and the last moment of a spell in which visitors have had to wait for the store.
@@ -48,7 +57,7 @@ pub struct Folder {
 }
 
 const LEASE: Duration = Duration::from_secs(30);
-const LOOKING_PAUSE: Duration = Duration::from_secs(10);
+const LOOKING_PAUSE: Duration = Duration::from_secs(7);
 const GATHERING_PAUSE: Duration = Duration::from_secs(10);
 const STEP_PAUSE: Duration = Duration::from_secs(1);
 /// After each step it rests so many times as long, so the slower the store, the less it is asked.
@@ -59,21 +68,32 @@ const ROUNDS_AT_ONCE: usize = 1000;
 const CALM_TIME: Duration = Duration::from_secs(5);
 const MAX_HOLDING_BACK: Duration = Duration::from_mins(2);
 
-impl Stats {
-    /// Runs until the service stops. What fails is still there for whoever takes the lease next.
-    pub(crate) async fn keep_folding(self: Arc<Self>) {
-        show_backlog(&Manifest::default(), self.shared.now());
-        while !self.shared.tasks.is_stopping() {
-            sleep(LOOKING_PAUSE.mul_f64(rand::random_range(0.5..1.0))).await;
-            let Ok(Some(mut folder)) = self.take_lease().await else { continue };
-            while let Ok(Some(pause)) = folder.step().await
-                && !self.shared.tasks.is_stopping()
-            {
-                sleep(pause).await;
-            }
-        }
+impl Folding {
+    pub(super) fn new(stats: &Arc<Stats>) -> Self {
+        Self { stats: stats.clone(), folder: None }
     }
+}
 
+impl Job for Folding {
+    async fn step(&mut self) -> Result<Step> {
+        let folder = match self.folder.take() {
+            None => self.stats.take_lease().await?,
+            folder => folder,
+        };
+        let Some(mut folder) = folder else { return Ok(Step::CaughtUp(LOOKING_PAUSE)) };
+        let Some(pause) = folder.step().await? else { return Ok(Step::CaughtUp(LOOKING_PAUSE)) };
+        let is_behind = self.folder.insert(folder).has_more;
+        Ok(if is_behind { Step::Behind(pause) } else { Step::CaughtUp(pause) })
+    }
+}
+
+impl Drop for Folding {
+    fn drop(&mut self) {
+        clear_gauges();
+    }
+}
+
+impl Stats {
     /// `None` if another shortener holds it, or there is nothing to do.
     pub async fn take_lease(self: &Arc<Self>) -> Result<Option<Folder>> {
         let (manifest, now) = (self.counts.manifest().await?, self.shared.now());
@@ -90,6 +110,7 @@ impl Stats {
             merges: Vec::new(),
             fold_from: manifest.fold.as_ref().map_or(Key::FIRST, |it| Key::from_bytes(it.next)),
             needs_sweeping: true,
+            has_more: false,
             gather_at: now,
             fold_at: now,
             lookups_waited: None,
@@ -130,6 +151,7 @@ impl Folder {
         if self.manifest.held_until < Some(self.now() + LEASE / 2) {
             self.save(|_| {}).await?;
         }
+        self.has_more = has_more;
         let rest = self.now().since(started) * REST;
         let until_next =
             if has_more { Duration::ZERO } else { (started + STEP_PAUSE).since(self.now()) };
@@ -161,6 +183,12 @@ impl Folder {
     fn now(&self) -> Time {
         self.stats.shared.now()
     }
+}
+
+/// For a process that does not fold.
+pub(super) fn clear_gauges() {
+    gauge!("linklet_click_rounds").set(0);
+    show_backlog(&Manifest::default(), Time::from_millis(0));
 }
 
 fn show_backlog(manifest: &Manifest, now: Time) {
