@@ -1,7 +1,7 @@
 //! The JSON Lines form, which holds all of an installation. Files of it outlive releases, so a
 //! field may be added, and none may change.
 
-use std::{collections::BTreeMap, io::BufRead};
+use std::{cell::Cell, collections::BTreeMap, io::BufRead};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use linklet_app::import::{Given, Incoming, Item, Published};
@@ -29,8 +29,11 @@ use crate::{
 pub(crate) const FORMAT: u32 = 3;
 
 const LAST_DAY: i32 = 1_000_000;
+const MAX_LINE_BYTES: u64 = 16 << 20;
 /// Enough for a link that was viral on every day of ten years.
-const MAX_LINE_BYTES: u64 = 256 << 20;
+const MAX_BYTES_WITH_DAYS: u64 = 256 << 20;
+/// The first that has a last line.
+const FORMAT_WITH_END: u32 = 3;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -49,6 +52,8 @@ pub(crate) enum Line<O = Map<String, Value>> {
     Webhook(Box<Webhook>),
     Event(Box<Event>),
     Link(Box<ArchivedLink<O>>),
+    /// The last line, without which the export was cut off.
+    End {},
 }
 
 #[derive(Serialize, Deserialize)]
@@ -115,9 +120,16 @@ pub(crate) fn read(text: impl BufRead, format: u32, reader: &mut Reader) -> Resu
         format <= FORMAT,
         "the file has format {format}, and this Linklet reads up to {FORMAT}; upgrade Linklet"
     );
-    lines(text, MAX_LINE_BYTES, reader, |reader, place, line| {
-        let item = match serde_json::from_str::<Line>(line) {
-            Ok(Line::Linklet { .. }) => return Ok(()),
+    let max_bytes = |start: &[u8]| match String::from_utf8_lossy(start).contains(r#""days":"#) {
+        true => MAX_BYTES_WITH_DAYS,
+        false => MAX_LINE_BYTES,
+    };
+    let has_ended = Cell::new(false);
+    lines(text, max_bytes, reader, |reader, place, line| {
+        let line = serde_json::from_str::<Line>(line);
+        has_ended.set(matches!(line, Ok(Line::End {})));
+        let item = match line {
+            Ok(Line::Linklet { .. } | Line::End {}) => return Ok(()),
             Ok(Line::Domain(domain)) => return reader.give_domain(*domain, place),
             Ok(Line::Key(key)) => key.restore().map(|key| Item::Key(key.into())),
             Ok(Line::Hosts(hosts)) => Ok(Item::Hosts(hosts)),
@@ -136,7 +148,12 @@ pub(crate) fn read(text: impl BufRead, format: u32, reader: &mut Reader) -> Resu
             Err(error) => Err(error.into()),
         };
         reader.give(place, item)
-    })
+    })?;
+    ensure!(
+        has_ended.get() || format < FORMAT_WITH_END,
+        r#"the export was cut off, since its last line is not {{"end":{{}}}}; make it again"#
+    );
+    Ok(())
 }
 
 fn incoming(

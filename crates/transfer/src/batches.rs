@@ -7,6 +7,7 @@ use linklet_app::{
     Failure,
     import::{Import, Incoming, Item, Outcome},
 };
+use linklet_core::store::{StoreError, Weighed};
 use tokio::{
     sync::mpsc,
     task::{JoinHandle, spawn_blocking},
@@ -44,18 +45,19 @@ impl Batches {
     }
 }
 
-/// One outcome for each item, in order.
+/// One outcome for each item, in order. `waiting` is told when the store is out of reach.
 pub async fn write_batch(
     import: &mut Import<'_>,
     batch: Batch,
+    waiting: impl FnOnce(&StoreError),
 ) -> Result<Vec<(Place, Outcome)>, Failure> {
     let mut items = Vec::new();
     let refusals =
         batch.into_iter().map(|(place, item)| (place, item.map(|item| items.push(item)).err()));
     let refusals: Vec<_> = refusals.collect();
-    let mut written = import.write(items).await?.into_iter();
+    let mut written = import.write(items, waiting).await?.into_iter();
     let outcomes = refusals.into_iter().filter_map(|(place, refusal)| {
-        let refusal = refusal.map(|why| Outcome::Refused(format!("{why:#}")));
+        let refusal = refusal.map(|why| Outcome::Refused(format!("{:.1000}", format!("{why:#}"))));
         Some((place, refusal.or_else(|| written.next())?))
     });
     Ok(outcomes.collect())
@@ -72,7 +74,8 @@ fn send_batches(
     let mut sink = |place, item: Result<Item>| {
         bytes += match &item {
             Ok(Item::Link(incoming)) => weigh(incoming),
-            Ok(Item::Event(event)) => 2 * event.to_json().len(),
+            Ok(Item::Event(event)) => event.bytes(),
+            Err(why) => why.chain().map(|cause| cause.to_string().len()).sum(),
             _ => 0,
         };
         batch.push((place, item));
@@ -89,8 +92,6 @@ fn send_batches(
 
 /// Roughly the bytes that vary from link to link.
 fn weigh(Incoming { link, totals, days, .. }: &Incoming) -> usize {
-    let title = link.title.as_ref().map_or(0, |title| title.as_str().len());
-    let entries = link.tags.len() + totals.lists.counts.len();
     let detail = days.values().map(|it| 500 + 48 * it.counts.len() + 2 * it.visitors.len());
-    link.target.as_str().len() + title + 48 * entries + link.policy.bytes() + detail.sum::<usize>()
+    link.bytes() + 48 * totals.lists.counts.len() + detail.sum::<usize>()
 }

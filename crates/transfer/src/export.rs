@@ -100,6 +100,7 @@ pub async fn export(
                 write(Line::Link(ArchivedLink::of(link, totals, days, visits_spent).into()))
             })
             .await?;
+            write(Line::End {})?;
         }
     }
     Ok(out.flush()?)

@@ -1,6 +1,10 @@
 //! Links as JSON objects: in an array, in pages, or one a line. The file is never held whole.
 
-use std::{fmt, io::Read};
+use std::{
+    cell::Cell,
+    fmt,
+    io::{self, Read},
+};
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
@@ -8,7 +12,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     columns::Columns,
-    lines::NOT_UTF8,
+    lines::{MAX_LINE_BYTES, NOT_UTF8},
     reader::{Place, Reader},
     shlink,
 };
@@ -21,9 +25,24 @@ const GROUPS: [&str; 2] = ["meta", "visitsSummary"];
 struct Objects<'a, 'b> {
     reader: &'a mut Reader<'b>,
     count: u64,
+    /// How many more bytes the object may have that is being read.
+    room: &'a Cell<u64>,
     /// Those of the last object, which the next one nearly always shares.
     header: Vec<String>,
     columns: Option<Columns>,
+}
+
+struct Limited<'a, R> {
+    text: R,
+    room: &'a Cell<u64>,
+}
+
+impl<R: Read> Read for Limited<'_, R> {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let count = self.text.read(into)?;
+        self.room.update(|room| room.saturating_sub(count as u64));
+        if self.room.get() == 0 { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(count) }
+    }
 }
 
 /// Whether JSON begins with this line. A title such as `[Draft] Links` does not begin it.
@@ -33,17 +52,23 @@ pub(crate) fn opens(line: &str) -> bool {
 }
 
 pub(crate) fn read(text: impl Read, reader: &mut Reader) -> Result<()> {
-    let mut objects = Objects { reader, count: 0, header: Vec::new(), columns: None };
+    let room = &Cell::new(MAX_LINE_BYTES);
+    let mut objects = Objects { reader, count: 0, room, header: Vec::new(), columns: None };
     // APIs give their links in pages, which people join into one file.
-    let mut json = serde_json::Deserializer::from_reader(text);
+    let mut json = serde_json::Deserializer::from_reader(Limited { text, room });
     loop {
+        room.set(MAX_LINE_BYTES);
         let read = match json.end() {
             Ok(()) => return Ok(()),
             Err(error) if error.is_io() => Err(error),
             Err(_) => (&mut objects).deserialize(&mut json),
         };
         match read {
-            Err(error) if error.is_io() => return Err(std::io::Error::from(error).into()),
+            Err(_) if room.get() == 0 => bail!(
+                "item {} is longer than {MAX_LINE_BYTES} bytes; is a quote left open?",
+                objects.count + 1
+            ),
+            Err(error) if error.is_io() => return Err(io::Error::from(error).into()),
             Err(error) if error.to_string().contains("unicode") => {
                 bail!("line {}: {NOT_UTF8}", error.line())
             }
@@ -94,7 +119,9 @@ impl<'de> DeserializeSeed<'de> for &mut Objects<'_, '_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<(), D::Error> {
-        json.deserialize_any(self)
+        // What a page has of its own is held, and its links are not.
+        let (room, of_the_page) = (self.room, self.room.replace(MAX_LINE_BYTES));
+        json.deserialize_any(self).inspect(|()| room.set(of_the_page))
     }
 }
 
@@ -130,7 +157,9 @@ impl<'de> Visitor<'de> for &mut Objects<'_, '_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut links: A) -> Result<(), A::Error> {
-        while links.next_element_seed(&mut *self)?.is_some() {}
+        while links.next_element_seed(&mut *self)?.is_some() {
+            self.room.set(MAX_LINE_BYTES);
+        }
         Ok(())
     }
 }

@@ -21,6 +21,7 @@ mod shlink;
 mod table;
 mod targeting;
 mod totals;
+mod unpacking;
 mod verify;
 mod workbook;
 

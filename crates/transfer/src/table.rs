@@ -14,6 +14,8 @@ use crate::{
 };
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
+/// For one row, with its quotes and the blank lines above it. The reader takes this for the end of the file.
+const MAX_READ_BYTES: u64 = 4 * MAX_LINE_BYTES;
 /// How far down the header may be.
 pub(crate) const HEADER_ROWS: usize = 20;
 
@@ -60,7 +62,8 @@ pub(crate) fn read(text: impl BufRead, start: &str, reader: &mut Reader) -> Resu
     reader.notes.columns(&columns);
     refuse_suspects(&columns)?;
 
-    let (mut rows, mut record) = (csv_reader(start, separator, text), ByteRecord::new());
+    let (mut rows, mut record) =
+        (csv_reader(start, separator, text.take(MAX_READ_BYTES)), ByteRecord::new());
     let (mut header, mut number) = (ByteRecord::new(), 0);
     while rows.read_byte_record(&mut record)? {
         // The reader's position is past the row's end; where it began it has not skipped blank lines.
@@ -72,11 +75,12 @@ pub(crate) fn read(text: impl BufRead, start: &str, reader: &mut Reader) -> Resu
         } else {
             number
         };
-        if record.as_slice().len() as u64 > MAX_LINE_BYTES {
+        if record.as_slice().len() as u64 > MAX_LINE_BYTES || rows.get_ref().limit() == 0 {
             bail!(
                 "the row on line {line} is longer than {MAX_LINE_BYTES} bytes; is a quote left open?"
             );
         }
+        rows.get_mut().set_limit(MAX_READ_BYTES);
         if number == index as u64 + 1 {
             header = record.clone();
         }
@@ -105,6 +109,7 @@ pub(crate) fn read(text: impl BufRead, start: &str, reader: &mut Reader) -> Resu
             Err(why) => reader.give(Place::Line(line), Err(why))?,
         }
     }
+    ensure!(rows.get_ref().limit() > 0, "it has over {MAX_READ_BYTES} empty lines in a row");
     Ok(())
 }
 
@@ -130,18 +135,23 @@ fn holds_rows(cell: &str, separator: u8, width: usize) -> bool {
 /// With `verbatim`, nothing is taken off a line.
 pub(crate) fn list(text: impl BufRead, verbatim: bool, reader: &mut Reader) -> Result<()> {
     let columns = Columns::of(&["URL"], &[]).context("no column")?;
-    lines(text, MAX_LINE_BYTES, reader, |reader, place, line| {
-        // A spreadsheet quotes a line, or pads it with empty cells, when it saves one column.
-        let cell = line.trim_matches([',', ';', '\t']);
-        let unquoted =
-            cell.strip_prefix('"').and_then(|cell| cell.strip_suffix('"')).unwrap_or(cell);
-        let url = if verbatim { line } else { unquoted };
-        if url.is_empty() || url.starts_with('#') {
-            Ok(())
-        } else {
-            reader.row(place, &columns, &[url])
-        }
-    })
+    lines(
+        text,
+        |_| MAX_LINE_BYTES,
+        reader,
+        |reader, place, line| {
+            // A spreadsheet quotes a line, or pads it with empty cells, when it saves one column.
+            let cell = line.trim_matches([',', ';', '\t']);
+            let unquoted =
+                cell.strip_prefix('"').and_then(|cell| cell.strip_suffix('"')).unwrap_or(cell);
+            let url = if verbatim { line } else { unquoted };
+            if url.is_empty() || url.starts_with('#') {
+                Ok(())
+            } else {
+                reader.row(place, &columns, &[url])
+            }
+        },
+    )
 }
 
 fn csv_reader<R: Read>(start: &str, separator: u8, text: R) -> csv::Reader<R> {

@@ -1,6 +1,7 @@
 //! Excel's workbooks. Every visible sheet that has links is read, row by row.
 
 use std::{
+    cmp::Reverse,
     collections::HashMap,
     io::{Cursor, Read},
     iter::from_fn,
@@ -9,12 +10,15 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use calamine::{DataRef, Reader as _, SheetType, SheetVisible, Xlsx};
 use percent_encoding::percent_decode_str;
+use zip::ZipArchive;
 
 use crate::{
     columns::{Columns, Field},
+    lines::MAX_LINE_BYTES,
     reader::{Place, Reader},
     restrictions::refuse_suspects,
     table::{HEADER_ROWS, is_url},
+    unpacking,
 };
 
 type Workbook = Xlsx<Cursor<Vec<u8>>>;
@@ -43,6 +47,7 @@ pub(crate) fn read(file: impl Read, reader: &mut Reader) -> Result<()> {
         "a workbook may have {MAX_BYTES} bytes; save it as CSV"
     );
     let not_one = "this is an archive, or a workbook that is not .xlsx; unpack it, or save it as .xlsx or CSV";
+    unpacking::check(ZipArchive::new(Cursor::new(&bytes[..])).context(not_one)?, bytes.len())?;
     let mut book = Workbook::new(Cursor::new(bytes)).context(not_one)?;
     let mut has_links = false;
     for (sheet, number) in book.sheets_metadata().to_vec().into_iter().zip(1..) {
@@ -118,6 +123,9 @@ fn rows<'a>(
             spread.push((link.range, url));
         }
     }
+    spread.sort_by_key(|(range, _)| Reverse(range.start.0));
+    // Those of them that reach the row that is being read.
+    let mut open = Vec::new();
     let (mut cells, mut row) = (book.worksheet_cells_reader(sheet)?, Some(SheetRow::default()));
     let mut next_row = move || -> Result<Option<SheetRow>> {
         while let Some(current) = &mut row {
@@ -125,8 +133,15 @@ fn rows<'a>(
                 return Ok(row.take().filter(|last| !last.cells.is_empty()));
             };
             let (index, column) = (cell.pos.0, cell.pos.1 as usize);
+            open.extend(from_fn(|| spread.pop_if(|(range, _)| range.start.0 <= index)));
+            open.retain(|(range, _)| range.end.0 >= index);
+            ensure!(
+                open.len() <= MAX_COLUMNS,
+                "over {MAX_COLUMNS} hyperlinks overlap in row {}",
+                index + 1
+            );
             let in_range =
-                || spread.iter().find(|it| it.0.contains(index, cell.pos.1)).map(|it| it.1.clone());
+                || open.iter().find(|it| it.0.contains(index, cell.pos.1)).map(|it| it.1.clone());
             let url = single
                 .remove(&cell.pos)
                 .or_else(in_range)
@@ -143,6 +158,13 @@ fn rows<'a>(
             current.cells.resize(current.cells.len().max(column + 1), String::new());
             current.cells[column] = text;
             current.hyperlinks.extend(url.map(|url| (column, url)));
+            let bytes: usize =
+                current.cells.iter().chain(current.hyperlinks.values()).map(String::len).sum();
+            ensure!(
+                bytes as u64 <= MAX_LINE_BYTES,
+                "row {} is longer than {MAX_LINE_BYTES} bytes",
+                index + 1
+            );
             if let Some(whole) = whole.filter(|whole| !whole.cells.is_empty()) {
                 return Ok(Some(whole));
             }

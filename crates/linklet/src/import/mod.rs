@@ -97,7 +97,7 @@ impl Import {
         // SQLite pays by the transaction; MongoDB must finish a batch within its deadline.
         let size = if matches!(settings.store_url, StoreUrl::Sqlite(_)) { 14_000 } else { 1000 };
         let rest = Batches::read(progress.wrap_read(source), rules, size);
-        Ok((name, Reading { next: None, rest, progress }))
+        Ok((name, Reading::new(rest, progress)))
     }
 
     /// The inner error says that rows were refused.
@@ -114,7 +114,9 @@ impl Import {
         let (mut import, mut totals) =
             (import::Import::begin(&app, &cx, mode).await?, Totals::default());
         while let Some(batch) = reading.batch().await {
-            let outcomes = write_batch(&mut import, batch).await;
+            let rows = batch.len();
+            let outcomes =
+                write_batch(&mut import, batch, |cause| reading.note_outage(cause)).await;
             let outcomes = outcomes.context("the import stopped; run it again to go on")?;
             reading.progress.suspend(|| {
                 for (place, outcome) in outcomes {
@@ -122,6 +124,7 @@ impl Import {
                     print(place, &outcome, &settings.public_url);
                 }
             });
+            reading.note_progress(rows);
         }
         eprintln!("{totals}");
         if self.dry_run {
