@@ -9,6 +9,7 @@ mod find;
 mod form;
 mod geoip;
 mod handler;
+mod long_visits;
 mod pages;
 mod passwords;
 mod policy;
@@ -86,6 +87,7 @@ impl Redirector {
             visitors,
             limits,
             passwords,
+            long_visits: Default::default(),
             pages: config.pages,
             caching: config.caching,
             meter: RequestMeter::new("redirector"),

@@ -19,6 +19,7 @@ use crate::{
     find::Wanted,
     form,
     handler::{VisitHandler, redirect},
+    long_visits::LongVisits,
     pages::{self, DeadEnd},
     policy::Request,
 };
@@ -75,6 +76,11 @@ impl VisitHandler {
         peer: Peer,
         domain: Option<&Domain>,
     ) -> Result<Reply, DeadEnd> {
+        let mut now = Time::from(head.received_at);
+        if LongVisits::covers(head) {
+            Box::pin(self.long_visits.wait_for_turn()).await?;
+            now = Time::now();
+        }
         let (path, domain) = (compatible::code_in(head.path), domain.map(|it| &it.host));
         let (mut code, mut is_preview) = (Code::from_visit(path), false);
         if let Some(previewed) = code.as_ref().and_then(Code::previewed) {
@@ -83,7 +89,6 @@ impl VisitHandler {
         if domain.is_some() {
             code = code.map(|code| code.on(domain));
         }
-        let now = Time::from(head.received_at);
         let (found, now) = match code.as_ref().and_then(|it| self.links.resolver.in_memory(it, now))
         {
             Some(route) => (Ok((route, None)), now),
