@@ -127,6 +127,18 @@ test("a manager adds a webhook, tests it, sees a failure and switches it off", a
   await button(page, "Close").click();
   assert.deepEqual(received, ["webhook.test", "webhook.test"]);
 
+  answer.status = 422;
+  await linklet.create(key, { longUrl: "example.com", alias: "refused" });
+  await eventually(async () => (await linklet.api("GET", "webhooks", { key })).items[0].refused, 1);
+  await page.reload();
+  await button(page, "1 refused event").click();
+  await sees(page, "Answered 422");
+  await fitsThePhone(page);
+  answer.status = 204;
+  await button(page, "Send again").click();
+  await button(page, "1 refused event").waitFor({ state: "detached" });
+  await eventually(async () => (await linklet.api("GET", "webhooks", { key })).items[0].waiting, 0);
+
   await button(page, `Edit ${receiver}/`).click();
   await field(page, "link.clicked").check();
   await button(page, "Save").click();

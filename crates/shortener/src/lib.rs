@@ -4,6 +4,7 @@
 mod courier;
 mod http;
 mod provider;
+mod threads;
 
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ use linklet_cache::{Memory, Publisher};
 use linklet_core::{Lifetime, Time, access::Secret, store::Store};
 use linklet_serve::Server;
 use linklet_setup::Settings;
+use tokio::runtime::Handle;
 
 use self::{courier::HttpCourier, provider::Provider};
 
@@ -60,7 +62,11 @@ impl Shortener {
         }
         let courier =
             Arc::new(HttpCourier::new(settings.public_url.clone(), &settings.webhook_networks));
-        app.start_background_work(courier.clone());
+        let threads = if is_alone { Handle::current() } else { threads::start()? };
+        {
+            let _on_them = threads.enter();
+            app.start_background_work(courier.clone());
+        }
         let provider = provider(settings)?.map(Arc::new);
         if let Some(provider) = provider.clone() {
             tokio::spawn(async move {
@@ -72,14 +78,10 @@ impl Shortener {
                 }
             });
         }
+        let routes =
+            http::routes(app.clone(), provider, courier, backends.known_store.clone(), settings)?;
         Ok(Self {
-            routes: http::routes(
-                app.clone(),
-                provider,
-                courier,
-                backends.known_store.clone(),
-                settings,
-            )?,
+            routes: if is_alone { routes } else { threads::answer_on(threads, routes) },
             app,
         })
     }

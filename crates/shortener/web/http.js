@@ -1,11 +1,12 @@
 // Sends requests to the API, and turns every way of failing into a `Problem`.
 
-/** @import { Answer, Method, Path, ProblemDetails } from "./types.js" */
+/** @import { Answer, ImportProgress, Method, Path, ProblemDetails } from "./types.js" */
 
 /** Where Linklet is mounted. This file is served at `-/assets/` below it. */
 export const ROOT = new URL("../../", import.meta.url);
 
 const PATIENCE_MS = 30_000;
+const LINES = "application/x-ndjson";
 
 export class Problem extends Error {
   /** How long the server asks to be left alone. */
@@ -46,6 +47,7 @@ export const isProblem = (error, ...kinds) => error instanceof Problem && kinds.
  * @property {boolean} [isWrite] Whether it changes anything.
  * @property {number} [patience] In milliseconds.
  * @property {Record<string, string | undefined>} [headers]
+ * @property {(progress: ImportProgress) => void} [onProgress] Asks for the answer in lines, and is given each.
  */
 
 /**
@@ -79,10 +81,11 @@ export function addressOf(path, { params = {}, query }) {
  * @param {Omit<Request, "params" | "query">} request
  * @returns {Promise<{data: unknown, etag: string | null}>} `data` is parsed JSON, or else a `Blob`.
  */
-export async function sendTo(method, address, { bearer, team, body, headers, patience = PATIENCE_MS, isWrite = method !== "GET" }) {
+export async function sendTo(method, address, { bearer, team, body, headers, onProgress, patience = PATIENCE_MS, isWrite = method !== "GET" }) {
   const isFile = body instanceof Blob;
   const all = {
     ...headers,
+    accept: onProgress && LINES,
     "content-type": body && (isFile ? "application/octet-stream" : "application/json"),
     authorization: bearer && `Bearer ${bearer}`,
     "linklet-owner": team && encodeURIComponent(team),
@@ -90,6 +93,7 @@ export async function sendTo(method, address, { bearer, team, body, headers, pat
   let response;
   /** @type {unknown} */
   let data;
+  let status;
   try {
     response = await fetch(new URL(`v1/${address}`, ROOT), {
       method,
@@ -98,15 +102,20 @@ export async function sendTo(method, address, { bearer, team, body, headers, pat
       cache: "no-store",
       signal: AbortSignal.timeout(patience),
     });
-    data = await (response.headers.get("content-type")?.includes("json") ? response.json() : response.blob());
+    const type = response.headers.get("content-type");
+    if (onProgress && type === LINES) {
+      const { report, problem } = await lastLine(response, onProgress);
+      [data, status] = [report ?? problem, problem?.status ?? response.status];
+    } else {
+      [data, status] = [await (type?.includes("json") ? response.json() : response.blob()), response.status];
+    }
   } catch {
     const problem = new Problem("offline", "Linklet cannot be reached. Check your connection.");
     throw Object.assign(problem, { isWrite, isUncertain: isWrite });
   }
-  if (response.ok) return { data, etag: response.headers.get("etag") };
+  if (status < 300) return { data, etag: response.headers.get("etag") };
 
   // A proxy in front may answer with a page of its own.
-  const { status } = response;
   const said = /** @type {Partial<ProblemDetails> | null} */ (data);
   const kind = String(said?.type ?? (status === 429 ? "rate-limited" : "")).replace("urn:linklet:", "");
   throw Object.assign(new Problem(kind, said?.detail ?? `The server answered with error ${status}.`, said?.field), {
@@ -115,6 +124,22 @@ export async function sendTo(method, address, { bearer, team, body, headers, pat
     isWrite,
     isUncertain: isWrite && status >= 500 && kind !== "storage-full",
   });
+}
+
+/** @type {(response: Response, onProgress: (progress: ImportProgress) => void) => Promise<ImportProgress>} */
+async function lastLine({ body }, onProgress) {
+  const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = "";
+  for (let piece = await reader?.read(); piece && !piece.done; piece = await reader?.read()) {
+    const lines = (rest + piece.value).split("\n");
+    rest = lines.pop() ?? "";
+    for (const line of lines) {
+      const progress = /** @type {ImportProgress} */ (JSON.parse(line));
+      if (progress.report ?? progress.problem) return progress;
+      onProgress(progress);
+    }
+  }
+  throw new Error("The answer broke off.");
 }
 
 /** @type {(name: string, value: string) => [string, string]} */

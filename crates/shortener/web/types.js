@@ -12,6 +12,7 @@
 /** @typedef {Schemas["Domain"]} Domain */
 /** @typedef {Schemas["EventPage"]} EventPage */
 /** @typedef {Schemas["Event"]} HistoryEvent */
+/** @typedef {Schemas["ImportProgress"]} ImportProgress */
 /** @typedef {Schemas["ImportReport"]} ImportReport */
 /** @typedef {Schemas["Key"]} Key */
 /** @typedef {Schemas["KeyList"]} KeyList */
@@ -47,9 +48,9 @@
  */
 
 /**
- * JSON is parsed, and anything else is a `Blob`.
+ * JSON is parsed, lines of progress end in the same, and anything else is a `Blob`.
  * @template Response
- * @typedef {Response extends {content: infer C} ? {[Type in keyof C]: Type extends "application/json" ? C[Type] : Blob}[keyof C] : unknown} Content
+ * @typedef {Response extends {content: infer C} ? {[Type in keyof C]: Type extends "application/json" ? C[Type] : Type extends "application/x-ndjson" ? never : Blob}[keyof C] : unknown} Content
  */
 
 export {};

@@ -45,9 +45,20 @@ pub(crate) enum Command {
     Test { id: String },
     /// Print the last attempts: time, type, the event's id, status and error
     Deliveries { id: String },
+    /// Print the events that the receiver refused: time, type, id, subject and status
+    Refused {
+        id: String,
+        /// Send them all again
+        #[arg(long, conflicts_with = "discard")]
+        resend: bool,
+        /// Take them all off the list
+        #[arg(long)]
+        discard: bool,
+    },
 }
 
 const WEBHOOK: [&str; 6] = ["id", "url", "owner", "events", "disabledReason", "failingSince"];
+const REFUSED: [&str; 5] = ["at", "type", "id", "subject", "status"];
 const DELIVERY: [&str; 5] = ["at", "type", "id", "status", "error"];
 
 impl Session {
@@ -81,6 +92,22 @@ impl Session {
                 let delivery = api.json(one(Method::POST, &id, "/test")).await?;
                 print(self.show(&delivery, &DELIVERY))?;
                 ensure!(delivery["ok"] == true, "the delivery failed");
+                Ok(())
+            }
+            Command::Refused { id, resend: true, .. } => {
+                api.send(one(Method::POST, &id, "/resend")).await.map(drop)
+            }
+            Command::Refused { id, discard: true, .. } => {
+                api.send(one(Method::DELETE, &id, "/refused")).await.map(drop)
+            }
+            Command::Refused { id, .. } => {
+                let mut cursor = Some(String::new());
+                while let Some(at) = cursor {
+                    let page = one(Method::GET, &id, "/refused").query(&[("cursor", at)]);
+                    cursor = self.print_items(page, &REFUSED).await?["nextCursor"]
+                        .as_str()
+                        .map(String::from);
+                }
                 Ok(())
             }
             Command::Deliveries { id } => {

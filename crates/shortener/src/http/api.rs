@@ -12,7 +12,7 @@ use linklet_core::{
 use linklet_serve::{Proxies, RequestMeter};
 use linklet_setup::Watched;
 
-use super::budget::BulkBudget;
+use super::budget::Budget;
 use crate::provider::Provider;
 
 pub(crate) struct Api {
@@ -27,7 +27,7 @@ pub(crate) struct Api {
     pub(crate) code_style: CodeStyle,
     pub(crate) proxies: Proxies,
     pub(crate) cors_origins: Vec<HeaderValue>,
-    pub(crate) bulk_budget: BulkBudget,
+    pub(crate) budget: Budget,
     pub(crate) meter: RequestMeter,
 }
 

@@ -5,8 +5,10 @@ use std::{fmt, sync::Arc, time::Duration};
 use axum::{
     body::{Body, Bytes, HttpBody},
     extract::{FromRequest, Request},
+    http::request::Parts,
 };
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use futures_util::TryStreamExt;
+use linklet_app::{Context, Place};
 use linklet_serve::{Kind, Problem};
 use serde::{
     Deserialize, Deserializer,
@@ -17,6 +19,7 @@ use tokio::time::timeout;
 
 use super::{
     api::Api,
+    budget::{Allotment, MAX_BODY_BYTES},
     params::misread,
     problem::{Refusal, Result},
 };
@@ -41,30 +44,45 @@ impl<T: DeserializeOwned> FromRequest<Arc<Api>> for JsonBody<T> {
 
 impl Api {
     /// Reads a body whose sender was identified before.
-    pub(crate) async fn body_of(self: &Arc<Self>, request: Request, limit: usize) -> Result<Bytes> {
-        let (mut head, body) = request.into_parts();
-        let bytes = read(body, limit).await?;
-        self.check_caller_again(&mut head).await.map(|()| bytes)
+    pub(crate) async fn body_of(&self, request: Request, limit: usize) -> Result<Bytes> {
+        let (head, body) = request.into_parts();
+        let bytes = read(&head, body, limit).await?;
+        self.check_caller_again(&head).await.map(|()| bytes)
+    }
+
+    /// The same for a large body, with room to work on it.
+    pub(crate) async fn bulk_body_of(
+        &self,
+        request: Request,
+        cx: &Context,
+    ) -> Result<(Bytes, Place)> {
+        let (head, body) = request.into_parts();
+        let bytes = read(&head, body, MAX_BODY_BYTES).await?;
+        let place = self.budget.start_work(cx, bytes.len()).await?;
+        self.check_caller_again(&head).await.map(|()| (bytes, place))
     }
 }
 
-pub(crate) fn check_announced_size(body: &Body, limit: usize) -> Result<()> {
-    if body.size_hint().lower() > limit as u64 { Err(too_large(limit)) } else { Ok(()) }
-}
-
-pub(crate) async fn read(body: Body, limit: usize) -> Result<Bytes> {
-    check_announced_size(&body, limit)?;
-    match timeout(TIME_LIMIT, Limited::new(body, limit).collect()).await {
-        Ok(Ok(whole)) => Ok(whole.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large(limit)),
-        Ok(Err(_)) => {
-            Err(Problem::new(Kind::InvalidInput, "The body broke off; send it again.").into())
-        }
-        Err(_) => {
-            Err(Problem::new(Kind::Timeout, format!("The body must arrive within {TIME_LIMIT:?}."))
-                .into())
-        }
+pub(crate) async fn read(head: &Parts, body: Body, limit: usize) -> Result<Bytes> {
+    if body.size_hint().lower() > limit as u64 {
+        return Err(too_large(limit));
     }
+    let (allotment, mut pieces, mut whole) =
+        (Allotment::of(&head.extensions), body.into_data_stream(), Vec::new());
+    let broke_off = |_| Problem::new(Kind::InvalidInput, "The body broke off; send it again.");
+    let read = async {
+        while let Some(piece) = pieces.try_next().await.map_err(broke_off)? {
+            if whole.len() + piece.len() > limit {
+                return Err(too_large(limit));
+            }
+            allotment.as_ref().map_or(Ok(()), |it| it.count(piece.len()))?;
+            whole.extend_from_slice(&piece);
+        }
+        Ok(whole.into())
+    };
+    let too_slow =
+        |_| Problem::new(Kind::Timeout, format!("The body must arrive within {TIME_LIMIT:?}."));
+    timeout(TIME_LIMIT, read).await.map_err(too_slow)?
 }
 
 fn too_large(limit: usize) -> Refusal {

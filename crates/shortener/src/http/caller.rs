@@ -22,6 +22,7 @@ use percent_encoding::percent_decode;
 
 use super::{
     api::Api,
+    budget::Allotment,
     cookies::SESSION,
     params::optional,
     problem::{Refusal, Result},
@@ -39,6 +40,17 @@ impl FromRequestParts<Arc<Api>> for Caller {
     type Rejection = Refusal;
 
     async fn from_request_parts(request: &mut Parts, api: &Arc<Api>) -> Result<Self> {
+        let caller = Self::identify(request, api).await?;
+        if let Some(allotment) = Allotment::of(&request.extensions) {
+            allotment.take(caller.0.party()).await?;
+            api.check_caller_again(request).await?;
+        }
+        Ok(caller)
+    }
+}
+
+impl Caller {
+    async fn identify(request: &Parts, api: &Api) -> Result<Self> {
         let secret = request.headers.get(AUTHORIZATION).map(bearer).transpose()?;
         let session = api.cookie(&request.headers, SESSION).filter(|_| api.provider.is_some());
         let is_foreign_write =
@@ -83,14 +95,15 @@ impl Api {
         Ok(self.caller_as(request, self.app.access.identify(secret, self.address(request)).await?))
     }
 
-    /// A body may take 20 s to arrive, and the rights that its sender had before must not outlast that.
-    pub(crate) async fn check_caller_again(self: &Arc<Self>, request: &mut Parts) -> Result<()> {
+    /// A request may wait 20 s for its turn or its body, and its sender's earlier rights must not outlast that.
+    pub(crate) async fn check_caller_again(&self, request: &Parts) -> Result<()> {
         let trace = Trace::of(&request.extensions);
         let Some((before, _)) = trace.caller.get().filter(|(_, at)| at.elapsed() > STILL_VALID)
         else {
             return Ok(());
         };
-        let Caller(now, _) = Caller::from_request_parts(request, self).await?;
+        // Boxed, so that the common request does not carry the space for this.
+        let Caller(now, _) = Box::pin(Caller::identify(request, self)).await?;
         let changed = Failure::Forbidden(
             "Your rights changed while this request was being sent. Send it again.",
         );
@@ -102,7 +115,7 @@ impl Api {
         headers.get(ORIGIN).is_none_or(|origin| *origin == self.public_url.origin())
     }
 
-    fn address(&self, request: &Parts) -> ClientAddress {
+    pub(crate) fn address(&self, request: &Parts) -> ClientAddress {
         self.proxies.client(Peer::of(&request.extensions), &request.headers)
     }
 

@@ -45,10 +45,10 @@ pub(crate) use self::{
 use self::{
     access::{keys, me, people, sign_in, teams},
     api::Api,
-    budget::BulkBudget,
+    budget::Budget,
     domains::{blocks, manage as domain},
     headers::IDEMPOTENCY_KEY,
-    history::{events, webhooks},
+    history::{events, refused, webhooks},
     links::{
         bulk, bulk_edit, compatible, create, export, handover, import, list, qr, qr_archive, tags,
         trial, urls,
@@ -76,7 +76,7 @@ pub(crate) fn routes(
         code_style: settings.code_style,
         proxies: Proxies::new(settings),
         cors_origins: settings.cors_origins.clone(),
-        bulk_budget: BulkBudget::new(),
+        budget: Budget::new(),
         meter: RequestMeter::new("shortener"),
     });
     let (routes, description) = OpenApiRouter::with_openapi(openapi::outline())
@@ -117,6 +117,8 @@ pub(crate) fn routes(
         .routes(routes!(webhooks::show, webhooks::edit, webhooks::remove))
         .routes(routes!(webhooks::test))
         .routes(routes!(webhooks::deliveries))
+        .routes(routes!(refused::list, refused::discard))
+        .routes(routes!(refused::resend))
         .split_for_parts();
     let unknown =
         async || Problem::new(Kind::NotFound, "There is no such route; see /v1/openapi.json.");
@@ -133,6 +135,7 @@ pub(crate) fn routes(
     if !settings.cors_origins.is_empty() {
         routes = routes.layer(cors(&settings.cors_origins));
     }
+    let routes = routes.layer(middleware::from_fn_with_state(api.clone(), budget::allot));
     Ok(routes.layer(middleware::from_fn_with_state(api.clone(), trace::trace)).with_state(api))
 }
 

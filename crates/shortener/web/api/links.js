@@ -1,7 +1,7 @@
 // The API's operations on links. Each puts its answer into what is known.
 
 /** @import { Request } from "../http.js" */
-/** @import { BulkResult, EventPage, ImportReport, Link, Method, Path, PublicLink, Report, TestResult } from "../types.js" */
+/** @import { BulkResult, EventPage, ImportProgress, ImportReport, Link, Method, Path, PublicLink, Report, TestResult } from "../types.js" */
 import { account, identify } from "../account.js";
 import { isProblem, Problem } from "../http.js";
 import { isManaged, isSameLink, knownLink, learnGone, learnLinks } from "../known.js";
@@ -179,9 +179,9 @@ export const getQrCode = async (ref, format, size) =>
 /** @type {(query: Record<string, string>) => Promise<Blob>} */
 export const exportLinks = async (query) => (await call("GET", "/v1/export", { query, patience: LONG_PATIENCE_MS })).data;
 
-/** @type {(file: Blob, query: Record<string, string>) => Promise<ImportReport>} */
-export const importLinks = async (file, query) =>
-  (await call("POST", "/v1/import", { query, body: file, patience: LONG_PATIENCE_MS })).data;
+/** @type {(file: Blob, query: Record<string, string>, onProgress: (progress: ImportProgress) => void) => Promise<ImportReport>} */
+export const importLinks = async (file, query, onProgress) =>
+  (await call("POST", "/v1/import", { query, body: file, onProgress, patience: LONG_PATIENCE_MS })).data;
 
 /** @param {string} owner */
 export const listTags = async (owner) => (await call("GET", "/v1/tags", { query: { owner } })).data.items;

@@ -19,3 +19,12 @@ export const testWebhook = async (id) => (await call("POST", "/v1/webhooks/{id}/
 
 /** @param {string} id */
 export const listDeliveries = async (id) => (await call("GET", "/v1/webhooks/{id}/deliveries", { params: { id } })).data.items;
+
+/** The newest of them. @param {string} id */
+export const listRefused = async (id) => (await call("GET", "/v1/webhooks/{id}/refused", { params: { id } })).data.items;
+
+/** @param {string} id */
+export const resendRefused = (id) => call("POST", "/v1/webhooks/{id}/resend", { params: { id } });
+
+/** @param {string} id */
+export const discardRefused = (id) => callToDelete("/v1/webhooks/{id}/refused", { id });

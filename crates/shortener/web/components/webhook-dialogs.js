@@ -2,10 +2,11 @@
 
 /** @import { Delivery, Webhook } from "../types.js" */
 import { account } from "../account.js";
-import { addWebhook, editWebhook, listDeliveries, removeWebhook, testWebhook } from "../api/webhooks.js";
+import { addWebhook, discardRefused, editWebhook, listDeliveries, listRefused, removeWebhook, resendRefused, testWebhook } from "../api/webhooks.js";
 import { h } from "../dom.js";
 import { dateAndTime } from "../format.js";
 import { Problem } from "../http.js";
+import { perform } from "../requests.js";
 import { button } from "./button.js";
 import { formDialog, openDialog } from "./dialog.js";
 import { checkbox, field, input, VERBATIM } from "./field.js";
@@ -79,6 +80,30 @@ export function openDeliveries({ id }) {
   const buttons = h("div", { class: "buttons heading" }, submitButton("Send a test"), button("Close", { onclick: () => dialog.close() }));
   const dialog = openDialog({ title: "Recent deliveries" },
     form({ subject: "Sending a test", fields: [], submit: () => testWebhook(id).then(list.load) }, buttons),
+    list.element,
+  );
+  list.load();
+}
+
+/** @param {Webhook} webhook */
+export function openRefused({ id }) {
+  const list = liveList({
+    label: "Refused events",
+    read: () => listRefused(id),
+    row: ({ type, at, subject, status }) =>
+      plainRow([clipped(type), h("span", { class: "badge danger" }, status ? `Answered ${status}` : "No answer")], [h("span", {}, dateAndTime(at)), clipped(subject)]),
+    below: (events) => h("p", { class: "hint" }, events.length ? "These are the newest. Sending again and discarding apply to all refused events." : "No event is left."),
+  });
+  /** @type {(request: Promise<unknown>, news: string) => Promise<void>} */
+  const finish = (request, news) =>
+    request.then(() => {
+      dialog.close();
+      announce(news);
+    });
+  const discard = button("Discard", { onclick: () => perform(discard, "Discarding refused events", () => finish(discardRefused(id), "Discarded the refused events")) });
+  const buttons = h("div", { class: "buttons heading" }, submitButton("Send again"), discard, button("Close", { onclick: () => dialog.close() }));
+  const dialog = openDialog({ title: "Refused events" },
+    form({ subject: "Sending refused events again", fields: [], submit: () => finish(resendRefused(id), "Sending the refused events again") }, buttons),
     list.element,
   );
   list.load();

@@ -30,10 +30,18 @@ export function importScreen() {
     field("Encoding", input("encoding", VERBATIM), { hint: "Such as windows-1252. Empty for UTF-8." }),
     field("Ignore columns", input("ignoreColumn", VERBATIM), { hint: "Part their names by commas." }),
   ];
+  const progress = h("p", { class: "hint", role: "status" });
   const result = h("div", { "aria-live": "polite" });
   suggestions(timezone)([TIME_ZONE.replaceAll(" ", "_")]);
   /** Rises with each edit, after which a preview is no longer true. */
   let edits = 0;
+
+  /** @type {(copy: Blob, query: Record<string, string>) => Promise<ImportReport>} */
+  const send = (copy, query) =>
+    importLinks(copy, query, ({ rows, waiting }) => {
+      const text = `${count(rows, "row")} done.${waiting ? " Waiting for the database, which is out of reach." : ""}`;
+      if (progress.textContent !== text) fill(progress, text);
+    }).finally(() => fill(progress));
 
   async function preview() {
     const [chosen, turn] = [chooser.files?.[0], edits];
@@ -47,7 +55,7 @@ export function importScreen() {
       keepDomains: String(keep.control.checked),
       update: String(update.control.checked),
     };
-    const report = await importLinks(copy, { ...query, dryRun: "true" });
+    const report = await send(copy, { ...query, dryRun: "true" });
     if (turn !== edits) return;
     const changes = report.created + report.updated;
     const confirm = form({ subject: "Importing", fields: [], submit: () => write(copy, query) }, submitButton(`Import ${count(changes, "link")}`));
@@ -56,7 +64,7 @@ export function importScreen() {
 
   /** @type {(copy: Blob, query: Record<string, string>) => Promise<void>} */
   async function write(copy, query) {
-    const report = await importLinks(copy, query);
+    const report = await send(copy, query);
     identify().catch(() => {});
     notify("stale");
     toast(`Imported ${count(report.created + report.updated, "link")}`);
@@ -84,7 +92,7 @@ export function importScreen() {
     edits++;
     fill(result);
   });
-  return { title: "Import", content: h("div", {}, h("div", { class: "heading" }, h("h1", {}, "Import")), element, result) };
+  return { title: "Import", content: h("div", {}, h("div", { class: "heading" }, h("h1", {}, "Import")), element, result, progress) };
 }
 
 /** @param {ImportReport} report */

@@ -6,9 +6,9 @@ import { editWebhook, listWebhooks } from "../api/webhooks.js";
 import { button, iconButton } from "../components/button.js";
 import { announce, clipped, liveList, plainRow } from "../components/live-list.js";
 import { empty } from "../components/states.js";
-import { confirmWebhookRemoval, openDeliveries, openWebhookEditor } from "../components/webhook-dialogs.js";
+import { confirmWebhookRemoval, openDeliveries, openRefused, openWebhookEditor } from "../components/webhook-dialogs.js";
 import { h } from "../dom.js";
-import { dateAndTime, number } from "../format.js";
+import { count, dateAndTime, number } from "../format.js";
 import { actorName, ownerName } from "../names.js";
 import { perform } from "../requests.js";
 
@@ -31,7 +31,7 @@ export function webhooksScreen() {
 
 /** @param {Webhook} webhook */
 function webhookRow(webhook) {
-  const { id, url, owner, disabled, disabledReason, failingSince, waiting } = webhook;
+  const { id, url, owner, disabled, disabledReason, failingSince, waiting, refused } = webhook;
   const flip = () => editWebhook(id, { disabled: !disabled }).then(() => announce(`Switched the webhook ${disabled ? "on" : "off"}`));
   const toggle = iconButton(disabled ? "Switch on" : "Switch off", url, { onclick: () => perform(toggle, "Switching a webhook", flip) }, disabled ? "play" : "pause");
   const row = plainRow(
@@ -42,12 +42,13 @@ function webhookRow(webhook) {
       account.me.admin && clipped(owner ? `For ${ownerName(owner)}` : "For all owners"),
       clipped(`Added by ${actorName(webhook.createdBy)}`),
     ],
+    refused > 0 && button(count(refused, "refused event"), { onclick: () => openRefused(webhook) }),
     iconButton("Deliveries to", url, { onclick: () => openDeliveries(webhook) }, "bars"),
     iconButton("Edit", url, { onclick: () => openWebhookEditor(webhook) }, "edit"),
     toggle,
     iconButton("Delete", url, { onclick: () => confirmWebhookRemoval(webhook) }, "trash"),
   );
-  // On a phone, four buttons go below the text.
+  // On a phone, the buttons go below the text.
   row.classList.remove("plain-row");
   return row;
 }

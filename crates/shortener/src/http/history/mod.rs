@@ -1,4 +1,5 @@
 //! Events and webhooks.
 
 pub(crate) mod events;
+pub(crate) mod refused;
 pub(crate) mod webhooks;

@@ -68,6 +68,8 @@ pub(crate) struct ShownWebhook {
     disabled_reason: Option<String>,
     /// Deliveries that are under way, or wait to be tried again.
     waiting: usize,
+    /// Events that the receiver refused or that were given up, which can be sent again.
+    refused: usize,
     /// Null while the last delivery succeeded.
     #[schema(format = DateTime, required)]
     failing_since: Option<String>,
@@ -208,7 +210,7 @@ pub(crate) async fn deliveries(
     Ok(Json(DeliveryList { items: recent.into_iter().map(delivery).collect() }))
 }
 
-fn shown(webhook: Webhook) -> ShownWebhook {
+pub(super) fn shown(webhook: Webhook) -> ShownWebhook {
     ShownWebhook {
         id: webhook.id,
         secret: None,
@@ -217,7 +219,8 @@ fn shown(webhook: Webhook) -> ShownWebhook {
         owner: webhook.owner.as_ref().map(Owner::to_string),
         disabled: webhook.disabled_reason.is_some(),
         disabled_reason: webhook.disabled_reason,
-        waiting: webhook.progress.waiting.len(),
+        waiting: webhook.progress.waiting.len() + webhook.progress.to_resend.len(),
+        refused: webhook.progress.refused.len(),
         failing_since: webhook.progress.failing_since.map(|time| time.to_string()),
         created_at: webhook.created_at.to_string(),
         created_by: webhook.created_by.into(),

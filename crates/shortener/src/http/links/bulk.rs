@@ -3,16 +3,15 @@
 use std::sync::Arc;
 
 use axum::{
-    body::{Body, Bytes, HttpBody},
-    extract::State,
-    http::{HeaderMap, header::CONTENT_TYPE},
+    Json,
+    extract::{Request, State},
+    http::HeaderMap,
     response::IntoResponse,
 };
 use linklet_app::{Failure, access::Action};
 use linklet_serve::Problem;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
-use tokio::sync::OwnedSemaphorePermit;
 use utoipa::ToSchema;
 
 use super::{
@@ -22,7 +21,6 @@ use super::{
 use crate::http::{
     api::Shared,
     body,
-    budget::MAX_BODY_BYTES,
     caller::Caller,
     headers::{IDEMPOTENCY_KEY, RetryHeader, retry},
     params::NoQuery,
@@ -42,7 +40,8 @@ struct BulkBody<'a> {
 #[derive(Serialize, ToSchema)]
 pub(crate) struct BulkResult {
     /// In the order of the request.
-    items: Vec<BulkItem>,
+    #[schema(value_type = Vec<BulkItem>)]
+    items: Vec<Box<RawValue>>,
 }
 
 /// A link, or a problem with its `status`.
@@ -55,12 +54,6 @@ enum BulkItem {
 
 const MAX_ITEMS: usize = 1000;
 
-/// Keeps its share of the budget until the client has taken it.
-struct Answer {
-    json: Vec<u8>,
-    _reserved: [OwnedSemaphorePermit; 2],
-}
-
 /// Create up to 1,000 links
 #[utoipa::path(post, path = "/v1/bulk", operation_id = "createLinks", tag = "links",
     params(RetryHeader), request_body = BulkBody, security((), ("key" = [])),
@@ -70,14 +63,11 @@ pub(crate) async fn bulk(
     Caller(cx, _): Caller,
     _: NoQuery,
     headers: HeaderMap,
-    body: Body,
+    request: Request,
 ) -> Result<impl IntoResponse> {
     api.app.access.authorize(&cx, Action::CreateLinks)?;
-    body::check_announced_size(&body, MAX_BODY_BYTES)?;
-    let announced = body.size_hint().upper().map_or(MAX_BODY_BYTES, |bytes| bytes as usize);
-    let _reserved = api.bulk_budget.admit(announced).await?;
-    let bytes = body::read(body, MAX_BODY_BYTES).await?;
-    let working = Arc::new(api.bulk_budget.start_work(bytes.len()).await?);
+    let (bytes, place) = api.bulk_body_of(request, &cx).await?;
+    let working = Arc::new(place);
 
     let BulkBody { items } = body::parse(&bytes)?;
     if items.len() > MAX_ITEMS {
@@ -107,12 +97,7 @@ pub(crate) async fn bulk(
             BulkItem::Link(api.created(&created, &left).into())
         }))
     });
-    let json = serde_json::to_vec(&BulkResult { items: items.collect() }).unwrap_or_default();
-    Ok(([(CONTENT_TYPE, "application/json")], Bytes::from_owner(Answer { json, _reserved })))
-}
-
-impl AsRef<[u8]> for Answer {
-    fn as_ref(&self) -> &[u8] {
-        &self.json
-    }
+    // One by one, since a link's rules take far more room as values than as text.
+    let items = items.flat_map(|item| to_raw_value(&item)).collect();
+    Ok(Json(BulkResult { items }))
 }

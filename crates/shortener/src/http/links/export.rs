@@ -11,6 +11,7 @@ use futures_util::{StreamExt, stream};
 use linklet_app::{Context, Failure, links::Search};
 use linklet_core::store::StoreError;
 use linklet_transfer::Table;
+use tokio::runtime::Handle;
 
 use super::list::ListQuery;
 use crate::http::{
@@ -36,10 +37,16 @@ pub(crate) async fn export(
     let search = Search { limit: PAGE, ..api.search(query).await? };
     // Before the status is sent, so that a refusal is an ordinary problem.
     let (start, next) = page(&api, &cx, search, true).await?;
-    let rest = stream::try_unfold((api, cx, next), async |(api, cx, next)| {
-        let Some(search) = next else { return Ok::<_, BoxError>(None) };
-        let (rows, next) = page(&api, &cx, search, false).await?;
-        Ok(Some((rows, (api, cx, next))))
+    // On the API's threads, wherever the answer is written.
+    let threads = Handle::current();
+    let rest = stream::try_unfold(next, move |next| {
+        let (api, cx) = (api.clone(), cx.clone());
+        let page =
+            next.map(|search| threads.spawn(async move { page(&api, &cx, search, false).await }));
+        async move {
+            let Some(page) = page else { return Ok::<_, BoxError>(None) };
+            Ok(Some(page.await??))
+        }
     });
     let headers = [
         (CONTENT_TYPE, "text/csv; charset=utf-8"),

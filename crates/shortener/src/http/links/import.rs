@@ -4,8 +4,9 @@ use std::io::Cursor;
 
 use axum::{
     Json,
-    body::HttpBody,
+    body::Bytes,
     extract::{Request, State},
+    response::{IntoResponse, Response},
 };
 use linklet_app::{
     App, Context, Failure, InField,
@@ -15,12 +16,14 @@ use linklet_app::{
 };
 use linklet_transfer::{Batches, Choices, Rules, Totals, write_batch};
 use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
 use utoipa::{IntoParams, ToSchema};
 
+use super::import_progress::{self, ImportProgress};
 use crate::http::{
     api::Shared,
-    body::{self, File},
-    budget::MAX_BODY_BYTES,
+    body::File,
+    budget::Allotment,
     caller::Caller,
     domains::manage::reference,
     params::{Query, optional},
@@ -86,15 +89,16 @@ const BATCH: usize = 1000;
 /// Import a file
 ///
 /// For admins. It takes every form that `linklet import` does, up to 10 MiB, and is safe to repeat.
+/// With `Accept: application/x-ndjson`, it shows its progress in lines of JSON. The last has `report` or `problem`.
 #[utoipa::path(post, path = "/v1/import", operation_id = "importLinks", tag = "links",
     params(ImportQuery), request_body(content = File, content_type = "application/octet-stream"),
-    responses((status = 200, description = "What became of the file's links", body = ImportReport)))]
+    responses((status = 200, description = "What became of the file's links", content((ImportReport = "application/json"), (ImportProgress = "application/x-ndjson")))))]
 pub(crate) async fn import(
     State(api): Shared,
     Caller(cx, _): Caller,
     Query(query): Query<ImportQuery>,
     request: Request,
-) -> Result<Json<ImportReport>> {
+) -> Result<Response> {
     api.app.access.authorize(&cx, Action::Import)?;
     let mode = Mode {
         dry_run: query.dry_run.unwrap_or_default(),
@@ -106,25 +110,27 @@ pub(crate) async fn import(
         code_style: api.code_style,
         choices: query.choices()?,
     };
-    body::check_announced_size(request.body(), MAX_BODY_BYTES)?;
-    let announced =
-        request.body().size_hint().upper().map_or(MAX_BODY_BYTES, |bytes| bytes as usize);
-    let reserved = api.bulk_budget.admit(announced).await?;
-    let file = api.body_of(request, MAX_BODY_BYTES).await?;
-    let run = async move |app: App, cx| {
-        let report = run(&app, &cx, file.into(), rules, mode).await;
-        drop(reserved);
-        report
-    };
-    Ok(Json(api.app.run_to_end(&cx, run).await?))
+    let wants_progress = import_progress::is_wanted(request.headers());
+    let allotment = Allotment::of(request.extensions());
+    let (file, place) = api.bulk_body_of(request, &cx).await?;
+    let held = (allotment, place);
+    let (progress, watching) = watch::channel(ImportProgress::default());
+    let run = async move |app: App, cx| (run(&app, &cx, file, rules, mode, progress).await, held).0;
+    let report = async move { api.app.run_to_end(&cx, run).await };
+    Ok(if wants_progress {
+        import_progress::show(watching, report)
+    } else {
+        Json(report.await?).into_response()
+    })
 }
 
 async fn run(
     app: &App,
     cx: &Context,
-    file: Vec<u8>,
+    file: Bytes,
     rules: Rules,
     mode: Mode,
+    progress: watch::Sender<ImportProgress>,
 ) -> Result<ImportReport, Failure> {
     let (public_url, mut import) =
         (rules.targets.public_url.clone(), Import::begin(app, cx, mode).await?);
@@ -133,7 +139,11 @@ async fn run(
         (Totals::default(), Vec::new(), Vec::new(), true);
     while let Some(batch) = batches.next().await {
         is_empty = false;
-        for (place, outcome) in write_batch(&mut import, batch).await? {
+        let outcomes =
+            write_batch(&mut import, batch, |_| progress.send_modify(|it| it.waiting = true))
+                .await?;
+        progress.send_modify(|it| (it.rows, it.waiting) = (it.rows + outcomes.len(), false));
+        for (place, outcome) in outcomes {
             totals.add(&outcome, app.now());
             match outcome {
                 Outcome::Refused(why) if refusals.len() < MAX_REFUSALS => {

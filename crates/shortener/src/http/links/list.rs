@@ -53,7 +53,7 @@ pub(crate) struct ListQuery {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct LinkPage {
     items: Vec<ListedLink>,
-    /// Null on the last page.
+    /// Null on the last page. A page of large links may hold fewer than `limit`.
     #[schema(required)]
     next_cursor: Option<String>,
     /// The search ran out of time before it had filled the page. `nextCursor` goes on from there.

@@ -15,3 +15,5 @@ pub(crate) mod qr_archive;
 pub(crate) mod tags;
 pub(crate) mod trial;
 pub(crate) mod urls;
+
+mod import_progress;

@@ -12,7 +12,7 @@ use axum::{
     response::IntoResponse,
 };
 use linklet_app::{Context, Failure, links::Search};
-use linklet_core::{domains::PublicUrl, links::Link};
+use linklet_core::{domains::PublicUrl, links::Link, store::Weighed};
 use linklet_serve::{Kind, Problem};
 use linklet_transfer::to_csv;
 use serde::Deserialize;
@@ -50,6 +50,7 @@ pub(crate) struct ArchiveQuery {
 }
 
 const MAX_LINKS: usize = 5000;
+const MAX_BYTES: usize = 48 << 20;
 const SEARCH_TIME: Duration = Duration::from_secs(10);
 
 /// Get the QR codes of a tag's links, as one ZIP archive
@@ -69,7 +70,7 @@ pub(crate) async fn archive(
     }
     let links = api.find_all(&cx, api.search_all(domain, Some(tag), owner).await?).await?;
     // It takes turns with large bulk requests, since it needs as much memory and time.
-    let turn = (api.bulk_budget.admit(0).await?, api.bulk_budget.start_work(MAX_BODY_BYTES).await?);
+    let turn = api.budget.start_work(&cx, MAX_BODY_BYTES).await?;
     let packed =
         spawn_blocking(move || (pack(&links, &api.public_url, format, size), turn).0).await;
     let headers = [
@@ -81,11 +82,17 @@ pub(crate) async fn archive(
 
 impl Api {
     async fn find_all(&self, cx: &Context, mut search: Search) -> Result<Vec<Link>, Failure> {
-        let (mut links, started) = (Vec::new(), Instant::now());
+        let (mut links, mut bytes, started) = (Vec::new(), 0, Instant::now());
         search.limit = 1000;
         loop {
             let page = self.app.links.find(cx, search.clone()).await?;
-            links.extend(page.links);
+            for link in page.links {
+                let (target, title) = (link.target.clone(), link.title.clone());
+                bytes += links
+                    .push_mut(Link { target, title, tags: Vec::new(), ..link.into_outline() })
+                    .bytes();
+            }
+            check_bytes(bytes)?;
             search.before = page.next;
             if links.len() > MAX_LINKS || started.elapsed() > SEARCH_TIME {
                 let why = format!(
@@ -110,13 +117,16 @@ fn pack(
     size: Option<usize>,
 ) -> Result<Vec<u8>> {
     let (mut zip, mut taken) = (ZipWriter::new(Cursor::new(Vec::new())), HashSet::new());
-    let mut add = |name: &str, content: &[u8]| {
+    let mut bytes = 0;
+    let mut add = |name: &str, content: &[u8]| -> Result<()> {
+        bytes += content.len();
+        check_bytes(bytes)?;
         zip.start_file(
             name,
             SimpleFileOptions::default().compression_method(CompressionMethod::Stored),
         )
         .map_err(failed)?;
-        zip.write_all(content).map_err(failed)
+        Ok(zip.write_all(content).map_err(failed)?)
     };
     let mut index = vec![["file", "shortUrl", "longUrl", "title"].map(String::from).to_vec()];
     for link in links {
@@ -133,6 +143,15 @@ fn pack(
     }
     add("links.csv", &to_csv(index).map_err(failed)?)?;
     Ok(zip.finish().map_err(failed)?.into_inner())
+}
+
+fn check_bytes(bytes: usize) -> Result<(), Failure> {
+    let why = || {
+        format!(
+            "An archive may have {MAX_BYTES} bytes. Ask for fewer links, a smaller size or SVG."
+        )
+    };
+    if bytes > MAX_BYTES { Err(Failure::TooWide(why())) } else { Ok(()) }
 }
 
 /// A code may hold slashes, and whatever else an import brought.

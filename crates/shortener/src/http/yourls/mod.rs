@@ -28,6 +28,7 @@ use self::wire::{Answer, FORMATS, Parameters};
 use super::{
     api::{Api, Shared},
     body,
+    budget::Allotment,
     caller::Caller,
     params::optional,
     problem::{Refusal, Result},
@@ -42,7 +43,11 @@ pub(super) async fn call(State(api): Shared, request: Request) -> Response {
     let mut parameters = Parameters::default();
     parameters.add_form(request.uri.query().unwrap_or_default().as_bytes());
     let outcome = async {
-        parameters.add_body(&request, body::read(body, body::MAX_BYTES).await?).await?;
+        // The key may be in the body, so the request counts against its address.
+        if let Some(allotment) = Allotment::of(&request.extensions) {
+            allotment.take(api.address(&request).to_string()).await?;
+        }
+        parameters.add_body(&request, body::read(&request, body, body::MAX_BYTES).await?).await?;
         act(&api, &request, &parameters).await
     }
     .await;
