@@ -62,13 +62,11 @@ async fn idle_slow_and_huge_requests_lock_no_visitor_out() {
     let slow_bodies = join_all((0..40).map(|_| send(shortener, &slow_body))).await;
     let bulk =
         async || shortener.post("/v1/bulk", json!({ "items": [] })).key(ADMIN_KEY).await.status;
-    // Sent any sooner, a quick request could take one of the places and leave it free again.
-    let refused = async || shortener.metric("linklet_requests_total", &["503"]).await >= 24.0;
-    eventually("all but 16 slow requests to be refused", refused).await;
-    assert_eq!(bulk().await, 503);
-    rig.app.shorten(crate::URL).await;
-    drop(slow_bodies);
-    eventually("bulk requests to be taken again", async || bulk().await == 200).await;
+    assert_eq!(bulk().await, 200);
+    // Each has waited in vain, for its body or for its turn.
+    for status in join_all(slow_bodies.into_iter().map(status)).await {
+        assert!(status == "408" || status == "429", "{status}");
+    }
 }
 
 #[tokio::test]

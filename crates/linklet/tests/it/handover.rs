@@ -92,7 +92,7 @@ async fn a_transfer_that_was_killed_is_finished_by_the_next(backend: Backend) {
             10,
         )
         .await;
-    assert_eq!(feed.unwrap().items.len(), 1, "only the delete concerns redirectors");
+    assert_eq!(feed.unwrap().changes.items.len(), 1, "only the delete concerns redirectors");
 }
 
 async fn a_link_without_an_owner_is_claimed_with_its_token(backend: Backend) {

@@ -46,7 +46,7 @@ async fn an_allowance_is_charged_for_the_links_that_exist(backend: Backend) {
     app.api().process.interrupt();
     app.api().process.ended().await;
 
-    let links = store.list(&Scope::All, None, 5000).await.unwrap().len();
+    let links = store.list(&Scope::All, None, 5000).await.unwrap().items.len();
     let balance = store.keys().await.unwrap()[0].allowance.unwrap().balance;
     assert!(links > 1);
     assert_eq!(5000 - balance as usize, links);

@@ -218,8 +218,10 @@ async fn old_events_are_forgotten_and_positions_go_on(backend: Backend) {
         newest_first: false,
         limit: 9,
     };
-    eventually("the purge", async || store.events(everything.clone()).await.unwrap().len() == 1)
-        .await;
+    eventually("the purge", async || {
+        store.events(everything.clone()).await.unwrap().items.len() == 1
+    })
+    .await;
     make(&app, "fourth", json!({})).await;
     eventually("the next position", async || store.last_position().await == Ok(4)).await;
 }

@@ -250,6 +250,9 @@ async fn a_question_that_cannot_be_answered_whole_is_refused_or_says_so() {
     assert!(answer["clicks"] == 1 && answer["keptFrom"].is_string(), "{answer}");
     let db = rusqlite::Connection::open(app.store_url.trim_start_matches("sqlite:")).unwrap();
     let stored = || db.query_one("SELECT count(*) FROM buckets", [], |row| row.get::<_, u32>(0));
+    // A start looks for old detail at once, and then every hour.
+    app.api().process.restart();
+    app.api().ready().await;
     eventually("the purge", async || stored() == Ok(1)).await;
     assert_eq!(app.api().get("/v1/urls/k/stats").key(ADMIN_KEY).await.json["clicks"], 2);
 }

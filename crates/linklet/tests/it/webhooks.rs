@@ -17,6 +17,7 @@ in_both_forms!(
     a_team_gets_its_own_events_once_and_signed,
     a_delivery_keeps_its_id_through_failures_and_restarts,
     clicks_come_in_batches_that_add_up,
+    refused_events_hold_up_no_other_and_can_be_sent_again,
 );
 
 const LOOPBACK: (&str, &str) = ("WEBHOOK_NETWORKS", "127.0.0.0/8");
@@ -197,6 +198,40 @@ async fn a_delivery_keeps_its_id_through_failures_and_restarts(backend: Backend)
         last["ok"] == true
             && first["error"].as_str().unwrap().contains("redirects are not followed")
     );
+}
+
+async fn refused_events_hold_up_no_other_and_can_be_sent_again(backend: Backend) {
+    const LINKS: usize = 260;
+    let app = App::start(backend, &[LOOPBACK]).await;
+    let receiver = Receiver::start(422).await;
+    let webhook = receiver.subscribe(&app, ADMIN_KEY, &["link.created"]).await;
+    let links = json!({ "items": vec![json!({ "longUrl": URL }); LINKS] });
+    app.api().post("/v1/bulk", links).key(ADMIN_KEY).await.expect(200);
+    let shown = async |field: &str| read(&app, &webhook, "").await.json[field].clone();
+    eventually("an attempt at each", async || shown("refused").await == LINKS).await;
+    let refused = |flags: &[&str]| {
+        linklet(&app, &[&["webhooks", "refused", &webhook.field("id")], flags].concat(), "")
+            .success()
+            .out
+    };
+    let listed = refused(&[]);
+    assert!(listed.lines().count() == LINKS && listed.lines().all(|it| it.ends_with("\t422")));
+
+    *receiver.status.lock() = 200;
+    receiver.calls.lock().clear();
+    refused(&["--resend"]);
+    eventually("all to arrive", async || {
+        shown("waiting").await == 0 && shown("refused").await == 0
+    })
+    .await;
+    let arrived: HashSet<_> = receiver.calls.lock().iter().map(|it| it.id().to_owned()).collect();
+    assert_eq!(arrived, listed.lines().map(|it| it.split('\t').nth(2).unwrap().into()).collect());
+
+    *receiver.status.lock() = 400;
+    make(&app, "unwanted", json!({})).await;
+    eventually("the refusal", async || shown("refused").await == 1).await;
+    refused(&["--discard"]);
+    assert_eq!([shown("refused").await, shown("waiting").await], [0, 0]);
 }
 
 async fn clicks_come_in_batches_that_add_up(backend: Backend) {
