@@ -1,5 +1,6 @@
 //! The benchmark. Every comparison is between figures of one run. It needs Linux and two cores.
 
+mod abuse;
 mod chart;
 mod cluster;
 mod creates;
@@ -11,6 +12,7 @@ mod import;
 mod installation;
 mod links;
 mod memory;
+mod neighbour;
 mod overload;
 mod redirects;
 mod remote;
@@ -57,6 +59,7 @@ enum Part {
     Edits,
     Creates,
     Folds,
+    Neighbour,
     Cluster,
 }
 
@@ -139,6 +142,9 @@ async fn main() -> Result<()> {
     }
     if wanted(Part::Folds) {
         folds::run(&plan, &mut report).await?;
+    }
+    if wanted(Part::Neighbour) {
+        neighbour::run(&plan, &mut report).await?;
     }
     if wanted(Part::Cluster) {
         cluster::run(&plan, &mut report).await?;
