@@ -224,3 +224,16 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning }
             exp_annotations: { summary: Clicks come faster than the store can fold them. }
+
+  - name: a job does not catch up
+    interval: 5m
+    input_series:
+      - { series: 'linklet_job_backlog_seconds{job="linklet", instance="a", name="purge"}', values: 0+300x90 }
+      - { series: 'linklet_job_backlog_seconds{job="linklet", instance="a", name="webhooks"}', values: 0+300x90 }
+    alert_rule_test:
+      - { alertname: LinkletJobBehind, eval_time: 6h }
+      - alertname: LinkletJobBehind
+        eval_time: 7h
+        exp_alerts:
+          - exp_labels: { severity: warning, job: linklet, instance: a, name: purge }
+            exp_annotations: { summary: The job purge has not caught up for six hours. }

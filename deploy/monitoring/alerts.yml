@@ -123,3 +123,10 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: Clicks come faster than the store can fold them.
+
+      # Webhooks fall behind whenever a receiver is down, which is their owner's to mend.
+      - alert: LinkletJobBehind
+        expr: linklet_job_backlog_seconds{job="linklet", name!="webhooks"} > 21600
+        labels: { severity: warning }
+        annotations:
+          summary: "The job {{ $labels.name }} has not caught up for six hours."
