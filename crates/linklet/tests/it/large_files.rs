@@ -2,12 +2,12 @@
 
 use std::io::{Cursor, Read, Write};
 
-use linklet_testkit::{ADMIN_KEY, App, Backend, Call, client};
+use linklet_testkit::{ADMIN_KEY, App, Backend, Call, client, eventually};
 use rust_xlsxwriter::{Url, Workbook};
 use serde_json::{Value, json};
 use zip::{ZipArchive, ZipWriter, write::SimpleFileOptions};
 
-use crate::{URL, cli::linklet, importing::import, make};
+use crate::{URL, cli::linklet, click, importing::import, make};
 
 /// A workbook of one link, with `from` replaced in each of its parts.
 fn workbook_with(replacements: &[(&str, String)]) -> Vec<u8> {
@@ -85,6 +85,20 @@ async fn an_endless_row_ends_an_import_before_it_is_read() {
         let said = String::from_utf8(child.wait_with_output().unwrap().stderr).unwrap();
         assert!(megabytes <= 16 && said.contains(words), "{start}: {megabytes} MB, {said}");
     }
+}
+
+#[tokio::test]
+async fn a_link_with_days_of_clicks_may_have_a_longer_line() {
+    let (app, copy) =
+        (App::start(Backend::Sqlite, &[]).await, App::start(Backend::Sqlite, &[]).await);
+    make(&app, "viral", json!({})).await;
+    click(&app.redirectors[0], "viral").await.expect(302);
+    let export = || linklet(&app, &["export", "--format", "jsonl"], "").success().out;
+    eventually("the click", async || export().contains(r#""buckets":"#)).await;
+    let padded =
+        export().replace(r#""buckets":"#, &format!(r#""buckets":{}"#, " ".repeat(17 << 20)));
+    import(&copy, padded, &[]).success();
+    assert_eq!(copy.api().get("/v1/urls/viral/stats").key(ADMIN_KEY).await.json["clicks"], 1);
 }
 
 #[tokio::test]
