@@ -85,8 +85,9 @@ async fn large_bulks_take_turns_within_bounded_memory(backend: Backend) {
         app.api().post("/v1/bulk", &body).key(&key).timeout(Duration::from_secs(90)).into_future()
     };
     let answers = join_all((0..6).map(send)).await;
-    // On a slow machine the last ones may have waited too long for their turn.
-    assert!(answers.iter().all(|answer| matches!(answer.status, 200 | 503)));
+    // On a slow machine the last ones wait too long, for their caller's share (429) or for their turn (503).
+    let statuses: Vec<_> = answers.iter().map(|answer| answer.status).collect();
+    assert!(statuses.iter().all(|status| matches!(status, 200 | 429 | 503)), "{statuses:?}");
     assert!(answers.iter().any(|answer| answer.status == 200));
     let peak = app.api().process.peak_memory() >> 20;
     println!("\nMEASURED six bulks of 9 MB: {peak} MiB at most");
