@@ -16,10 +16,13 @@ pub(crate) struct Sqlite {
     /// Visits have readers of their own, so that searches cannot keep them waiting.
     pub(crate) lookups: Bulkhead,
     pub(crate) queries: Bulkhead,
+    /// For reads that may take megabytes. Keys, creates and the change feed never wait for those.
+    pub(crate) lists: Bulkhead,
     pub(crate) reports: Bulkhead,
     tasks: TaskTracker,
 }
 
+const LIST_READERS: usize = 4;
 const READ_DEADLINE: Duration = Duration::from_millis(1500);
 /// Reports wait for each other.
 pub(crate) const REPORT_DEADLINE: Duration = Duration::from_secs(10);
@@ -37,6 +40,7 @@ impl Sqlite {
 
             lookups: Bulkhead::new("lookup", 4, 4096, &tasks),
             queries: Bulkhead::new("read", 4, 1024, &tasks),
+            lists: Bulkhead::new("read", LIST_READERS, 1024, &tasks),
             reports: Bulkhead::new("read", 2, 1024, &tasks),
             tasks,
         })
@@ -72,5 +76,41 @@ impl Sqlite {
                 done.map_err(|panic| StoreError::Internal(panic.to_string()))?.map_err(failure)
             })
             .await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::future::pending;
+
+    use futures_util::future::join_all;
+    use linklet_core::{
+        access::{KeyId, KeyStore},
+        links::{Code, LinkStore, Scope},
+        store::Store,
+    };
+
+    use super::*;
+    use crate::bulkhead::late;
+
+    #[tokio::test]
+    async fn keys_and_single_links_are_read_while_lists_wait() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Sqlite::open(&folder.path().join("links.db"), IfMissing::Create).unwrap();
+        store.prepare().await.unwrap();
+        let codes: [Code; 2] = ["a", "b"].map(|code| code.parse().unwrap());
+        let endless = (0..LIST_READERS).map(|_| store.lists.run::<()>(REPORT_DEADLINE, pending()));
+        let reads = async {
+            let (list, several) =
+                tokio::join!(store.list(&Scope::All, None, 1), store.links(&codes));
+            assert_eq!([list, several], [Err(late(READ_DEADLINE)), Err(late(READ_DEADLINE))]);
+            assert_eq!(store.key(&KeyId::from_stored("none")).await, Ok(None));
+            assert_eq!(store.links(&codes[..1]).await.unwrap().items, []);
+        };
+        tokio::select! {
+            biased;
+            _ = join_all(endless) => panic!("the readers were not held"),
+            () = reads => {}
+        }
     }
 }

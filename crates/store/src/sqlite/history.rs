@@ -57,7 +57,7 @@ impl HistoryStore for Sqlite {
             });
             Part::read(rows?, *limit)
         };
-        self.read(&self.queries, list).await
+        self.read(&self.lists, list).await
     }
 
     async fn events_of(&self, link: &Link, before: &str, limit: usize) -> Result<Part<Event>> {
@@ -70,7 +70,7 @@ impl HistoryStore for Sqlite {
                 query.query_map([prefix, before], |row| Ok(text(row, 0).ok().and_then(read_event)));
             Part::read(rows?.filter_map(Result::transpose), limit)
         };
-        self.read(&self.queries, list).await
+        self.read(&self.lists, list).await
     }
 
     async fn last_position(&self) -> Result<i64> {
@@ -115,7 +115,7 @@ impl HistoryStore for Sqlite {
                 .query_map([limit as i64], |row| Ok((row.get(0)?, from_json(row, 1).ok())))?
                 .collect()
         };
-        self.read(&self.queries, list).await
+        self.read(&self.lists, list).await
     }
 
     async fn remove_click_batches(&self, ids: Vec<String>) -> Result<()> {

@@ -20,8 +20,9 @@ impl LinkStore for Sqlite {
     }
 
     async fn links(&self, codes: &[Code]) -> Result<Part<Link>> {
-        let codes = codes.to_vec();
-        self.read(&self.queries, move |db| {
+        let (readers, codes) =
+            (if codes.len() > 1 { &self.lists } else { &self.queries }, codes.to_vec());
+        self.read(readers, move |db| {
             Part::read(
                 codes.iter().filter_map(|code| row::find(db, code, row::read).transpose()),
                 usize::MAX,
@@ -86,7 +87,7 @@ impl LinkStore for Sqlite {
             });
             Part::read(due?, limit)
         };
-        self.read(&self.queries, find).await
+        self.read(&self.lists, find).await
     }
 
     async fn remove(&self, links: &[Link]) -> Result<()> {
@@ -113,7 +114,7 @@ impl LinkStore for Sqlite {
             let mut query = db.prepare_cached(&query)?;
             Part::read(query.query_map(params_from_iter(values), |it| row::read(db, it))?, limit)
         };
-        self.read(&self.queries, list).await
+        self.read(&self.lists, list).await
     }
 
     async fn outlines_starting_with(

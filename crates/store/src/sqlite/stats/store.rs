@@ -51,7 +51,7 @@ impl ClickSink for Sqlite {
             let query = format!("SELECT name, bytes FROM packs WHERE name {IN_LIST}");
             db.prepare_cached(&query)?.query_map([names], |row| row.try_into())?.collect()
         };
-        self.read_within(REPORT_DEADLINE, &self.queries, find).await
+        self.read_within(REPORT_DEADLINE, &self.lists, find).await
     }
 
     async fn visitor_secret(&self, day: Day, proposal: Digest) -> Result<Digest> {
@@ -115,7 +115,7 @@ impl StatsStore for Sqlite {
             }
             Ok(found)
         };
-        self.read(&self.queries, find_all).await
+        self.read(&self.lists, find_all).await
     }
 
     async fn buckets(
