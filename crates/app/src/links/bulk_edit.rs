@@ -6,7 +6,7 @@ use linklet_core::{
     Tag, Target, Time, case,
     event::Changes,
     links::{Code, Link, Position, TargetRules, link_changes},
-    store::{PART_BYTES, Weighed},
+    store::{PART_BYTES, Part, Weighed},
 };
 use tokio::time::Instant;
 
@@ -180,13 +180,11 @@ impl Links {
             let below = below.get(&old.id).cloned().transpose()?.unwrap_or_default();
             self.changed_in_bulk(cx, old, (change, edit), &below, now)
         };
-        let written =
-            match dry_run {
-                true => Written::part_of(links.iter().map(|old| {
-                    changed(old, self.shared.now()).map(|link| Written::over(old, link))
-                })),
-                false => self.write_links(cx, links, changed).await,
-            };
+        let try_out = |old| changed(old, self.shared.now()).map(|link| Written::over(old, link));
+        let written = match dry_run {
+            true => Part::of(links.iter().map(try_out), usize::MAX).items,
+            false => self.write_links(cx, links, changed).await,
+        };
         let (done, mut is_store_failing);
         ((done, *links), is_store_failing) = (links.split_at(written.len()), false);
         outcome.matched += done.len() as u64;

@@ -10,7 +10,7 @@ use linklet_core::{
     Time,
     event::Event,
     links::{Code, Link, Replacement, Route, link_changes},
-    store::{PART_BYTES, StoreError, Weighed},
+    store::{Part, StoreError, Weighed},
 };
 use tokio::time::{Instant, timeout_at};
 
@@ -46,17 +46,10 @@ impl Links {
         cx: &Context,
         links: &[&Link],
     ) -> Vec<Result<(), StoreError>> {
-        let (mut outcomes, mut rest) = (Vec::with_capacity(links.len()), links);
-        while !rest.is_empty() {
-            let mut bytes = 0;
-            let fit = rest.iter().take_while(|link| {
-                let has_room = bytes < PART_BYTES;
-                bytes += link.bytes();
-                has_room
-            });
-            let part;
-            (part, rest) = rest.split_at(fit.count());
-            outcomes.extend(self.insert_part(cx, part).await);
+        let mut outcomes = Vec::with_capacity(links.len());
+        while outcomes.len() < links.len() {
+            let part = Part::of(links[outcomes.len()..].iter().copied(), usize::MAX);
+            outcomes.extend(self.insert_part(cx, &part.items).await);
         }
         outcomes
     }
@@ -148,7 +141,7 @@ impl Links {
                 effect => Written { link: self.lifetimes.stamp(new, now), effect },
             })
         };
-        let planned = Written::part_of(links.iter().map(plan));
+        let planned = Part::of(links.iter().map(plan), usize::MAX).items;
         let is_due = |it: &&Written| it.effect != Effect::Unchanged;
         let due = links
             .iter()
@@ -283,21 +276,15 @@ fn concerns_visitors(old: &Link, new: &Link) -> bool {
 }
 
 impl Written {
-    /// The first of `outcomes`, up to the bytes of one part.
-    pub(crate) fn part_of(outcomes: impl Iterator<Item = Result<Self>>) -> Vec<Result<Self>> {
-        let (mut part, mut bytes) = (Vec::new(), 0);
-        for outcome in outcomes {
-            bytes += part.push_mut(outcome).as_ref().map_or(0, |it| it.link.bytes());
-            if bytes >= PART_BYTES {
-                break;
-            }
-        }
-        part
-    }
-
     /// What writing `link` over `old` would come to.
     pub(crate) fn over(old: &Link, link: Link) -> Self {
         Self { effect: Effect::of(Some(old), &link), link }
+    }
+}
+
+impl Weighed for Written {
+    fn bytes(&self) -> usize {
+        self.link.bytes()
     }
 }
 

@@ -57,6 +57,19 @@ impl<T> Default for Part<T> {
     }
 }
 
+impl<T: Weighed> Weighed for &T {
+    fn bytes(&self) -> usize {
+        T::bytes(self)
+    }
+}
+
+/// An outcome, whose failure is small.
+impl<T: Weighed, E> Weighed for Result<T, E> {
+    fn bytes(&self) -> usize {
+        self.as_ref().map_or(0, T::bytes)
+    }
+}
+
 /// With a key or a position beside it.
 impl<K, T: Weighed> Weighed for (K, T) {
     fn bytes(&self) -> usize {
