@@ -82,7 +82,7 @@ impl<'a> Abuser<'a> {
         Ok(Self { linklet, client: client(), key })
     }
 
-    /// Ends only if a request cannot be sent.
+    /// Ends only if the service takes no connection. The abuser's own requests may wait until they time out.
     pub(crate) async fn keep_doing(&self, abuses: &[Abuse]) -> Result<()> {
         try_join_all(abuses.iter().map(|abuse| self.keep_at(*abuse))).await.map(drop)
     }
@@ -137,8 +137,10 @@ impl<'a> Abuser<'a> {
         let send_again_and_again = async |first: usize| {
             for (method, path, body) in requests.iter().cycle().skip(first) {
                 let request = self.client.request(method.clone(), self.linklet.url() + path);
-                let mut answer = request.bearer_auth(key).body(body.clone()).send().await?;
-                while answer.chunk().await?.is_some() {}
+                match request.bearer_auth(key).body(body.clone()).send().await {
+                    Ok(mut answer) => while let Ok(Some(_)) = answer.chunk().await {},
+                    Err(error) => ensure!(!error.is_connect(), error),
+                }
             }
             anyhow::Ok(())
         };

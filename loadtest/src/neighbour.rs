@@ -1,9 +1,9 @@
 //! One owner's redirects and creates, while another does their worst to the same `linklet`.
 
-use std::{process::Command, time::Duration};
+use std::{collections::BTreeMap, process::Command, time::Duration};
 
 use anyhow::{Result, ensure};
-use linklet_testkit::{ADMIN_KEY, Sandbox, Service, built};
+use linklet_testkit::{ADMIN_KEY, Answer, Sandbox, Service, built};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
@@ -23,7 +23,8 @@ const CREATE_PAUSE: Duration = Duration::from_millis(50);
 struct Felt {
     p99_ms: f64,
     creates: usize,
-    failures: usize,
+    /// How many there were of each kind.
+    failures: BTreeMap<String, u64>,
 }
 
 pub(crate) async fn run(plan: &Plan, report: &mut Report) -> Result<()> {
@@ -54,17 +55,18 @@ pub(crate) async fn run(plan: &Plan, report: &mut Report) -> Result<()> {
         };
         ensure!(linklet.process.status().is_none(), "{name} ended the process");
         println!(
-            "{name}: p99 {:.1} ms, peak {} MB",
+            "{name}: p99 {:.1} ms, peak {} MB, failures {:?}",
             felt.p99_ms,
-            linklet.process.peak_memory() / 1_000_000
+            linklet.process.peak_memory() / 1_000_000,
+            felt.failures
         );
         abused.push((name, felt));
     }
     let (quiet, peak) = (median(quiet), linklet.process.peak_memory());
     abused.sort_by(|a, b| b.1.p99_ms.total_cmp(&a.1.p99_ms));
     let (worst, Felt { p99_ms, .. }) = &abused[0];
-    let sum = |of: fn(&Felt) -> usize| abused.iter().map(|it| of(&it.1)).sum::<usize>();
-    let (creates, failures) = (sum(|it| it.creates), sum(|it| it.failures));
+    let creates: usize = abused.iter().map(|it| it.1.creates).sum();
+    let failures: u64 = abused.iter().flat_map(|it| it.1.failures.values()).sum();
     report.judge(
         "A neighbour's redirects and creates, while one owner abuses a process capped at 512 MB",
         &format!(
@@ -91,15 +93,24 @@ async fn feel(linklet: &Service, key: &str, seconds: u32) -> Result<Felt> {
             let single = linklet.post("/v1/urls", &link).key(key).attempt().await;
             let bulk =
                 linklet.post("/v1/bulk", json!({ "items": [link] })).key(key).attempt().await;
-            outcomes.push(single.is_ok_and(|it| it.status == 201));
-            outcomes.push(bulk.is_ok_and(|it| it.json["items"][0]["code"].is_string()));
+            outcomes.push(failure(single, |it| it.status == 201));
+            outcomes.push(failure(bulk, |it| it.json["items"][0]["code"].is_string()));
             sleep(CREATE_PAUSE).await;
         }
         outcomes
     };
     let (visits, creates) = tokio::join!(visitors::visit(linklet.port, numbers, RATE), create);
-    let (visits, failed_creates) = (visits?, creates.iter().filter(|is_ok| !**is_ok).count());
-    let latency = visits.since(0);
-    let failures = failed_creates + usize::from(!latency.errors.is_empty());
+    let latency = visits?.since(0);
+    let mut failures = latency.errors;
+    for why in creates.iter().flatten() {
+        *failures.entry(format!("create: {why}")).or_default() += 1;
+    }
     Ok(Felt { p99_ms: latency.p99_ms, creates: creates.len(), failures })
+}
+
+fn failure(attempt: reqwest::Result<Answer>, is_made: fn(&Answer) -> bool) -> Option<String> {
+    match attempt {
+        Ok(answer) => (!is_made(&answer)).then(|| format!("{:.200}", answer.text())),
+        Err(error) => Some(error.to_string()),
+    }
 }
