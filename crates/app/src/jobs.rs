@@ -158,4 +158,19 @@ mod tests {
         sleep(Duration::from_secs(100)).await;
         assert_eq!(*steps.lock(), [9, 10, 12, 16, 24, 40, 56, 61, 62, 64]);
     }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_job_that_panics_is_started_again() {
+        let steps = Arc::new(Mutex::new(Vec::new()));
+        let state = (steps.clone(), Instant::now());
+        Scheduler::start(Arc::new(Lease(true.into())), &Tasks::default()).run("test", move || {
+            Repeated(state.clone(), |(steps, start)| async move {
+                steps.lock().push(start.elapsed().as_secs());
+                assert!(steps.lock().len() > 1, "the first step panics");
+                Ok(Step::CaughtUp(Duration::from_secs(5)))
+            })
+        });
+        sleep(Duration::from_secs(22)).await;
+        assert_eq!(*steps.lock(), [0, 16, 21]);
+    }
 }

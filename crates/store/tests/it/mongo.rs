@@ -1,8 +1,13 @@
 use futures_util::future::join_all;
-use linklet_core::{Time, links::Link, store::StoreError};
+use linklet_core::{
+    Time,
+    links::Link,
+    stats::{Bucket, Day, NewClicks, Totals},
+    store::StoreError,
+};
 use linklet_store::IfMissing;
-use linklet_testkit::{Cluster, Sandbox, unique_name};
-use mongodb::bson::{Document, doc};
+use linklet_testkit::{Cluster, Node, Sandbox, unique_name};
+use mongodb::bson::{Bson, Document, bson, doc};
 
 use crate::{insert, insert_all, link, next, prepared, replace};
 
@@ -65,4 +70,35 @@ async fn a_lone_server_and_a_replica_set_keep_edit_and_purge_links() {
         assert_eq!(store.route(&old.code).await, Ok(None));
         assert!(store.confirmed_identity().await.unwrap().is_some());
     }
+}
+
+#[tokio::test]
+#[ignore = "needs MongoDB: run `cargo xtask test`"]
+async fn imported_totals_are_written_only_once_their_days_are() {
+    let sandbox = Sandbox::new();
+    let mongo = Node::mongod(&sandbox, &["--setParameter=enableTestCommands=1"]);
+    mongo.insist(doc! { "ping": 1 }).await;
+    let store = prepared(&format!("mongodb://{}/linklet", mongo.address())).await;
+    let (link, today) = (link("a"), Day::of(Time::now()));
+    let import = async || {
+        let days = [(today, Bucket::of_clicks_without_detail((4, 0)))].into();
+        let totals = Totals { clicks: 4, ..Totals::default() };
+        store.add_clicks(vec![NewClicks::imported(&link, totals, days)], None).await
+    };
+    let stored = async || {
+        let days = store.count_buckets(&[link.id], today..=today).await.unwrap();
+        (days, store.totals(&[link.id]).await.unwrap().len())
+    };
+    let fail = |mode: Bson| {
+        let data =
+            doc! { "failCommands": ["update"], "namespace": "linklet.stats", "errorCode": 50 };
+        mongo.insist(doc! { "configureFailPoint": "failCommand", "mode": mode, "data": data })
+    };
+
+    fail(bson!({ "skip": 1 })).await;
+    assert!(import().await.is_err());
+    assert_eq!(stored().await, (1, 0));
+    fail(bson!("off")).await;
+    import().await.unwrap();
+    assert_eq!(stored().await, (1, 1));
 }
