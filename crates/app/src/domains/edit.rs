@@ -138,7 +138,8 @@ impl Domains {
     ) -> Result<()> {
         let _turn = self.turn.lock().await;
         for _ in 0..MAX_RACES {
-            let old = self.latest().await?;
+            // Not the known list, which is ahead of a store that has just been restored.
+            let old = self.store.domains_after(0).await?.unwrap_or_default();
             let (mut new, event) = change(&old)?;
             new.version = self.shared.now().millis().max(old.version + 1);
             match self.store.replace_domains(&new, old.version, event).await {

@@ -3,6 +3,7 @@
 
 mod changing;
 mod creating;
+mod domains;
 mod folding;
 mod importing;
 mod keys;
