@@ -70,6 +70,7 @@ refuses "belongs in the Secret" helm template $chart "${required[@]}" --set sett
 refuses "set by the chart" helm template $chart "${required[@]}" --set redirector.settings.drain=60s
 refuses "set by the chart" helm template $chart "${required[@]}" \
   --set-json 'ingress.annotations={"traefik.ingress.kubernetes.io/router.priority": "5"}'
+refuses "must name a Gateway" helm template $chart "${required[@]}" --set httpRoute.enabled=true
 passed "the chart lints, and refuses bad values"
 
 (umask 077 && cat >"$KUBECONFIG") <<END
@@ -81,22 +82,48 @@ END
 await apiserver kubectl get --raw /readyz
 kubectl create namespace links >/dev/null
 kubectl label namespace links pod-security.kubernetes.io/enforce=restricted >/dev/null
-# A stand-in for the Prometheus Operator's definition, which knows the kind but not its fields.
-kubectl create -f - >/dev/null <<'END'
+# Usage: define GROUP SCOPE KIND PLURAL. A stand-in for a definition, which knows the kind but not its fields.
+define() {
+  kubectl create -f - >/dev/null <<END
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
-metadata: { name: servicemonitors.monitoring.coreos.com }
+metadata: { name: $4.$1, annotations: { api-approved.kubernetes.io: unapproved } }
 spec:
-  group: monitoring.coreos.com
-  scope: Namespaced
-  names: { kind: ServiceMonitor, plural: servicemonitors }
+  group: $1
+  scope: $2
+  names: { kind: $3, plural: $4 }
   versions:
     - name: v1
       served: true
       storage: true
+      subresources: { status: {} }
+      schema: { openAPIV3Schema: { type: object, x-kubernetes-preserve-unknown-fields: true } }
+    - name: v1beta1
+      served: true
+      storage: false
       schema: { openAPIV3Schema: { type: object, x-kubernetes-preserve-unknown-fields: true } }
 END
-await apiserver kubectl get servicemonitors
+  await apiserver kubectl get "$4"
+}
+define monitoring.coreos.com Namespaced ServiceMonitor servicemonitors
+define gateway.networking.k8s.io Cluster GatewayClass gatewayclasses
+define gateway.networking.k8s.io Namespaced BackendTLSPolicy backendtlspolicies
+for kind in Gateway HTTPRoute GRPCRoute TLSRoute ReferenceGrant; do
+  define gateway.networking.k8s.io Namespaced $kind "${kind,,}s"
+done
+kubectl create -f - >/dev/null <<'END'
+apiVersion: gateway.networking.k8s.io/v1
+kind: GatewayClass
+metadata: { name: traefik }
+spec: { controllerName: traefik.io/gateway-controller }
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata: { name: public }
+spec:
+  gatewayClassName: traefik
+  listeners: [{ name: web, protocol: HTTP, port: 8000, allowedRoutes: { namespaces: { from: Same } } }]
+END
 # The default class, as on k3s.
 kubectl create -f - >/dev/null <<'END'
 apiVersion: networking.k8s.io/v1
@@ -121,7 +148,7 @@ install() {
   helm template linklet $chart "$@" | kubectl apply --dry-run=server --validate=strict \
     --server-side --force-conflicts --warnings-as-errors -f - >/dev/null
   helm upgrade --install linklet $chart "$@" >/dev/null
-  kubectl get deployments,services,hpa,pdb,ingresses,servicemonitors -o json >"$objects"
+  kubectl get deployments,services,hpa,pdb,ingresses,httproutes,servicemonitors -o json >"$objects"
   # The security standard is enforced on pods, and no controller is here to make them.
   jq '.items[] | select(.kind == "Deployment")
     | .spec.template * {apiVersion: "v1", kind: "Pod", metadata: {name: .metadata.name}}' "$objects" |
@@ -157,17 +184,17 @@ run_pods() {
   done
 }
 
-# Usage: specified SERVICE PATH... By the rules of the Ingress specification. Like ingress-nginx,
-# it takes ImplementationSpecific for Prefix.
+# Usage: specified SERVICE PATH... By each set of rules in $matching, which routing.jq has.
 specified() {
-  local path
+  local path rules got
   for path in "${@:2}"; do
-    holds "by the specification, $path goes to the $1" "$objects" "\"$path\" as \$path
-      | [.items[] | select(.kind == \"Ingress\").spec.rules[0].http.paths[] | .stem = (.path | rtrimstr(\"/\"))
-        | select(if .pathType == \"Exact\" then .path == \$path else .stem as \$stem | \$path + \"/\" | startswith(\$stem + \"/\") end)]
-      | max_by([(.stem | length), .pathType == \"Exact\"]).backend.service.name == \"linklet-$1\""
+    for rules in "${matching[@]}"; do
+      got=$(jq -r -L deploy/checks --arg path "$path" "include \"routing\"; $rules(\$path)" "$objects")
+      [[ $got == "linklet-$1" ]] || fail "by the rules of $rules, $path goes to $got and not to the $1"
+    done
   done
 }
+matching=(ingress aws)
 
 # Usage: reaches SERVICE STATUS PATH [curl's arguments]. The path is below $site.
 reaches() {
@@ -185,7 +212,8 @@ requests=0
 try_ingress() {
   local site=$1 key=(-H "Authorization: Bearer $token") link='{"longUrl": "https://example.org/"}' code
   start traefik traefik --global.checkNewVersion=false --entryPoints.web.address=127.0.0.1:8000 \
-    --providers.kubernetesIngress --accessLog.filePath="$work/access.log" --accessLog.format=json \
+    --providers.kubernetesIngress --providers.kubernetesGateway \
+    --accessLog.filePath="$work/access.log" --accessLog.format=json \
     --accessLog.fields.headers.names.X-Check=keep
   await traefik answers 200 "$site/-/status" --connect-to ::127.0.0.1:8000
 
@@ -225,6 +253,9 @@ holds "ingress-nginx accepts every path" "$objects" \
     .pathType == "ImplementationSpecific" or (.path | test("^[A-Za-z0-9_/-]+$")))'
 holds "ingress-nginx lets a bulk request through" "$objects" \
   'all(.items[] | select(.kind == "Ingress"); .metadata.annotations["nginx.ingress.kubernetes.io/proxy-body-size"] == "10m")'
+holds "on AWS, pods are the targets and are asked whether they are ready" "$objects" \
+  'all(.items[] | select(.kind == "Ingress").metadata.annotations;
+    .["alb.ingress.kubernetes.io/target-type"] == "ip" and .["alb.ingress.kubernetes.io/healthcheck-path"] == "/readyz")'
 run_pods
 try_ingress http://go.example.com
 passed "Kubernetes accepts an install, and Traefik sends each path to its service"
@@ -238,6 +269,18 @@ run_pods
 try_ingress http://example.com:8443/go
 passed "the same holds after an upgrade to a public URL with a path"
 
+for service in shortener redirector; do stop $service KILL || true; done
+rm "$work"/linklet.db*
+# The API server would fill in a parent's group and kind, if it had the real definition.
+install --set image.repository=linklet -f "$work/other.yaml" --set ingress.enabled=false --set-json 'httpRoute={
+  "enabled": true, "otherHosts": ["de.example"], "apiTimeout": "0s",
+  "parentRefs": [{"name": "public", "group": "gateway.networking.k8s.io", "kind": "Gateway"}]}'
+holds "there is no Ingress" "$objects" 'all(.items[]; .kind != "Ingress")'
+matching=(http_route)
+run_pods
+try_ingress http://example.com:8443/go
+passed "the same holds with the Gateway API"
+
 kill "${pids[redirector]}"
 await redirector answers 503 "${address[redirector]}:8080/readyz"
 # Longer than the default drain.
@@ -248,6 +291,7 @@ passed "a redirector drains"
 
 install "${required[@]}" --set ingress.single=true
 holds "one Ingress is left" "$objects" '[.items[] | select(.kind == "Ingress")] | length == 1'
+matching=(ingress aws google)
 specified shortener / /v1/urls /-/ /shortlinks /data/url /yourls-api.php
 specified redirector /hello /-/status /v1 /- /v1x
 passed "a single Ingress has the same paths"

@@ -78,12 +78,27 @@ ingress:
     nginx.ingress.kubernetes.io/proxy-buffer-size: 16k
     # ingress-nginx 1.13.0 does not derive this from the one above.
     nginx.ingress.kubernetes.io/proxy-busy-buffers-size: 32k
-  # One Ingress in place of two, for a controller that makes a load balancer for each. Not for Traefik.
+    # The default on AWS, `instance`, needs a NodePort. Its default check, of `/`, gets a redirector's 404.
+    alb.ingress.kubernetes.io/target-type: ip
+    alb.ingress.kubernetes.io/healthcheck-path: /readyz
+  # One Ingress in place of two, for a controller that makes a load balancer for each, as Google's
+  # does. Not for Traefik or ingress-nginx.
   single: false
   # A Secret with the host's certificate.
   tlsSecretName: ""
   # Each host of your other domains, as { host: go.example.de }, with a tlsSecretName if it has its own.
   otherHosts: []
+
+# For the Gateway API. Turn the Ingress off, unless you want both.
+httpRoute:
+  enabled: false
+  # Your Gateway, as { name: public, namespace: gateways }. It holds the certificates.
+  parentRefs: []
+  annotations: {}
+  # Each host of your other domains.
+  otherHosts: []
+  # For a gateway that ends long requests, such as exports: a duration, or 0s for no limit. Not all support it.
+  apiTimeout: ""
 
 # Needs the Prometheus Operator.
 serviceMonitor:

@@ -10,12 +10,13 @@
 {{- /*
 By the specification the prefix "/v1/" also matches "/v1", and "v1" and "-" can be links.
 Some releases of ingress-nginx refuse a dot in a path of any type but ImplementationSpecific.
+AWS's controller tries that type after all prefixes of the same Ingress, so a single one must not use it.
 */}}
 {{- $exact := list
       (list "Exact" "/" "shortener")
       (list "Exact" "/shortlinks" "shortener")
       (list "Exact" "/data/url" "shortener")
-      (list "ImplementationSpecific" "/yourls-api.php" "shortener")
+      (list (ternary "Exact" "ImplementationSpecific" .Values.ingress.single) "/yourls-api.php" "shortener")
       (list "Exact" "/-/status" "redirector")
       (list "Exact" "/v1" "redirector")
       (list "Exact" "/-" "redirector") }}
@@ -29,9 +30,23 @@ A priority overrides that length, but holds for a whole Ingress: hence a second 
 {{- fail (printf "%s is set by the chart" $priority) }}
 {{- end }}
 {{- $forTraefik := dict $priority "10000" "traefik.ingress.kubernetes.io/router.pathmatcher" "Path" }}
-{{- $ingresses := list (list "" $prefixes dict) (list "-exact" $exact $forTraefik) }}
+
+{{- /* AWS's controller makes one load balancer for a group, and tries its Ingresses from the lowest order. */}}
+{{- $group := "alb.ingress.kubernetes.io/group.name" }}
+{{- $order := "alb.ingress.kubernetes.io/group.order" }}
+{{- $ownGroup := printf "%s.%s" .Release.Namespace (include "linklet.name" .) }}
+{{- if gt (len $ownGroup) 63 }}
+{{- $ownGroup = printf "linklet-%s" (sha256sum $ownGroup | trunc 32) }}
+{{- end }}
+{{- $name := get .Values.ingress.annotations $group | default $ownGroup }}
+{{- $first := get .Values.ingress.annotations $order | default "1" | int }}
+{{- $ingresses := list
+      (list "" $prefixes (dict $group $name $order (add1 $first | toString)))
+      (list "-exact" $exact (merge (dict $group $name $order (toString $first)) $forTraefik)) }}
+
+{{- /* Google's controller turns the prefix "/v1/" into "/v1" and "/v1/*". Of two equal paths the later wins. */}}
 {{- if .Values.ingress.single }}
-{{- $ingresses = list (list "" (concat $exact $prefixes) dict) }}
+{{- $ingresses = list (list "" (concat $prefixes $exact) dict) }}
 {{- end }}
 
 {{- /* Short URLs on other domains have no path before the code. */}}
