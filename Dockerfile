@@ -9,6 +9,7 @@ RUN --mount=type=cache,target=/usr/local/cargo/registry,sharing=locked \
     --mount=type=cache,target=/src/target,sharing=locked \
     cargo build --profile dist --locked -p linklet -p linklet-shortener -p linklet-redirector \
     && mkdir -p /image/usr/local/bin /image/etc/ssl/certs /image/data \
+    && mkdir -m 1777 /image/tmp \
     && cp target/dist/linklet target/dist/shortener target/dist/redirector /image/usr/local/bin/ \
     && cp /etc/ssl/certs/ca-certificates.crt /image/etc/ssl/certs/ \
     && cp LICENSE /image/ \

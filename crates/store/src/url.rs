@@ -18,6 +18,13 @@ pub enum IfMissing {
     Refuse,
 }
 
+impl StoreUrl {
+    /// A new SQLite store that needs no file, and ends when it is closed.
+    pub fn in_memory() -> Self {
+        Self::Sqlite(format!("file:/{}?vfs=memdb", rand::random::<u64>()).into())
+    }
+}
+
 impl FromStr for StoreUrl {
     type Err = Invalid;
 

@@ -42,7 +42,7 @@ impl World {
         let (_holds_the_clock, held) = mpsc::channel();
         spawn_blocking(move || held.recv());
 
-        let url = StoreUrl::Sqlite(format!("file:/{}?vfs=memdb", rand::random::<u64>()).into());
+        let url = StoreUrl::in_memory();
         let store = linklet_store::open(&url, IfMissing::Create).await.unwrap();
         store.prepare().await.unwrap();
         let network = Arc::new(Lossy {

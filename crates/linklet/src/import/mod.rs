@@ -22,7 +22,6 @@ use linklet_core::{domains::PublicUrl, store::Store};
 use linklet_setup::{Backends, Settings, logging};
 use linklet_store::{IfMissing, StoreUrl};
 use linklet_transfer::{Batches, Choices, Place, Rules, Totals, write_batch};
-use tempfile::TempDir;
 
 use self::{
     reading::{Reading, all_or, complain},
@@ -108,7 +107,7 @@ impl Import {
             if is_new { ", which is new" } else { "" },
         );
         reading.progress.suspend(|| eprintln!("{verb} to the store {}{note}.", settings.store_url));
-        let (store, _scratch) = self.open(settings).await?;
+        let store = self.open(settings).await?;
         let (app, cx) = (linklet_shortener::app(settings, store.clone()), Context::operator());
         let mode = Mode { dry_run: self.dry_run, update: self.update };
         let (mut import, mut totals) =
@@ -138,22 +137,20 @@ impl Import {
         Ok(all_or(totals.refused, "some rows were refused; mend them and run it again"))
     }
 
-    /// A dry run on a store that is yet to be made gets an empty one in a temporary folder.
-    async fn open(&self, settings: &Settings) -> Result<(Arc<dyn Store>, Option<TempDir>)> {
+    /// A dry run on a store that is yet to be made gets an empty one in memory.
+    async fn open(&self, settings: &Settings) -> Result<Arc<dyn Store>> {
         if !self.dry_run {
-            return Ok((Backends::prepared_store(settings).await?, None));
+            return Backends::prepared_store(settings).await;
         }
         if !matches!(&settings.store_url, StoreUrl::Sqlite(path) if !path.exists()) {
             let store = linklet_store::open(&settings.store_url, IfMissing::Refuse).await?;
             if store.is_prepared().await? {
-                return Ok((store, None));
+                return Ok(store);
             }
         }
-        let folder = TempDir::new()?;
-        let url = StoreUrl::Sqlite(folder.path().join("empty.db"));
-        let store = linklet_store::open(&url, IfMissing::Create).await?;
+        let store = linklet_store::open(&StoreUrl::in_memory(), IfMissing::Create).await?;
         store.prepare().await?;
-        Ok((store, Some(folder)))
+        Ok(store)
     }
 }
 

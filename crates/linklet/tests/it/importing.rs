@@ -1,9 +1,9 @@
-use linklet_testkit::{ADMIN_KEY, App, Backend, unique_name};
+use linklet_testkit::{ADMIN_KEY, App, Backend, built, unique_name};
 use serde_json::{Value, json};
 
 use crate::{
     OTHER_URL, URL,
-    cli::{Ran, linklet},
+    cli::{Ran, linklet, run},
 };
 
 in_both_forms!(
@@ -100,13 +100,17 @@ async fn running_again_doubles_nothing_and_overwrites_only_on_request(backend: B
 }
 
 #[tokio::test]
-async fn a_dry_run_needs_no_store_and_makes_none() {
+async fn a_dry_run_needs_no_store_or_temporary_folder_and_makes_none() {
     let mut app = App::start(Backend::Sqlite, &[]).await;
     let (missing, empty) = (app.sandbox.path("missing.db"), app.sandbox.path("empty.db"));
     std::fs::write(&empty, "").unwrap();
     for file in [&missing, &empty] {
         app.store_url = format!("sqlite:{}", file.display());
-        assert!(import(&app, URL, &["--dry-run"]).success().err.contains("1 new"));
+        let mut command = built("linklet");
+        command.env("TMPDIR", &missing);
+        assert!(
+            run(command, &app, &["import", "--dry-run", "-"], URL).success().err.contains("1 new")
+        );
         linklet(&app, &["export"], "").failure("cannot use the store");
     }
 }
