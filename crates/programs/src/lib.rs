@@ -11,17 +11,16 @@ pub struct Program {
     pub name: &'static str,
     package: &'static str,
     version: &'static str,
+    is_pinned: bool,
 }
 
-pub const MONGOD: Program = Program { name: "mongod", package: "mongodb", version: "8.0.23" };
+pub const MONGOD: Program = Program::new("mongod", "mongodb", "8.0.23");
 pub const MONGOS: Program = Program { name: "mongos", ..MONGOD };
-pub const REDIS: Program =
-    Program { name: "redis-server", package: "redis-server", version: "8.8.0" };
-pub const VALKEY: Program =
-    Program { name: "valkey-server", package: "valkey-server", version: "9.1.0" };
+pub const REDIS: Program = Program::new("redis-server", "redis-server", "8.8.0");
+pub const VALKEY: Program = Program::new("valkey-server", "valkey-server", "9.1.0");
 
-pub const NGINX: Program = Program { name: "nginx", package: "nginx", version: "1.31.1" };
-pub const WRK: Program = Program { name: "wrk", package: "wrk", version: "4.2.0" };
+pub const NGINX: Program = Program::new("nginx", "nginx", "1.31.1");
+pub const WRK: Program = Program::new("wrk", "wrk", "4.2.0");
 
 /// Where installed programs are kept.
 pub fn cache_folder() -> PathBuf {
@@ -30,10 +29,20 @@ pub fn cache_folder() -> PathBuf {
 }
 
 impl Program {
+    /// Another release of it, which is never taken from `PATH`.
+    pub const fn at(&self, version: &'static str) -> Self {
+        Self { version, is_pinned: true, ..*self }
+    }
+
+    const fn new(name: &'static str, package: &'static str, version: &'static str) -> Self {
+        Self { name, package, version, is_pinned: false }
+    }
+
     /// The error says how to get the program.
     pub fn find(&self) -> Result<PathBuf, String> {
-        which::which(self.name).or_else(|_| self.install()).map_err(|why| {
-            let Self { name, package, version } = self;
+        let on_path = which::which(self.name).ok().filter(|_| !self.is_pinned);
+        on_path.map_or_else(|| self.install(), Ok).map_err(|why| {
+            let Self { name, package, version, .. } = self;
             format!(
                 "{name} is not on PATH and could not be installed ({why}). Put it on PATH, or \
                  install micromamba so that {package} {version} can be fetched from conda-forge."

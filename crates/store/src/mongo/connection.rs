@@ -11,6 +11,7 @@ use mongodb::{
     bson::{Document, RawDocumentBuf},
     options::{ClientOptions, ReadConcern, ReadPreference},
 };
+use tokio::sync::OnceCell;
 use tokio_util::task::TaskTracker;
 
 use super::{
@@ -48,6 +49,7 @@ pub(crate) struct Mongo {
     pub(crate) outbox: Arc<Outbox>,
     /// Drawn when this process first asks for the lease.
     pub(crate) lease_holder: OnceLock<i64>,
+    pub(crate) is_new_enough: OnceCell<()>,
 
     pub(crate) tasks: TaskTracker,
 }
@@ -95,6 +97,7 @@ impl Mongo {
 
             outbox: Outbox::new(&db, &tasks),
             lease_holder: OnceLock::new(),
+            is_new_enough: OnceCell::new(),
             db,
             shards,
             reads: RangeBulkheads::new("read", &tasks),

@@ -17,6 +17,7 @@ mod ranges;
 mod records;
 mod shards;
 mod upkeep;
+mod version;
 mod window;
 
 use std::time::Duration;
@@ -54,6 +55,8 @@ impl Store for Mongo {
     }
 
     async fn format(&self) -> Result<Option<Format>> {
+        let check = || self.queries.run_unlogged(META_DEADLINE, version::check(self.db.clone()));
+        self.is_new_enough.get_or_try_init(check).await?;
         self.queries.run_unlogged(META_DEADLINE, steps::format(self.db.clone())).await
     }
 

@@ -6,6 +6,8 @@
 use linklet_core::store::StoreError;
 use mongodb::error::{Error, ErrorKind, WriteFailure};
 
+use crate::mongo::version;
+
 /// From the server's `error_codes.yml`.
 #[rustfmt::skip]
 const PASSING: &[i32] = &[
@@ -54,6 +56,8 @@ pub(crate) fn failure(error: Error) -> StoreError {
         ErrorKind::Authentication { .. } => {
             StoreError::Refused(format!("MongoDB refused the user name or password: {cause}"))
         }
+        // The driver itself refuses anything before 4.4, but would name that as the oldest.
+        _ if cause.contains("driver requires at least") => version::too_old("this MongoDB"),
         ErrorKind::IncompatibleServer { .. } => StoreError::Refused(cause),
         ErrorKind::Bson(_) | ErrorKind::BsonDeserialization(_) => crate::report::damaged(cause),
         ErrorKind::Io(_)
