@@ -30,7 +30,7 @@ pub use self::{
     misses::MissLimit,
     preload::preload,
     publisher::Publisher,
-    redis::{CacheUrl, Redis, WrongPassword},
+    redis::{CacheUrl, Redis, UnusableRedis},
     resolver::{Reach, Resolver},
     shares::{Shares, Taken},
     unresolved::Unresolved,

@@ -58,10 +58,17 @@ impl Activity {
         response.map(|body| Body::new(body.map_err(move |error| (error, &request).0)))
     }
 
-    pub(crate) async fn idle_for(&self, limit: Duration) {
-        let is_working = || self.in_request.load(Relaxed) && !self.is_blocked.load(Relaxed);
-        while is_working() || self.idle_checks.fetch_add(1, Relaxed) < Self::CHECKS {
-            sleep(limit / Self::CHECKS).await;
+    /// Returns once no request has come for `idle`, or the client has taken nothing of an answer for `stuck`.
+    pub(crate) async fn silent_for(&self, idle: Duration, stuck: Duration) {
+        let pause = idle.min(stuck) / Self::CHECKS;
+        loop {
+            let is_blocked = self.is_blocked.load(Relaxed);
+            let is_working = self.in_request.load(Relaxed) && !is_blocked;
+            let limit = if is_blocked { stuck } else { idle };
+            if !is_working && pause * self.idle_checks.fetch_add(1, Relaxed) >= limit {
+                return;
+            }
+            sleep(pause).await;
         }
     }
 }

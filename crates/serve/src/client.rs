@@ -9,10 +9,26 @@ use axum::http::{HeaderMap, HeaderValue};
 use ipnet::IpNet;
 use linklet_core::ClientAddress;
 use linklet_setup::Settings;
+use serde::{Deserialize, Serialize};
 
 use crate::{Head, Peer};
 
 pub struct Proxies(Vec<IpNet>);
+
+/// How a request arrived, for `linklet doctor`. Anyone may ask, so it holds no trusted address.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RequestView {
+    /// In the order in which they count.
+    pub hosts: Vec<String>,
+    /// Whether the request itself shows that it came through a proxy.
+    pub is_forwarded: bool,
+    pub is_peer_trusted: bool,
+    /// Whether a trusted proxy gave an address.
+    pub names_visitor: bool,
+    /// That address, unless it is a trusted one too.
+    pub visitor: Option<String>,
+}
 
 const FORWARDING_HEADERS: [&str; 6] =
     ["x-forwarded-for", "forwarded", "x-real-ip", "x-forwarded-host", "x-forwarded-proto", "via"];
@@ -58,6 +74,25 @@ impl Proxies {
         lines.filter_map(|line| str::from_utf8(line).ok()).flat_map(|line| line.rsplit(','))
     }
 
+    pub(crate) fn view_of(&self, peer: Peer, head: &Head) -> RequestView {
+        let lines = head.all("x-forwarded-for").rev();
+        let mut hops = lines
+            .flat_map(|line| line.rsplit(|&byte| byte == b','))
+            .map_while(read_hop)
+            .map(|it| it.to_canonical())
+            .peekable();
+        let names_visitor = self.trusts(peer) && hops.peek().is_some();
+        RequestView {
+            hosts: self.hosts(peer, head).map(|it| it.trim().into()).collect(),
+            is_forwarded: head.is_http_10 || has_forwarding_header(head),
+            is_peer_trusted: self.trusts(peer),
+            names_visitor,
+            visitor: hops
+                .find(|it| names_visitor && !self.trusts(Peer(*it)))
+                .map(|it| it.to_string()),
+        }
+    }
+
     fn walk<'a>(
         &self,
         peer: Peer,
@@ -85,13 +120,13 @@ impl Proxies {
     }
 }
 
-/// Some proxies add the client's port.
 fn has_forwarding_header(head: &Head) -> bool {
     let is_forwarding =
         |name: &str| FORWARDING_HEADERS.iter().any(|it| name.eq_ignore_ascii_case(it));
     head.headers.iter().any(|header| is_forwarding(header.name))
 }
 
+/// Some proxies add the client's port.
 fn read_hop(hop: &[u8]) -> Option<IpAddr> {
     let hop = str::from_utf8(hop).ok()?.trim();
     hop.parse().or_else(|_| hop.parse::<SocketAddr>().map(|socket| socket.ip())).ok()

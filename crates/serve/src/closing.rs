@@ -33,6 +33,6 @@ pub(crate) async fn finish(
     activity.restart();
     tokio::select! {
         ended = connection => ended.is_ok(),
-        () = activity.idle_for(CLOSING_IDLE_TIMEOUT) => false,
+        () = activity.silent_for(CLOSING_IDLE_TIMEOUT, CLOSING_IDLE_TIMEOUT) => false,
     }
 }

@@ -11,11 +11,11 @@ use tokio::{
 };
 use tokio_util::task::TaskTracker;
 
-use crate::{Peer, Visits, dispatch::Dispatch, http::serve_connection};
+use crate::{ConnectionSettings, Peer, Visits, dispatch::Dispatch, http::serve_connection};
 
 pub(crate) struct Connections {
     limit: usize,
-    with_visit_loop: bool,
+    settings: ConnectionSettings,
     open: Arc<Open>,
     tasks: TaskTracker,
 }
@@ -31,13 +31,13 @@ const REFUSAL: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\n\
     cache-control: no-store\r\ncontent-length: 0\r\nconnection: close\r\n\r\n";
 
 impl Connections {
-    pub(crate) fn new(limit: usize, with_visit_loop: bool) -> Self {
+    pub(crate) fn new(limit: usize, settings: ConnectionSettings) -> Self {
         // Half of the descriptors stay free, for the databases and for connections that are closing.
         let descriptors = rlimit::increase_nofile_limit(u64::MAX).unwrap_or(u64::MAX);
         let limit = limit.min((descriptors / 2).try_into().unwrap_or(usize::MAX));
         let open = Open { senders: Mutex::default(), gauge: gauge!("linklet_connections") };
         open.gauge.set(0);
-        Self { limit, with_visit_loop, open: open.into(), tasks: TaskTracker::new() }
+        Self { limit, settings, open: open.into(), tasks: TaskTracker::new() }
     }
 
     /// At the limit the oldest connection makes way, so idle ones cannot lock visitors out.
@@ -65,14 +65,12 @@ impl Connections {
                 senders.pop_first();
             }
             drop(senders);
-            let (dispatch, open, with_visit_loop) =
-                (dispatch.clone(), self.open.clone(), self.with_visit_loop);
+            let (dispatch, open, settings) = (dispatch.clone(), self.open.clone(), self.settings);
             self.tasks.spawn(async move {
                 open.gauge.increment(1);
                 let peer = Peer(peer.ip().to_canonical());
                 // Boxed, since spawning would copy its kilobytes several times.
-                Box::pin(serve_connection(stream, peer, &dispatch, with_visit_loop, told_to_close))
-                    .await;
+                Box::pin(serve_connection(stream, peer, &dispatch, settings, told_to_close)).await;
                 open.gauge.decrement(1);
                 open.senders.lock().remove(&number);
             });

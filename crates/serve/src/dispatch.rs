@@ -17,7 +17,7 @@ use hyper::body::Incoming;
 use tokio::{sync::oneshot, time::timeout};
 use tower::Service;
 
-use crate::{Head, Kind, Peer, Problem, Reply, Visits};
+use crate::{Head, Kind, Peer, Problem, Reply, Visits, host};
 
 pub struct Dispatch<V> {
     routes: Router,
@@ -66,6 +66,9 @@ impl<V: Visits> Dispatch<V> {
     }
 
     async fn route(&self, mut request: Parts, body: Body, peer: Peer) -> Response {
+        if let Err(refusal) = host::settle(&mut request) {
+            return refusal.into_response();
+        }
         let headers = Head::headers_of(&request);
         let head = Head::of(&request, &headers);
         match self.visit(head, peer).await {

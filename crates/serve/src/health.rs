@@ -11,7 +11,7 @@ use std::{
 use axum::{
     Json, Router,
     extract::State,
-    http::{StatusCode, header::CACHE_CONTROL},
+    http::{StatusCode, header::CACHE_CONTROL, request::Parts},
     response::IntoResponse,
     routing::get,
 };
@@ -19,8 +19,11 @@ use linklet_setup::Checks;
 use metrics::gauge;
 use serde_json::json;
 
+use crate::{Head, Peer, Proxies};
+
 pub(crate) struct Health {
     pub(crate) checks: Checks,
+    proxies: Proxies,
     /// Once true, always true. Were readiness to follow the databases, an outage would take away
     /// the very processes that still hold the links.
     has_been_ready: AtomicBool,
@@ -35,11 +38,12 @@ const PROBE_PAUSE: Duration = Duration::from_millis(500);
 const FAILURES_TO_REPORT: u32 = 3;
 
 impl Health {
-    pub(crate) fn new(checks: Checks) -> Arc<Self> {
+    pub(crate) fn new(checks: Checks, proxies: Proxies) -> Arc<Self> {
         let (has_been_ready, has_answered_in_part, store_is_up, has_preloaded, draining) =
             Default::default();
         Arc::new(Self {
             checks,
+            proxies,
             has_been_ready,
             has_answered_in_part,
             store_is_up,
@@ -114,14 +118,17 @@ async fn readiness(State(health): State<Arc<Health>>) -> impl IntoResponse {
     (status, [(CACHE_CONTROL, "no-store")], text)
 }
 
-async fn status(State(health): State<Arc<Health>>) -> impl IntoResponse {
+async fn status(State(health): State<Arc<Health>>, request: Parts) -> impl IntoResponse {
     let word = |up| if up { "up" } else { "down" };
     let store_is_up = health.store_is_up.load(Relaxed);
     let cache = health.checks.cache_is_up().map_or("none", word);
     let status = if store_is_up { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
-    (
-        status,
-        [(CACHE_CONTROL, "no-store")],
-        Json(json!({ "store": word(store_is_up), "cache": cache })),
-    )
+    let mut body = json!({ "store": word(store_is_up), "cache": cache });
+    if request.uri.query() == Some("request") {
+        let headers = Head::headers_of(&request);
+        body["request"] = json!(
+            health.proxies.view_of(Peer::of(&request.extensions), &Head::of(&request, &headers))
+        );
+    }
+    (status, [(CACHE_CONTROL, "no-store")], Json(body))
 }

@@ -31,10 +31,16 @@ use crate::{
     visit_loop::{self, End},
 };
 
+#[derive(Clone, Copy)]
+pub struct ConnectionSettings {
+    pub with_visit_loop: bool,
+    /// For the head of the next request to arrive whole.
+    pub idle_timeout: Duration,
+}
+
 const MAX_HEAD_BYTES: usize = 64 * 1024;
-/// For the next request to arrive whole, and for a client to take more of an answer. Above the 60 s
-/// for which load balancers commonly keep a connection, so that they are the ones to close it.
-const IDLE_TIMEOUT: Duration = Duration::from_secs(75);
+/// For a client to take more of an answer.
+const SEND_TIMEOUT: Duration = Duration::from_secs(75);
 /// For a client to finish sending a request that has been refused.
 const LINGER: Duration = Duration::from_secs(5);
 
@@ -43,7 +49,7 @@ pub async fn serve_connection<V: Visits>(
     mut stream: impl Socket,
     peer: Peer,
     dispatch: &Dispatch<V>,
-    with_visit_loop: bool,
+    ConnectionSettings { with_visit_loop, idle_timeout }: ConnectionSettings,
     told_to_close: oneshot::Receiver<()>,
 ) {
     let (activity, mut closing) = (Arc::<Activity>::default(), Closing(told_to_close));
@@ -51,7 +57,7 @@ pub async fn serve_connection<V: Visits>(
         tokio::select! {
             biased;
             end = visit_loop::run(&mut stream, peer, dispatch, &activity, &mut closing) => end,
-            () = activity.idle_for(IDLE_TIMEOUT) => End::Close,
+            () = activity.silent_for(idle_timeout, SEND_TIMEOUT) => End::Close,
         }
     } else {
         End::HandOver(Vec::new())
@@ -61,7 +67,8 @@ pub async fn serve_connection<V: Visits>(
         End::Close => return,
         End::Linger => {}
         End::HandOver(read) => {
-            let served = by_hyper(&mut stream, read, peer, dispatch, &activity, &mut closing);
+            let served =
+                by_hyper(&mut stream, read, peer, dispatch, idle_timeout, &activity, &mut closing);
             if Box::pin(served).await == Ended::InADownload {
                 return;
             }
@@ -89,6 +96,7 @@ async fn by_hyper<V: Visits>(
     read: Vec<u8>,
     peer: Peer,
     dispatch: &Dispatch<V>,
+    idle_timeout: Duration,
     activity: &Arc<Activity>,
     closing: &mut Closing,
 ) -> Ended {
@@ -116,7 +124,7 @@ async fn by_hyper<V: Visits>(
     let is_whole = tokio::select! {
         biased;
         ended = &mut connection => ended.is_ok(),
-        () = activity.idle_for(IDLE_TIMEOUT) => false,
+        () = activity.silent_for(idle_timeout, SEND_TIMEOUT) => false,
         () = closing.begun() => {
             connection.as_mut().graceful_shutdown();
             finish(connection, activity).await

@@ -6,6 +6,7 @@ mod closing;
 mod connections;
 mod dispatch;
 mod health;
+mod host;
 mod http;
 mod meter;
 mod peer;
@@ -16,9 +17,9 @@ mod visit_loop;
 mod visits;
 
 pub use self::{
-    client::Proxies,
+    client::{Proxies, RequestView},
     dispatch::Dispatch,
-    http::serve_connection,
+    http::{ConnectionSettings, serve_connection},
     meter::RequestMeter,
     peer::Peer,
     problem::{Kind, Problem},

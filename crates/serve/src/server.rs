@@ -11,7 +11,10 @@ use tokio::{
     time::sleep,
 };
 
-use crate::{Visits, connections::Connections, dispatch::Dispatch, health::Health, meter};
+use crate::{
+    ConnectionSettings, Proxies, Visits, connections::Connections, dispatch::Dispatch,
+    health::Health, meter,
+};
 
 pub struct Server {
     pub settings: Settings,
@@ -58,10 +61,14 @@ impl Server {
         on_shutdown: impl Future<Output = ()>,
     ) -> Result<()> {
         let Self { settings, backends, listener, signals } = self;
-        let health = Health::new(Checks::new(&settings, &backends));
+        let health = Health::new(Checks::new(&settings, &backends), Proxies::new(&settings));
         let routes = routes.merge(health.clone().routes());
         let dispatch = Dispatch::new(routes, visits, settings.public_url.prefix());
-        let connections = Arc::new(Connections::new(settings.max_connections, settings.visit_loop));
+        let each = ConnectionSettings {
+            with_visit_loop: settings.visit_loop,
+            idle_timeout: settings.idle_timeout,
+        };
+        let connections = Arc::new(Connections::new(settings.max_connections, each));
         tracing::info!(
             version = env!("CARGO_PKG_VERSION"),
             address = %settings.listen,

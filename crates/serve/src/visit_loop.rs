@@ -27,6 +27,7 @@ use crate::{
     activity::{Activity, Watched},
     closing::{CLOSING_IDLE_TIMEOUT, Closing, finish},
     dispatch::Dispatch,
+    host,
 };
 
 pub(crate) enum End {
@@ -135,12 +136,15 @@ fn parse<'a>(input: &'a [u8], headers: &'a mut [MaybeUninit<Header<'a>>]) -> Par
     if !matches!(method, "GET" | "HEAD" | "POST" | "OPTIONS") || !is_origin_form(target) {
         return Parsed::InDoubt;
     }
-    let mut is_last = false;
+    let (mut is_last, mut hosts) = (false, 0);
     for Header { name, value } in request.headers.iter() {
         let is = |wanted: &str| name.eq_ignore_ascii_case(wanted);
-        if is("connection") && value.eq_ignore_ascii_case(b"close") {
+        if is("host") && host::is_valid(value) {
+            hosts += 1;
+        } else if is("connection") && value.eq_ignore_ascii_case(b"close") {
             is_last = true;
-        } else if (is("connection") && !value.eq_ignore_ascii_case(b"keep-alive"))
+        } else if is("host")
+            || (is("connection") && !value.eq_ignore_ascii_case(b"keep-alive"))
             || (is("content-length") && *value != b"0")
             || is("transfer-encoding")
             || is("upgrade")
@@ -148,6 +152,9 @@ fn parse<'a>(input: &'a [u8], headers: &'a mut [MaybeUninit<Header<'a>>]) -> Par
         {
             return Parsed::InDoubt;
         }
+    }
+    if hosts != 1 {
+        return Parsed::InDoubt;
     }
     let (path, query) =
         target.split_once('?').map_or((target, None), |(path, query)| (path, Some(query)));

@@ -12,6 +12,6 @@ pub use self::{
     backends::Backends,
     checks::Checks,
     program::{ConfigFile, Program},
-    settings::{Settings, SignInSettings},
+    settings::{Authorities, Settings, SignInSettings},
     watched::Watched,
 };

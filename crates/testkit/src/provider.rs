@@ -13,7 +13,7 @@ use aws_lc_rs::{
 };
 use axum::{
     Json, Router,
-    http::StatusCode,
+    http::{HeaderMap, StatusCode},
     routing::{get, post},
 };
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
@@ -21,7 +21,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::{net::TcpListener, task::JoinHandle};
 
-use crate::{Answer, Call, Service, unique_name};
+use crate::{Answer, Call, Certificate, Service, unique_name};
 
 pub struct Provider {
     pub issuer: String,
@@ -35,6 +35,8 @@ struct State {
     key: u8,
     /// For each code that is yet to be used, its PKCE challenge and its ID token.
     codes: HashMap<String, (String, String)>,
+    /// By the access token, which is the code.
+    userinfo: HashMap<String, Value>,
 }
 
 /// A browser that has been to the provider, and is on its way back.
@@ -48,22 +50,35 @@ const CLIENT_ID: &str = "linklet";
 
 impl Provider {
     pub async fn start() -> Self {
+        Self::start_with(None).await
+    }
+
+    pub async fn start_with(tls: Option<&Certificate>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (issuer, state) =
-            (format!("http://{}", listener.local_addr().unwrap()), Arc::<Mutex<State>>::default());
+        let (address, state) = (listener.local_addr().unwrap(), Arc::<Mutex<State>>::default());
+        let issuer = match tls {
+            Some(tls) => format!("https://127.0.0.1:{}", tls.in_front_of(address.port()).await),
+            None => format!("http://{address}"),
+        };
         let description = json!({
             "issuer": issuer,
             "authorization_endpoint": format!("{issuer}/authorize"),
             "token_endpoint": format!("{issuer}/token"),
             "jwks_uri": format!("{issuer}/keys"),
+            "userinfo_endpoint": format!("{issuer}/userinfo"),
+            "scopes_supported": ["openid", "profile", "email", "groups"],
             "response_types_supported": ["code"],
             "subject_types_supported": ["public"],
             "id_token_signing_alg_values_supported": ["EdDSA", "none"],
         });
-        let (for_keys, for_tokens) = (state.clone(), state.clone());
+        let [for_keys, for_tokens, for_userinfo] = [(); 3].map(|()| state.clone());
         let routes = Router::new()
             .route("/.well-known/openid-configuration", get(async move || Json(description)))
             .route("/keys", get(async move || Json(for_keys.lock().public_keys())))
+            .route(
+                "/userinfo",
+                get(async move |headers: HeaderMap| for_userinfo.lock().userinfo(&headers)),
+            )
             .route(
                 "/token",
                 post(async move |form: String| for_tokens.lock().trade(&pairs(&form))),
@@ -91,7 +106,8 @@ impl Provider {
     }
 
     /// Starts at `path` and signs in. `claims` are laid over those of a right token, except
-    /// `signedBy`, which is `"nobody"` or `"a stranger"`.
+    /// `signedBy`, which is `"nobody"` or `"a stranger"`, and `userinfo`, which is that answer, or the
+    /// status with which it fails.
     pub async fn visit(&self, shortener: &Service, path: &str, claims: Value) -> Visit {
         let start = shortener.get(path).await.expect(303);
         let asked = pairs(start.location().split_once('?').unwrap().1);
@@ -101,6 +117,8 @@ impl Provider {
         all.as_object_mut().unwrap().extend(claims.as_object().unwrap().clone());
 
         let (mut state, code) = (self.state.lock(), unique_name());
+        let userinfo = all.as_object_mut().unwrap().remove("userinfo");
+        state.userinfo.insert(code.clone(), userinfo.unwrap_or(json!({ "sub": all["sub"] })));
         let signed = |algorithm| {
             let header = json!({ "alg": algorithm, "kid": state.key.to_string() });
             [&header, &all].map(|part| BASE64.encode(part.to_string())).join(".")
@@ -154,13 +172,19 @@ impl State {
         json!({ "keys": [{ "kty": "OKP", "crv": "Ed25519", "use": "sig", "kid": self.key.to_string(), "x": x }] })
     }
 
+    fn userinfo(&self, headers: &HeaderMap) -> (StatusCode, Json<Value>) {
+        let token = headers["authorization"].to_str().unwrap().strip_prefix("Bearer ").unwrap();
+        let answer = self.userinfo[token].clone();
+        (StatusCode::from_u16(answer.as_u64().unwrap_or(200) as u16).unwrap(), Json(answer))
+    }
+
     fn trade(&mut self, form: &HashMap<String, String>) -> (StatusCode, Json<Value>) {
         let proof = BASE64.encode(digest(&SHA256, form["code_verifier"].as_bytes()));
         match self.codes.remove(&form["code"]) {
             Some((challenge, token)) if challenge == proof => (
                 StatusCode::OK,
                 Json(
-                    json!({ "access_token": "unused", "token_type": "Bearer", "id_token": token }),
+                    json!({ "access_token": form["code"], "token_type": "Bearer", "id_token": token }),
                 ),
             ),
             _ => (StatusCode::BAD_REQUEST, Json(json!({ "error": "invalid_grant" }))),

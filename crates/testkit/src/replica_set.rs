@@ -7,7 +7,7 @@ use mongodb::{
     bson::{Document, doc},
 };
 
-use crate::{MONGOD, Network, Process, Proxy, Sandbox, eventually, free_port};
+use crate::{MONGOD, Network, Process, Program, Proxy, Sandbox, eventually, free_port};
 
 /// A `mongod` or a `mongos`.
 pub struct Node {
@@ -24,7 +24,11 @@ pub struct ReplicaSet {
 
 impl Node {
     pub fn mongod(sandbox: &Sandbox, arguments: &[&str]) -> Self {
-        let mut command = MONGOD.command();
+        Self::mongod_as(&MONGOD, sandbox, arguments)
+    }
+
+    pub fn mongod_as(program: &Program, sandbox: &Sandbox, arguments: &[&str]) -> Self {
+        let mut command = program.command();
         command.arg("--dbpath").arg(sandbox.folder()).args(arguments);
         command.arg("--setParameter=ttlMonitorSleepSecs=5");
         Self::start(sandbox, command)

@@ -93,7 +93,11 @@ impl Breaker {
         let reconnected = current.is_none();
         let connection = match current {
             Some(connection) => connection,
-            None => within(CONNECT_TIMEOUT, self.url.connect()).await?,
+            None => {
+                let connection = within(CONNECT_TIMEOUT, self.url.connect()).await?;
+                within(HEARTBEAT_TIMEOUT, connection.check_version()).await?;
+                connection
+            }
         };
         let asked_at = Time::now();
         let ask = async { tokio::try_join!(connection.replication_ids(), connection.clock()) };

@@ -4,8 +4,9 @@ use std::{collections::HashMap, io, str::FromStr, sync::Arc, time::Duration};
 
 use linklet_core::{Invalid, refuse};
 use redis::{
-    AsyncConnectionConfig, Client, Cmd, FromRedisValue, RedisResult, aio::MultiplexedConnection,
-    cluster::ClusterClient, cluster_async::ClusterConnection, sentinel::SentinelClient,
+    AsyncConnectionConfig, Client, Cmd, FromRedisValue, RedisResult, TlsCertificates,
+    aio::MultiplexedConnection, cluster::ClusterClient, cluster_async::ClusterConnection,
+    sentinel::SentinelClient,
 };
 use tokio::sync::Mutex;
 
@@ -29,8 +30,44 @@ pub(super) enum Connection {
 }
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(1);
+/// Before it, a script that has read the time may not write.
+const OLDEST_VERSION: u32 = 5;
+pub(super) const TOO_OLD: &str = "is too old; Linklet needs Redis";
 
 impl CacheUrl {
+    /// `authorities` are in PEM. With TLS, they are trusted in place of the system's.
+    pub fn new(text: &str, authorities: Option<String>) -> Result<Self, Invalid> {
+        let trusted = authorities
+            .filter(|_| text.starts_with("rediss"))
+            .map(|pem| TlsCertificates { client_tls: None, root_cert: Some(pem.into()) });
+        let servers = match text.split_once("://") {
+            Some(("redis" | "rediss", _)) => {
+                let client = trusted
+                    .map_or_else(|| Client::open(text), |it| Client::build_with_tls(text, it));
+                client.map(|one| Servers::One(one.into()))
+            }
+            Some((scheme @ ("redis+cluster" | "rediss+cluster"), rest)) => {
+                let scheme = scheme.trim_end_matches("+cluster");
+                let (user, hosts) = rest.split_at(rest.rfind('@').map_or(0, |at| at + 1));
+                let nodes =
+                    hosts.split(',').map(|host| format!("{scheme}://{user}{}", host.trim()));
+                let builder = ClusterClient::builder(nodes).connection_timeout(CONNECT_TIMEOUT);
+                let builder = builder.response_timeout(CONNECT_TIMEOUT).retries(2);
+                let builder = trusted.into_iter().fold(builder, |builder, it| builder.certs(it));
+                builder.build().map(|cluster| Servers::Cluster(cluster.into()))
+            }
+            Some((scheme @ ("redis+sentinel" | "rediss+sentinel"), rest)) => {
+                let client = sentinel::client(scheme.trim_end_matches("+sentinel"), rest, trusted)?;
+                client.map(|client| Servers::Sentinel(Arc::new(client.into())))
+            }
+            _ => refuse!(
+                "must start with redis://, redis+cluster:// or redis+sentinel://, or rediss for TLS"
+            ),
+        };
+        let advice = "percent-encode any of :/?#[]@% in the password";
+        servers.map(Self).map_err(|_| Invalid(format!("is not a Redis URL; {advice}")))
+    }
+
     pub(super) async fn connect(&self) -> RedisResult<Connection> {
         let client = match &self.0 {
             Servers::Cluster(client) => {
@@ -51,27 +88,7 @@ impl FromStr for CacheUrl {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let servers = match text.split_once("://") {
-            Some(("redis" | "rediss", _)) => Client::open(text).map(|one| Servers::One(one.into())),
-            Some((scheme @ ("redis+cluster" | "rediss+cluster"), rest)) => {
-                let scheme = scheme.trim_end_matches("+cluster");
-                let (user, hosts) = rest.split_at(rest.rfind('@').map_or(0, |at| at + 1));
-                let nodes =
-                    hosts.split(',').map(|host| format!("{scheme}://{user}{}", host.trim()));
-                let builder = ClusterClient::builder(nodes).connection_timeout(CONNECT_TIMEOUT);
-                let builder = builder.response_timeout(CONNECT_TIMEOUT).retries(2);
-                builder.build().map(|cluster| Servers::Cluster(cluster.into()))
-            }
-            Some((scheme @ ("redis+sentinel" | "rediss+sentinel"), rest)) => {
-                let client = sentinel::client(scheme.trim_end_matches("+sentinel"), rest)?;
-                client.map(|client| Servers::Sentinel(Arc::new(client.into())))
-            }
-            _ => refuse!(
-                "must start with redis://, redis+cluster:// or redis+sentinel://, or rediss for TLS"
-            ),
-        };
-        let advice = "percent-encode any of :/?#[]@% in the password";
-        servers.map(Self).map_err(|_| Invalid(format!("is not a Redis URL; {advice}")))
+        Self::new(text, None)
     }
 }
 
@@ -93,6 +110,25 @@ impl Connection {
                 self.run::<HashMap<String, String>>(info).await?.into_values().collect()
             }
         })
+    }
+
+    pub(super) async fn check_version(&self) -> RedisResult<()> {
+        let reports = self.clone().info("server").await?;
+        let lines = reports.iter().flat_map(|report| report.lines());
+        let is_too_old = |version: &&str| {
+            version
+                .split('.')
+                .next()
+                .and_then(|major| major.parse::<u32>().ok())
+                .is_some_and(|it| it < OLDEST_VERSION)
+        };
+        match lines.filter_map(|line| line.strip_prefix("redis_version:")).find(is_too_old) {
+            Some(version) => Err(io::Error::other(format!(
+                "Redis {version} {TOO_OLD} {OLDEST_VERSION}.0 or later"
+            ))
+            .into()),
+            None => Ok(()),
+        }
     }
 
     /// The replication ids of the primaries, which change when one restarts or is replaced.

@@ -10,11 +10,16 @@ use super::{Redis, breaker::Session};
 
 impl Redis {
     pub async fn examine(&self) -> Vec<Finding> {
+        if let Err(why) = self.breaker.heartbeat().await {
+            let advice = "Check LINKLET_CACHE_URL, LINKLET_CA_FILE, and that Redis runs";
+            return vec![Finding::Problem(format!(
+                "It does not answer as it should: {why}. {advice}."
+            ))];
+        }
         let Some(reports) =
             self.breaker.call(|session: &Session| session.connection.clone().info("memory")).await
         else {
-            let advice = "It does not answer, or is a replica. Check LINKLET_CACHE_URL, and that Redis runs.";
-            return vec![Finding::Problem(advice.into())];
+            return vec![Finding::Problem("It does not answer INFO memory in time.".into())];
         };
         let (code, now) = (Code::from_stored("probe"), Time::now());
         let entry = Link { version: now.millis(), ..Link::unreadable(code.clone()) }.route();

@@ -38,9 +38,14 @@ pub struct Redis {
     lifetime: Duration,
 }
 
+/// Waiting would not mend it.
 #[derive(Debug, thiserror::Error)]
-#[error("Redis refused the user name or password in LINKLET_CACHE_URL")]
-pub struct WrongPassword;
+pub enum UnusableRedis {
+    #[error("Redis refused the user name or password in LINKLET_CACHE_URL; is it percent-encoded?")]
+    WrongPassword,
+    #[error("{0} (LINKLET_CACHE_URL)")]
+    TooOld(String),
+}
 
 /// Redis ignores a write that arrives this long after its value was read from the store.
 ///
@@ -53,13 +58,16 @@ const WRITES_AT_ONCE: usize = 100;
 impl Redis {
     /// A Redis that does not answer is no error: it is used from the moment that it does.
     /// No entry lasts longer than `lifetime`, however often it is read.
-    pub async fn connect(url: CacheUrl, lifetime: Duration) -> Result<Self, WrongPassword> {
+    pub async fn connect(url: CacheUrl, lifetime: Duration) -> Result<Self, UnusableRedis> {
         let breaker = Arc::new(Breaker::new(url));
         if let Err(error) = breaker.heartbeat().await {
             // A cluster client passes on a node's refusal as text alone.
             let cause = error.to_string();
             if ["NOAUTH", "WRONGPASS", "uthentication"].iter().any(|sign| cause.contains(sign)) {
-                return Err(WrongPassword);
+                return Err(UnusableRedis::WrongPassword);
+            }
+            if cause.contains(connection::TOO_OLD) {
+                return Err(UnusableRedis::TooOld(cause));
             }
             tracing::warn!(%error, "Redis is out of reach; starting without it");
         }

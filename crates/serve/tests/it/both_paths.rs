@@ -10,7 +10,9 @@ use axum::{
     response::{IntoResponse, Response},
     routing::any,
 };
-use linklet_serve::{Dispatch, Head, Peer, Redirect, Reply, Visits, serve_connection};
+use linklet_serve::{
+    ConnectionSettings, Dispatch, Head, Peer, Redirect, Reply, Visits, serve_connection,
+};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt, duplex, split},
     sync::oneshot,
@@ -78,6 +80,10 @@ pub(crate) fn dispatch() -> Dispatch<Echo> {
     Dispatch::new(routes, Arc::new(Echo), "/go")
 }
 
+pub(crate) fn settings(with_visit_loop: bool) -> ConnectionSettings {
+    ConnectionSettings { with_visit_loop, idle_timeout: Duration::from_mins(16) }
+}
+
 /// Needs a paused clock.
 pub(crate) async fn send(
     dispatch: &Dispatch<Echo>,
@@ -89,7 +95,7 @@ pub(crate) async fn send(
     let (mut from_server, mut to_server) = split(client);
     let peer = Peer(Ipv4Addr::LOCALHOST.into());
     let serve = async {
-        serve_connection(server, peer, dispatch, with_visit_loop, told_to_close).await;
+        serve_connection(server, peer, dispatch, settings(with_visit_loop), told_to_close).await;
         std::future::pending().await
     };
     let write = async {

@@ -1,4 +1,4 @@
-//! Long answers, to clients that are slow or have stopped.
+//! Long answers to clients that are slow or have stopped, and idle connections.
 
 use std::{
     io,
@@ -20,7 +20,7 @@ use tokio::{
     time::sleep,
 };
 
-use crate::both_paths::Echo;
+use crate::both_paths::{Echo, settings};
 
 const PIECE: usize = 16 << 10;
 const PIECES: usize = 100;
@@ -54,7 +54,7 @@ fn serve(socket: impl Socket + Send + 'static, with_visit_loop: bool) -> Arc<Ato
         let ((_keep_open, told_to_close), peer) =
             (oneshot::channel(), Peer(Ipv4Addr::LOCALHOST.into()));
         let dispatch = Dispatch::new(routes, Arc::new(Echo), "");
-        serve_connection(socket, peer, &dispatch, with_visit_loop, told_to_close).await;
+        serve_connection(socket, peer, &dispatch, settings(with_visit_loop), told_to_close).await;
     });
     made
 }
@@ -70,7 +70,10 @@ async fn a_download_is_cut_only_when_its_client_stops_reading() {
         ] {
             let (mut client, server) = duplex(PIECE);
             let made = serve(server, with_visit_loop);
-            client.write_all(format!("GET {path} HTTP/1.1\r\n\r\n").as_bytes()).await.unwrap();
+            client
+                .write_all(format!("GET {path} HTTP/1.1\r\nHost: h\r\n\r\n").as_bytes())
+                .await
+                .unwrap();
             let mut answer = Vec::new();
             while !answer.ends_with(LAST_CHUNK) && client.read_buf(&mut answer).await.unwrap() > 0 {
                 assert!(made.load(Relaxed) <= answer.len() / PIECE + 10, "it is held in memory");
@@ -91,5 +94,26 @@ async fn in_http_10_a_download_that_is_cut_ends_with_a_reset() {
         let read = client.read_to_end(&mut Vec::new()).await;
         assert_eq!(read.as_ref().err().map(io::Error::kind), error);
         assert!(read.is_err() || read.unwrap() > PIECES * PIECE);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_idle_connection_stays_for_the_idle_timeout_and_no_longer() {
+    for with_visit_loop in [true, false] {
+        let (mut client, server) = duplex(PIECE);
+        serve(server, with_visit_loop);
+        for (idle, path, is_open) in
+            [(950, "/a", true), (950, "/missing", true), (950, "/a", true), (990, "/a", false)]
+        {
+            sleep(Duration::from_secs(idle)).await;
+            let _ = client
+                .write_all(format!("GET {path} HTTP/1.1\r\nHost: h\r\n\r\n").as_bytes())
+                .await;
+            assert_eq!(
+                client.read(&mut [0; PIECE]).await.unwrap() > 0,
+                is_open,
+                "{idle} {with_visit_loop}"
+            );
+        }
     }
 }

@@ -38,7 +38,7 @@ const VERSIONS: &[&str] =
     &["HTTP/1.1", "HTTP/1.1", "HTTP/1.1", "HTTP/1.1", "HTTP/1.1", "HTTP/1.0", "HTTP/2"];
 const HEADERS: &[&str] = &[
     "Host: h",
-    "Host: other",
+    "Host: a b",
     "User-Agent: a b ",
     "Referer:",
     "X: \té",
@@ -73,7 +73,8 @@ fn request(rng: &mut StdRng) -> String {
     let headers: String = (0..rng.random_range(0..3))
         .map(|_| format!("{}{end}", HEADERS.choose(rng).unwrap()))
         .collect();
-    format!("{method} {target} {version}{end}{headers}{end}{body}")
+    let host = if rng.random_bool(0.9) { format!("Host: h{end}") } else { String::new() };
+    format!("{method} {target} {version}{end}{host}{headers}{end}{body}")
 }
 
 #[tokio::test(start_paused = true)]
@@ -92,13 +93,25 @@ async fn random_pipelines_in_random_pieces_get_the_same_answers() {
 #[tokio::test(start_paused = true)]
 async fn a_pipeline_split_at_every_point_gets_the_same_answers() {
     let dispatch = dispatch();
-    let stream = "GET /a?b HTTP/1.1\r\nHost: h\r\n\r\nHEAD /missing HTTP/1.1\r\n\r\nGET /route HTTP/1.1\r\n\r\n\
-        HEAD /slow HTTP/1.1\r\n\r\n";
+    let stream = "GET /a?b HTTP/1.1\r\nHost: h\r\n\r\nHEAD /missing HTTP/1.1\r\nHost: h\r\n\r\nGET /route HTTP/1.1\r\nHost: h\r\n\r\n\
+        HEAD /slow HTTP/1.1\r\nHost: h\r\n\r\n";
     for (last, answers, closes) in [
-        ("GET /a HTTP/1.1\r\nConnection: close\r\n\r\nGET /a HTTP/1.1\r\n\r\n", 5, true),
+        (
+            "GET /a HTTP/1.1\r\nHost: h\r\nConnection: close\r\n\r\nGET /a HTTP/1.1\r\nHost: h\r\n\r\n",
+            5,
+            true,
+        ),
         ("GET /a HTTP/1.0\r\n\r\n", 5, true),
-        ("POST /route HTTP/1.1\r\nContent-Length: 2\r\n\r\nhiGET /a HTTP/1.1\r\n\r\n", 6, false),
-        ("GET /a HTTP/1.1\r\nContent-Length: 0\r\nContent-Length: 5\r\n\r\nhello", 5, true),
+        (
+            "POST /route HTTP/1.1\r\nHost: h\r\nContent-Length: 2\r\n\r\nhiGET /a HTTP/1.1\r\nHost: h\r\n\r\n",
+            6,
+            false,
+        ),
+        (
+            "GET /a HTTP/1.1\r\nHost: h\r\nContent-Length: 0\r\nContent-Length: 5\r\n\r\nhello",
+            5,
+            true,
+        ),
     ] {
         let stream = [stream, last].concat();
         for at in 0..stream.len() {
@@ -113,8 +126,34 @@ async fn a_pipeline_split_at_every_point_gets_the_same_answers() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_request_needs_exactly_one_valid_host() {
+    for (head, status, seen) in [
+        ("GET /a HTTP/1.1", 400, "Host is missing"),
+        ("GET /route HTTP/1.1", 400, "Host is missing"),
+        ("GET http://h/a HTTP/1.1", 400, "Host is missing"),
+        ("GET /a HTTP/1.1\r\nHost: h\r\nhost: h", 400, "only once"),
+        ("GET /a HTTP/1.0\r\nHost: h\r\nHost: other", 400, "only once"),
+        ("GET /a HTTP/1.1\r\nHost: h,other", 400, "must be a host name"),
+        ("GET /a HTTP/1.1\r\nHost: user@h/a", 400, "must be a host name"),
+        ("GET /a HTTP/1.1\r\nHost: h:1:2", 400, "must be a host name"),
+        ("GET /a HTTP/1.1\r\nHost: [::1", 400, "must be a host name"),
+        ("GET /a HTTP/1.0", 302, ""),
+        ("GET /a HTTP/1.1\r\nHost:", 302, ""),
+        ("GET /a HTTP/1.1\r\nHost: [::1]:8080", 302, "host=[::1]:8080"),
+        ("GET /a HTTP/1.1\r\nHost: My_service.example.", 302, "host=My_service.example."),
+        ("GET http://target:81/a HTTP/1.1\r\nHost: h", 302, "host=target:81"),
+    ] {
+        let answers = assert_same(&dispatch(), &[head.as_bytes()]).await.answers;
+        assert!(
+            answers[9..].starts_with(&status.to_string()) && answers.contains(seen),
+            "{head}: {answers}"
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_preface_of_http2_ends_the_connection_however_it_arrives() {
-    let (dispatch, plain) = (dispatch(), "GET /a HTTP/1.1\r\n\r\n");
+    let (dispatch, plain) = (dispatch(), "GET /a HTTP/1.1\r\nHost: h\r\n\r\n");
     let stream = [plain, HTTP2_PREFACE, plain].concat();
     for size in 1..=stream.len() {
         let outcome =
@@ -128,13 +167,13 @@ async fn large_heads_meet_the_same_limits() {
     let dispatch = dispatch();
     let cookies = [4000, 32_700, 32_800, 65_000, 65_600, 100_000]
         .map(|bytes| format!("Cookie: {}\r\n", "x".repeat(bytes)));
-    let many = [64, 65, 100, 101].map(|count| "X: y\r\n".repeat(count));
+    let many = [63, 64, 99, 100].map(|count| "X: y\r\n".repeat(count));
     for headers in cookies.iter().chain(&many) {
-        let request = format!("GET /a HTTP/1.1\r\n{headers}\r\n");
+        let request = format!("GET /a HTTP/1.1\r\nHost: h\r\n{headers}\r\n");
         for size in [1400, usize::MAX] {
             let outcome =
                 assert_same(&dispatch, &request.as_bytes().chunks(size).collect::<Vec<_>>()).await;
-            let is_too_large = request.len() > 65_536 || headers.lines().count() > 100;
+            let is_too_large = request.len() > 65_536 || headers.lines().count() > 99;
             assert_eq!(outcome.answers.starts_with("HTTP/1.1 431"), is_too_large);
         }
     }
@@ -146,7 +185,7 @@ async fn a_request_under_way_is_answered_when_either_side_stops() {
     for (path, is_slow) in
         [("/a", false), ("/missing", false), ("/slow", true), ("/route/slow", true)]
     {
-        let request = format!("GET {path} HTTP/1.1\r\n\r\n");
+        let request = format!("GET {path} HTTP/1.1\r\nHost: h\r\n\r\n");
         for then in [Then::ClientStopsSending, Then::ServerStops] {
             for sent in 0..=request.len() {
                 let outcome =

@@ -1,5 +1,6 @@
 //! Every setting, with its default. All three programs read the same ones, so one file serves all.
 
+mod authorities;
 mod loops;
 mod sign_in;
 mod source;
@@ -24,8 +25,8 @@ use linklet_core::{
 use linklet_store::StoreUrl;
 use tracing_subscriber::filter::LevelFilter;
 
-pub use self::sign_in::SignInSettings;
 use self::source::{Source, list, number, switch};
+pub use self::{authorities::Authorities, sign_in::SignInSettings};
 use crate::{ConfigFile, Program, Watched};
 
 pub struct Settings {
@@ -34,6 +35,7 @@ pub struct Settings {
     pub metrics_listen: Option<SocketAddr>,
     pub max_connections: usize,
     pub visit_loop: bool,
+    pub idle_timeout: Duration,
     pub drain: Duration,
     pub(crate) log_level: LevelFilter,
     pub(crate) log_format: LogFormat,
@@ -42,6 +44,7 @@ pub struct Settings {
     pub public_url: PublicUrl,
     public_url_is_default: bool,
     pub cors_origins: Vec<HeaderValue>,
+    pub authorities: Authorities,
 
     pub home_url: Option<Target>,
     pub not_found_url: Option<Target>,
@@ -203,6 +206,12 @@ impl Settings {
         let scan_rate =
             source.take_unless("scan_limit", "off")?.unwrap_or(Some(Rate::per_minute(300)));
 
+        let read_authorities =
+            |path: &str| Authorities::read(path).map_err(|why| format!("{why:#}"));
+        let authorities = source.take_with("ca_file", read_authorities)?.unwrap_or_default();
+        let cache_url = source
+            .take_with("cache_url", |url| CacheUrl::new(url, authorities.with_the_systems()))?;
+
         let alphabet = source.take("code_alphabet")?.unwrap_or(Alphabet::Base62);
         let style = |length: &str| CodeStyle::new(length.parse().unwrap_or(0), alphabet);
 
@@ -215,6 +224,10 @@ impl Settings {
                 .unwrap_or(10_000),
             visit_loop: source.take_with("visit_loop", switch)?.unwrap_or(true)
                 && program != Program::Shortener,
+            // Above the 600 s of Google's load balancer and Cloudflare's 900 s. Neither can be shortened.
+            idle_timeout: source
+                .take_with("idle_timeout", idle_timeout)?
+                .unwrap_or(Duration::from_mins(16)),
             drain: duration(source, "drain", if is_service { 3 } else { 0 })?,
             log_level: source.take("log_level")?.unwrap_or(LevelFilter::INFO),
             log_format: source.take_with("log_format", log_format)?.unwrap_or(LogFormat::Text),
@@ -223,6 +236,7 @@ impl Settings {
             public_url_is_default: public_url.is_none(),
             public_url: public_url.map_or_else(|| local_url(listen), Ok)?,
             cors_origins: source.take_with("cors_origins", origins)?.unwrap_or_default(),
+            authorities,
 
             home_url: source.take("home_url")?,
             not_found_url: source.take_with("not_found_url", url_with_path)?,
@@ -237,7 +251,7 @@ impl Settings {
 
             store_url: store_url.unwrap_or_else(|| StoreUrl::Sqlite("linklet.db".into())),
 
-            cache_url: source.take("cache_url")?,
+            cache_url,
             // Repairing Redis needs the tombstone of every entry that it may hold.
             cache_lifetime: cache_lifetime.min(FREE_NAME_KEPT),
             cdn_lifetime: duration(source, "cdn_lifetime", 0)?,
@@ -303,6 +317,13 @@ fn read_duration(text: &str) -> Result<Duration, Invalid> {
     }
 }
 
+fn idle_timeout(text: &str) -> Result<Duration, Invalid> {
+    match read_duration(text)? {
+        time if time < Duration::from_secs(1) => Err(Invalid("must be at least 1s".into())),
+        time => Ok(time),
+    }
+}
+
 fn name_hold(text: &str) -> Result<Option<Duration>, String> {
     let limited = (!text.eq_ignore_ascii_case("forever")).then(|| read_duration(text));
     limited.transpose().map_err(|why| format!("{why}, or forever"))
@@ -347,4 +368,15 @@ fn origins(text: &str) -> Result<Vec<HeaderValue>, String> {
         })
     };
     list(text).map(origin).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn by_default_an_idle_connection_outlasts_those_of_google_and_cloudflare() {
+        let settings = Settings::take(Program::Linklet, &mut Source::default()).unwrap();
+        assert!(settings.idle_timeout > Duration::from_secs(900));
+    }
 }

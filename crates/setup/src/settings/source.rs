@@ -9,6 +9,7 @@ use strsim::damerau_levenshtein;
 
 /// Settings are taken out one by one, so what remains of the file at the end is unknown.
 /// No message repeats a value, since it may be a secret.
+#[derive(Default)]
 pub(super) struct Source {
     file: BTreeMap<String, Value>,
     environment: BTreeMap<String, Value>,
