@@ -56,28 +56,37 @@ offer() {
 mkdir "$work/bin"
 PATH=$work/bin:$PATH
 
-# Usage: use_debian PROGRAM PACKAGE
-use_debian() {
+apt_get() {
   local sudo=()
-  ! command -v "$1" >/dev/null || return 0
   ((EUID == 0)) || sudo=(sudo)
-  "${sudo[@]}" apt-get update -qq
-  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$2"
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -y -qq "$@"
 }
 
-# conda-forge's Prometheus lacks promtool. Debian's package is only unpacked, since installing it
-# would start a server.
+# Usage: use_debian PROGRAM PACKAGE...
+use_debian() {
+  ! command -v "$1" >/dev/null || return 0
+  apt_get update
+  apt_get install --no-install-recommends "${@:2}"
+}
+
+# Usage: unpack_debian FOLDER PACKAGE... For packages that would start a server if they were installed.
+unpack_debian() {
+  local package
+  [[ ! -e $1/installed ]] || return 0
+  apt_get update
+  mkdir -p "$1"
+  for package in "${@:2}"; do
+    (cd "$work" && apt-get download -qq "$package") || return
+    dpkg-deb --extract "$work/$package"_*.deb "$1"
+  done
+  touch "$1/installed"
+}
+
+# conda-forge's Prometheus lacks promtool.
 use_promtool() {
-  local folder=$cache/promtool-debian sudo=()
+  local folder=$cache/promtool-debian
   ! command -v promtool >/dev/null || return 0
-  if [[ ! -e $folder/installed ]]; then
-    ((EUID == 0)) || sudo=(sudo)
-    "${sudo[@]}" apt-get update -qq
-    (cd "$work" && { apt-get download -qq promtool 2>/dev/null || apt-get download -qq prometheus; })
-    mkdir -p "$folder"
-    dpkg-deb --extract "$work"/prom*.deb "$folder"
-    touch "$folder/installed"
-  fi
+  unpack_debian "$folder" promtool 2>/dev/null || unpack_debian "$folder" prometheus
   offer "$folder/usr/bin/promtool"
 }
 

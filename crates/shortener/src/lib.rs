@@ -11,9 +11,14 @@ use std::sync::Arc;
 use axum::Router;
 use linklet_app::{App, Config, Failure, SignInConfig};
 use linklet_cache::{Memory, Publisher};
-use linklet_core::{Lifetime, Time, access::Secret, store::Store};
+use linklet_core::{
+    Lifetime, Time,
+    access::Secret,
+    store::{Finding, Store},
+};
 use linklet_serve::Server;
-use linklet_setup::Settings;
+use linklet_setup::{Authorities, Settings};
+use reqwest::{Certificate, Client, ClientBuilder, redirect::Policy};
 use tokio::runtime::Handle;
 
 use self::{courier::HttpCourier, provider::Provider};
@@ -70,7 +75,7 @@ impl Shortener {
         let provider = provider(settings)?.map(Arc::new);
         if let Some(provider) = provider.clone() {
             tokio::spawn(async move {
-                if let Err(cause) = provider.check().await {
+                if let Err(cause) = provider.discover().await {
                     tracing::warn!(
                         cause = format!("{cause:#}"),
                         "nobody can sign in until the provider answers"
@@ -94,16 +99,24 @@ pub fn sign_in_summary(settings: &Settings) -> String {
     })
 }
 
-/// Asks the provider, if there is one, for its endpoints and keys.
-pub async fn check_provider(settings: &Settings) -> anyhow::Result<()> {
-    match provider(settings)? {
-        Some(provider) => provider.check().await,
-        None => Ok(()),
+/// For `linklet doctor`. Without a provider there is nothing to find.
+pub async fn examine_provider(settings: &Settings) -> Vec<Finding> {
+    match provider(settings) {
+        Ok(Some(provider)) => provider.examine().await,
+        Ok(None) => Vec::new(),
+        Err(why) => vec![Finding::Problem(format!("{why:#}."))],
     }
 }
 
+/// For calls to others. It follows no redirect.
+pub fn http_client(authorities: &Authorities) -> ClientBuilder {
+    let added = authorities.iter().flat_map(Certificate::from_der);
+    Client::builder().redirect(Policy::none()).tls_certs_merge(added)
+}
+
 fn provider(settings: &Settings) -> anyhow::Result<Option<Provider>> {
-    settings.sign_in.clone().map(|it| Provider::new(it, redirect_uri(settings))).transpose()
+    let new = |it| Provider::new(it, redirect_uri(settings), &settings.authorities);
+    settings.sign_in.clone().map(new).transpose()
 }
 
 fn redirect_uri(settings: &Settings) -> String {

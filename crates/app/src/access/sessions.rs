@@ -47,6 +47,11 @@ impl Access {
         .await
     }
 
+    /// For someone who is signing in again.
+    pub async fn last_profile(&self, id: &PersonId) -> Result<Option<Profile>> {
+        Ok(self.read_person(id).await?.map(|person| person.profile.clone()))
+    }
+
     /// Ends the caller's session, and none of their others.
     pub async fn sign_out(self: &Arc<Self>, cx: &Context) -> Result<()> {
         self.run_to_end(cx, None, async move |this, cx| {

@@ -2,6 +2,7 @@
 
 mod admission;
 mod key;
+mod oidc_claims;
 mod people;
 mod revocation;
 mod role;
@@ -10,6 +11,7 @@ mod store;
 pub use self::{
     admission::Admission,
     key::{Allowance, Key, KeyChange, KeyId, Rights, Secret},
+    oidc_claims::OidcClaims,
     people::{Person, PersonId, Profile, Session, Team},
     revocation::Revocation,
     role::Role,

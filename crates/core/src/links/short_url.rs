@@ -10,8 +10,12 @@ impl PublicUrl {
     pub fn short_url(&self, code: &Code) -> String {
         let Some(host) = code.domain() else { return self.with_path(code.as_str()) };
         let name = utf8_percent_encode(code.name(), ESCAPED);
+        format!("{}/{name}", self.origin_on(host))
+    }
+
+    pub fn origin_on(&self, host: impl std::fmt::Display) -> String {
         let port = self.port().map(|port| format!(":{port}")).unwrap_or_default();
-        format!("{}://{host}{port}/{name}", self.scheme())
+        format!("{}://{host}{port}", self.scheme())
     }
 
     /// The code in one of its short URLs, typed with or without the scheme.

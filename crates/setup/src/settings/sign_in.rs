@@ -22,6 +22,7 @@ pub struct SignInSettings {
     pub scopes: Vec<String>,
     pub groups_claim: String,
     pub admin_group: Option<String>,
+    /// With the admin group.
     pub admission: Admission,
     pub session_lifetime: Duration,
 }
@@ -55,8 +56,8 @@ pub(super) fn take(source: &mut Source) -> Result<Option<SignInSettings>> {
         client_secret: client_secret.as_deref().map(Secret::from),
         scopes: scopes.map(String::from).collect(),
         groups_claim: groups_claim.unwrap_or("groups".into()),
+        admission: admission.and_group(admin_group.clone()),
         admin_group,
-        admission,
         session_lifetime: lifetime.unwrap_or(Duration::from_hours(12)),
     }))
 }

@@ -10,7 +10,7 @@ use axum::{
     routing::{get, post},
 };
 use linklet_app::{Context, Failure};
-use linklet_core::Seed;
+use linklet_core::{Seed, access::Profile};
 use linklet_serve::{Kind, Problem};
 
 use crate::{
@@ -21,7 +21,7 @@ use crate::{
         page,
         problem::{Refusal, Result},
     },
-    provider::{NotSignedIn, Provider, SignIn},
+    provider::{Admitted, NotSignedIn, Provider, SignIn},
 };
 
 pub(crate) const CALLBACK: &str = "/-/sign-in/callback";
@@ -69,10 +69,17 @@ async fn finish(api: &Api, request: &Parts) -> Result<Response, Stop> {
         seed.parse().map(Seed).map(SignIn).ok().filter(|it| it.state() == state).ok_or(STALE)?;
     let Some(code) = parameter(request, "code") else {
         let error = parameter(request, "error").map(|it| format!("{it:.64}"));
-        tracing::info!(request = &*cx.request_id, error, "the provider did not sign someone in");
+        let why = parameter(request, "error_description").map(|it| format!("{it:.300}"));
+        tracing::info!(
+            request = &*cx.request_id,
+            error,
+            why,
+            "the provider did not sign someone in"
+        );
         return Err(Stop(StatusCode::FORBIDDEN, "The provider did not sign you in."));
     };
-    let profile = provider.finish(attempt, code).await.map_err(|why| stop(&cx, why))?;
+    let admitted = provider.finish(attempt, code).await.map_err(|why| stop(&cx, why))?;
+    let profile = profile_of(api, &cx, admitted).await?;
     let (session, ends_at) = api.app.access.sign_in(&cx, profile).await?;
     let cookies = [
         api.set_cookie(SESSION, session.reveal(), ends_at.since(api.app.now())),
@@ -81,6 +88,24 @@ async fn finish(api: &Api, request: &Parts) -> Result<Response, Stop> {
     let place = String::from_utf8(hex::decode(place).unwrap_or_default()).unwrap_or_default();
     let page = format!("{}/-/{}", api.public_url, place_on_page(&place));
     Ok((AppendHeaders(cookies), Redirect::to(&page)).into_response())
+}
+
+async fn profile_of(api: &Api, cx: &Context, admitted: Admitted) -> Result<Profile, Stop> {
+    let Admitted { profile, without_userinfo } = admitted;
+    let Some((cause, mut claims)) = without_userinfo else { return Ok(profile) };
+    if let Some(earlier) = api.app.access.last_profile(&profile.id()).await? {
+        let Some(completed) = claims.completed_by_earlier(earlier) else {
+            let cause = cause.context("the person had groups, and the ID token names none");
+            return Err(stop(cx, NotSignedIn::ProviderFailed(cause)));
+        };
+        claims = completed;
+    }
+    tracing::warn!(
+        request = &*cx.request_id,
+        cause = format!("{cause:#}"),
+        "a sign-in goes on with the ID token alone"
+    );
+    Ok(claims.into_profile(&profile.issuer, &profile.subject))
 }
 
 /// A session that has ended already is no error, and its cookie goes too.
@@ -160,7 +185,13 @@ fn stop(cx: &Context, why: NotSignedIn) -> Stop {
                 "The provider's answer could not be verified. The operator will find the cause in the log.",
             )
         }
-        NotSignedIn::NotAllowed => {
+        NotSignedIn::NotAllowed { subject, why } => {
+            tracing::info!(
+                request = &*cx.request_id,
+                subject,
+                why,
+                "LINKLET_OIDC_ALLOW does not let someone in"
+            );
             Stop(StatusCode::FORBIDDEN, "Your account may not use this service. Ask its operator.")
         }
     }

@@ -1,5 +1,7 @@
 //! `linklet doctor`: checks an installation, and changes nothing in its store.
 
+mod web;
+
 use std::{
     io::{Write, stdout},
     time::Duration,
@@ -8,6 +10,7 @@ use std::{
 use anyhow::{Result, ensure};
 use linklet_core::{
     Time,
+    domains::DomainList,
     links::Position,
     store::{
         Finding::{self, Problem, Warning},
@@ -15,22 +18,29 @@ use linklet_core::{
     },
 };
 use linklet_setup::{Backends, Settings};
-use reqwest::Method;
-use serde_json::Value;
-
-use crate::client::api::Api;
 
 /// Versions and expiry times come from each machine's own clock.
 const MAX_SKEW: Duration = Duration::from_secs(1);
-const WEB_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(crate) async fn run(settings: &Settings) -> Result<()> {
-    let (store, redis, web, sign_in) =
-        tokio::join!(store(settings), redis(settings), public_url(settings), sign_in(settings));
+    let store_and_domains = async {
+        let (findings, domains) = store(settings).await;
+        (findings, web::domains(settings, &domains).await)
+    };
+    let ((store, domains), redis, public_url, sign_in) = tokio::join!(
+        store_and_domains,
+        redis(settings),
+        web::public_url(settings),
+        linklet_shortener::examine_provider(settings)
+    );
     let mut problems = 0;
-    for (subject, findings) in
-        [("Store", store), ("Redis", redis), ("Public URL", web), ("Sign-in", sign_in)]
-    {
+    for (subject, findings) in [
+        ("Store", store),
+        ("Redis", redis),
+        ("Public URL", public_url),
+        ("Domain", domains),
+        ("Sign-in", sign_in),
+    ] {
         for finding in findings {
             problems += usize::from(matches!(finding, Problem(_)));
             let (verdict, text) = match finding {
@@ -45,23 +55,12 @@ pub(crate) async fn run(settings: &Settings) -> Result<()> {
     Ok(())
 }
 
-async fn sign_in(settings: &Settings) -> Vec<Finding> {
-    match linklet_shortener::check_provider(settings).await {
-        Ok(()) if settings.sign_in.is_none() => Vec::new(),
-        Ok(()) => {
-            vec![Finding::Ok(format!("It is {}", linklet_shortener::sign_in_summary(settings)))]
-        }
-        Err(why) => {
-            vec![Problem(format!("{why:#}. Check LINKLET_OIDC_ISSUER, to the last slash."))]
-        }
-    }
-}
-
-async fn store(settings: &Settings) -> Vec<Finding> {
+async fn store(settings: &Settings) -> (Vec<Finding>, DomainList) {
     let store = match Backends::existing_store(settings).await {
         Ok(store) => store,
         Err(why) => {
-            return vec![Problem(format!("{why:#}. Check the address, and that the store runs."))];
+            let problem = Problem(format!("{why:#}. Check the address, and that the store runs."));
+            return (vec![problem], DomainList::default());
         }
     };
     let failed =
@@ -74,8 +73,9 @@ async fn store(settings: &Settings) -> Vec<Finding> {
     ))];
     findings.extend([migrations, shards, clock].map(|finding| finding.unwrap_or_else(failed)));
     findings.extend(particulars.unwrap_or_else(|why| vec![failed(why)]));
+    let domains = store.domains_after(0).await.map_err(|why| findings.push(failed(why)));
     store.close().await;
-    findings
+    (findings, domains.ok().flatten().unwrap_or_default())
 }
 
 async fn migrations(store: &dyn Store) -> Result<Finding, StoreError> {
@@ -115,45 +115,8 @@ async fn redis(settings: &Settings) -> Vec<Finding> {
     match Backends::redis(settings).await {
         Ok(Some(redis)) => redis.examine().await,
         Ok(None) => vec![Finding::Ok("None is set, and none is needed.".into())],
-        Err(why) => vec![Problem(format!("{why:#}. Mend it, and percent-encode the password."))],
+        Err(why) => vec![Problem(format!("{why:#}"))],
     }
-}
-
-async fn public_url(settings: &Settings) -> Vec<Finding> {
-    let url = &settings.public_url;
-    let get = async |path| -> Result<(u16, Value)> {
-        let api = Api::new(url.clone(), None)?;
-        let answer = api.request(Method::GET, path).timeout(WEB_TIMEOUT).send().await?;
-        Ok((answer.status().as_u16(), answer.json().await.unwrap_or_default()))
-    };
-    let mut findings =
-        Vec::from_iter(settings.refuse_loops().err().map(|why| Problem(format!("{why}."))));
-    findings.push(match get("/robots.txt").await {
-        Ok((200, _)) => Finding::Ok(format!("{url} leads to a redirector.")),
-        Ok((status, _)) => Problem(format!("{url}/robots.txt answers {status}. Send short URLs to the redirectors.")),
-        Err(why) => {
-            let cause = why.root_cause();
-            return [findings, vec![Problem(format!("{url} cannot be reached ({cause}). Start Linklet, and check DNS, the gateway and LINKLET_PUBLIC_URL."))]].concat();
-        }
-    });
-    let me = get("/v1/me").await.map(|(_, me)| me).unwrap_or_default();
-    findings.push(match me["publicUrl"].as_str() {
-        Some(theirs) if theirs == url.to_string() => {
-            Finding::Ok("The API there hands out this URL.".into())
-        }
-        Some(theirs) => Problem(format!(
-            "The API there hands out {theirs}. Give every process the same LINKLET_PUBLIC_URL."
-        )),
-        None => Warning(
-            "The API is not there. Unless that is meant, send /v1/ to the shorteners.".into(),
-        ),
-    });
-    if url.origin().starts_with("http:") && !url.is_loopback() {
-        findings.push(Warning(
-            "It is plain http, so keys travel in the clear. Put TLS in front of it.".into(),
-        ));
-    }
-    findings
 }
 
 #[cfg(test)]

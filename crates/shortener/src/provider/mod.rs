@@ -3,18 +3,24 @@
 //! It is asked only while someone signs in, so its being down stops nothing else. Its keys are
 //! fetched for each sign-in, so their rotation needs no care.
 
+mod examine;
+
 use std::{collections::HashMap, io, time::Duration};
 
 use anyhow::{Context, anyhow, ensure};
 use axum::body::{Body, to_bytes};
 use futures_util::{FutureExt, TryFutureExt, future::BoxFuture};
-use linklet_core::{Digest, Seed, access::Profile};
-use linklet_setup::SignInSettings;
+use linklet_core::{
+    Digest, Seed,
+    access::{OidcClaims, Profile},
+};
+use linklet_setup::{Authorities, SignInSettings};
 use openidconnect::{
-    AdditionalClaims, AsyncHttpClient, AuthType, AuthorizationCode, ClientId, ClientSecret,
-    CsrfToken, EndpointMaybeSet, EndpointNotSet, EndpointSet, HttpRequest, HttpResponse, IdToken,
-    IssuerUrl, Nonce, OAuth2TokenResponse, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl,
-    RequestTokenError, Scope, TokenResponse, UserInfoClaims,
+    AccessToken, AdditionalClaims, AsyncHttpClient, AuthType, AuthorizationCode, ClientId,
+    ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet, EndpointSet, HttpRequest,
+    HttpResponse, IdToken, IdTokenClaims, IssuerUrl, Nonce, OAuth2TokenResponse, PkceCodeChallenge,
+    PkceCodeVerifier, RedirectUrl, RequestTokenError, Scope, SubjectIdentifier, TokenResponse,
+    UserInfoClaims,
     core::{
         CoreAuthenticationFlow, CoreClient, CoreClientAuthMethod, CoreGenderClaim,
         CoreJweContentEncryptionAlgorithm, CoreJwsSigningAlgorithm, CoreProviderMetadata,
@@ -23,6 +29,8 @@ use openidconnect::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
+
+use crate::http_client;
 
 pub(crate) struct Provider {
     settings: SignInSettings,
@@ -40,7 +48,17 @@ pub(crate) enum NotSignedIn {
     ProviderFailed(anyhow::Error),
     /// The code or the token is not what it should be.
     Invalid(anyhow::Error),
-    NotAllowed,
+    NotAllowed {
+        subject: String,
+        why: String,
+    },
+}
+
+/// Someone whom the provider vouches for, and the settings allow.
+pub(crate) struct Admitted {
+    pub(crate) profile: Profile,
+    /// If userinfo failed: why, and the claims of the token, which were enough to get in.
+    pub(crate) without_userinfo: Option<(anyhow::Error, OidcClaims)>,
 }
 
 /// Every claim that the standard does not name.
@@ -70,8 +88,6 @@ type Token = IdToken<
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 const MAX_ANSWER_BYTES: usize = 1 << 20;
 const CALLS_AT_ONCE: usize = 128;
-const MAX_GROUPS: usize = 2000;
-const MAX_NAME_CHARS: usize = 256;
 
 impl SignIn {
     pub(crate) fn state(self) -> String {
@@ -92,8 +108,12 @@ impl SignIn {
 }
 
 impl Provider {
-    pub(crate) fn new(settings: SignInSettings, redirect_uri: String) -> anyhow::Result<Self> {
-        let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+    pub(crate) fn new(
+        settings: SignInSettings,
+        redirect_uri: String,
+        authorities: &Authorities,
+    ) -> anyhow::Result<Self> {
+        let http = http_client(authorities);
         Ok(Self {
             settings,
             redirect_uri: RedirectUrl::new(redirect_uri)?,
@@ -104,7 +124,7 @@ impl Provider {
 
     /// Where to send the browser.
     pub(crate) async fn sign_in_url(&self, attempt: SignIn) -> Result<String, NotSignedIn> {
-        let (client, _) = self.discover().await.map_err(NotSignedIn::ProviderFailed)?;
+        let client = self.client(self.discover().await.map_err(NotSignedIn::ProviderFailed)?);
         let (state, nonce) = (move || CsrfToken::new(attempt.state()), move || attempt.nonce());
         let (url, ..) = client
             .authorize_url(CoreAuthenticationFlow::AuthorizationCode, state, nonce)
@@ -119,9 +139,12 @@ impl Provider {
         &self,
         attempt: SignIn,
         code: String,
-    ) -> Result<Profile, NotSignedIn> {
-        use NotSignedIn::{Invalid, ProviderFailed};
-        let (client, algorithms) = self.discover().await.map_err(ProviderFailed)?;
+    ) -> Result<Admitted, NotSignedIn> {
+        use NotSignedIn::{Invalid, NotAllowed, ProviderFailed};
+        let found = self.discover().await.map_err(ProviderFailed)?;
+        let mut algorithms = found.id_token_signing_alg_values_supported().clone();
+        algorithms.retain(|it| *it != CoreJwsSigningAlgorithm::None);
+        let client = self.client(found);
         let trade = client
             .exchange_code(AuthorizationCode::new(code))
             .map_err(|it| ProviderFailed(it.into()))?;
@@ -132,88 +155,85 @@ impl Provider {
         })?;
         let token = answer.id_token().context("the provider sent no ID token").map_err(Invalid)?;
         let token: Token = token.to_string().parse().map_err(|it| Invalid(anyhow!("{it}")))?;
-        let verifier = client.id_token_verifier().set_allowed_algs(algorithms);
+        let verifier = client
+            .id_token_verifier()
+            .set_allowed_algs(algorithms)
+            .set_other_audience_verifier_fn(|_| true);
         let verified =
             token.claims(&verifier, &attempt.nonce()).map_err(|it| Invalid(it.into()))?;
+        self.check_authorized_party(verified).map_err(Invalid)?;
 
-        let mut claims = vec![json!(verified)];
+        let SignInSettings { issuer, groups_claim, admission, .. } = &self.settings;
+        let mut claims = OidcClaims::read(&json!(verified), groups_claim)
+            .map_err(|it| ProviderFailed(it.into()))?;
+        let (subject, mut failure) = (verified.subject(), None);
         // By the standard, a provider may keep all but `sub` for this second request.
-        if self.groups(&claims[0]).is_none() || claims[0].get("name").is_none() {
-            let subject = Some(verified.subject().clone());
-            if let Ok(request) = client.user_info(answer.access_token().clone(), subject) {
-                let more: Result<UserInfoClaims<OtherClaims, CoreGenderClaim>, _> =
-                    request.request_async(self).await;
-                claims.push(json!(more.map_err(|it| ProviderFailed(it.into()))?));
+        if claims.lacks_any() {
+            match self.userinfo(&client, answer.access_token(), subject).await {
+                Ok(more) => claims = claims.completed_by(more),
+                Err(cause) => failure = Some(cause.context("the userinfo request failed")),
             }
         }
-        let profile = self.profile(verified.subject(), &claims).map_err(ProviderFailed)?;
-        let is_admin =
-            self.settings.admin_group.as_ref().is_some_and(|it| profile.groups.contains(it));
-        let is_allowed =
-            is_admin || self.settings.admission.admits(&profile, claims[0]["hd"].as_str());
-        is_allowed.then_some(profile).ok_or(NotSignedIn::NotAllowed)
+        match (admission.check(&claims, issuer, groups_claim), failure) {
+            (Ok(()), failure) => Ok(Admitted {
+                without_userinfo: failure.map(|cause| (cause, claims.clone())),
+                profile: claims.into_profile(issuer, subject),
+            }),
+            (Err(why), Some(cause)) => {
+                Err(ProviderFailed(cause.context(format!("in the ID token, {why}"))))
+            }
+            (Err(why), None) => Err(NotAllowed { subject: subject.to_string(), why }),
+        }
     }
 
-    /// Each claim comes from the first of `sources` that has it.
-    fn profile(&self, subject: &str, sources: &[Value]) -> anyhow::Result<Profile> {
-        let text = |claims: &Value, name: &str| {
-            let letters = claims[name].as_str()?.trim().chars().filter(|it| !it.is_control());
-            Some(letters.take(MAX_NAME_CHARS).collect::<String>()).filter(|it| !it.is_empty())
+    /// A token may be meant for others too, but must have been issued to this client.
+    fn check_authorized_party(
+        &self,
+        claims: &IdTokenClaims<OtherClaims, CoreGenderClaim>,
+    ) -> anyhow::Result<()> {
+        let is_ours = |id: &str| id == self.settings.client_id;
+        match claims.authorized_party() {
+            Some(party) => {
+                ensure!(is_ours(party), "the claim azp names another client, {:.100}", **party)
+            }
+            None => ensure!(
+                claims.audiences().iter().all(|it| is_ours(it)),
+                "the claim aud names others too, and the claim azp is missing"
+            ),
+        }
+        Ok(())
+    }
+
+    /// It fails if the answer is about another subject, and is empty without such an endpoint.
+    async fn userinfo(
+        &self,
+        client: &Client,
+        token: &AccessToken,
+        subject: &SubjectIdentifier,
+    ) -> anyhow::Result<OidcClaims> {
+        let Ok(request) = client.user_info(token.clone(), Some(subject.clone())) else {
+            return Ok(OidcClaims::default());
         };
-        let first = |name| sources.iter().find_map(|claims| text(claims, name));
-        let groups = sources.iter().find_map(|claims| self.groups(claims)).unwrap_or_default();
-        ensure!(
-            groups.len() <= MAX_GROUPS,
-            "the provider names over {MAX_GROUPS} groups for one person"
-        );
-        let with_email = sources.iter().find(|claims| text(claims, "email").is_some());
-        Ok(Profile {
-            issuer: self.settings.issuer.clone(),
-            subject: subject.into(),
-            name: first("name").or_else(|| first("preferred_username")),
-            email: first("email"),
-            email_verified: with_email.is_some_and(|claims| claims["email_verified"] == true),
-            groups,
-        })
+        let claims: UserInfoClaims<OtherClaims, CoreGenderClaim> =
+            request.request_async(self).await?;
+        Ok(OidcClaims::read(&json!(claims), &self.settings.groups_claim)?)
     }
 
-    /// The claim is found by its whole name, or else by a path such as `realm_access.roles`.
-    fn groups(&self, claims: &Value) -> Option<Vec<String>> {
-        let name = &self.settings.groups_claim;
-        let nested = || name.split('.').try_fold(claims, |claims, part| claims.get(part));
-        match claims.get(name).or_else(nested)? {
-            Value::Array(all) => {
-                Some(all.iter().filter_map(Value::as_str).map(String::from).collect())
-            }
-            one => Some(vec![one.as_str()?.into()]),
-        }
+    /// The provider's endpoints and keys as they are now. It fails unless that is the issuer of the settings.
+    pub(crate) async fn discover(&self) -> anyhow::Result<CoreProviderMetadata> {
+        let issuer = IssuerUrl::new(self.settings.issuer.clone())?;
+        Ok(CoreProviderMetadata::discover_async(issuer, self).await?)
     }
 
-    /// The provider's endpoints and keys as they are now, and the algorithms that it signs with.
-    async fn discover(&self) -> anyhow::Result<(Client, Vec<CoreJwsSigningAlgorithm>)> {
-        let SignInSettings { issuer, client_id, client_secret, .. } = &self.settings;
-        let found =
-            CoreProviderMetadata::discover_async(IssuerUrl::new(issuer.clone())?, self).await?;
-        let mut algorithms = found.id_token_signing_alg_values_supported().clone();
-        algorithms.retain(|it| *it != CoreJwsSigningAlgorithm::None);
+    fn client(&self, found: CoreProviderMetadata) -> Client {
+        let SignInSettings { client_id, client_secret, .. } = &self.settings;
         let methods = found.token_endpoint_auth_methods_supported();
         let takes_basic =
             methods.is_none_or(|all| all.contains(&CoreClientAuthMethod::ClientSecretBasic));
         let secret = client_secret.as_ref().map(|it| ClientSecret::new(it.reveal().into()));
-        let client =
-            CoreClient::from_provider_metadata(found, ClientId::new(client_id.clone()), secret)
-                .set_redirect_uri(self.redirect_uri.clone())
-                .set_auth_type(if takes_basic {
-                    AuthType::BasicAuth
-                } else {
-                    AuthType::RequestBody
-                });
-        Ok((client, algorithms))
-    }
-
-    /// Whether the provider answers, and is the issuer that the settings name.
-    pub(crate) async fn check(&self) -> anyhow::Result<()> {
-        self.discover().await.map(drop)
+        CoreClient::from_provider_metadata(found, ClientId::new(client_id.clone()), secret)
+            .set_redirect_uri(self.redirect_uri.clone())
+            .set_auth_type(if takes_basic { AuthType::BasicAuth } else { AuthType::RequestBody })
     }
 }
 
