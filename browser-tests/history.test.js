@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
-import { button, eventually, field, hold, link, openSignedIn, openTab, PHONE_SCREEN, region, rows, sees, seesAlert, seesError } from "./browser.js";
+import { button, eventually, field, hold, link, loseAnswer, openSignedIn, openTab, PHONE_SCREEN, region, rows, sees, seesAlert, seesError } from "./browser.js";
 import { ADMIN_KEY, listen, startLinklet, startWithLinks } from "./servers.js";
 
 const fitsThePhone = async (page) => assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
@@ -148,4 +148,39 @@ test("a manager adds a webhook, tests it, sees a failure and switches it off", a
   await button(page, `Delete ${receiver}/`).click();
   await button(page, "Delete webhook").click();
   await eventually(() => rows(page).count(), 0);
+});
+
+test("a webhook is added and its secret rotated once, though answers are lost, and its pause shows", async (t) => {
+  const linklet = await startLinklet(t, { WEBHOOK_NETWORKS: "127.0.0.1" });
+  const signatures = [];
+  const receiver = await listen(t, (request, response) => {
+    signatures.push(request.headers["webhook-signature"].split(" ").length);
+    response.writeHead(429, { "retry-after": "600" }).end();
+  });
+  const page = await openSignedIn(linklet, ADMIN_KEY, PHONE_SCREEN);
+  async function secretAfterTwo(name) {
+    await loseAnswer(page, "POST", "**/v1/webhooks{,/*/*}");
+    await button(page.getByRole("dialog"), name).click();
+    await seesAlert(page, "safe to repeat");
+    await button(page.getByRole("dialog"), name).click();
+    const secret = await page.locator(".secret").innerText();
+    await button(page, "Done").click();
+    return secret;
+  }
+  await page.goto(`${linklet.url}/#/webhooks`);
+  await button(page, "New webhook").click();
+  await field(page, "Address").fill(receiver);
+  const first = await secretAfterTwo("Add webhook");
+  await eventually(() => rows(page).count(), 1);
+  await button(page, `Rotate the secret of ${receiver}/`).click();
+  assert.notEqual(await secretAfterTwo("Rotate secret"), first);
+  await sees(page, "The old secret signs too until");
+
+  await button(page, `Deliveries to ${receiver}/`).click();
+  await button(page, "Send a test").click();
+  await sees(page, "The receiver answered 429");
+  await button(page, "Close").click();
+  assert.deepEqual(signatures, [2]);
+  await sees(page, "asked for a pause until");
+  await fitsThePhone(page);
 });

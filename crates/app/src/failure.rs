@@ -52,8 +52,8 @@ pub enum Failure {
     /// An imported row contradicts the store or an earlier row.
     Clash(String),
     IdempotencyKeyReused,
-    /// A repeated request asks for a key that has since been revoked.
-    KeyRevoked,
+    /// What a repeated request made has since been revoked or deleted. Holds a whole sentence.
+    Undone(&'static str),
     /// `If-Match` names another version of the link.
     Changed,
     /// `If-Match` names an earlier link under this code.
@@ -116,7 +116,7 @@ impl Failure {
             Self::LinkIsLive => "link-is-live",
             Self::LastAdminKey => "last-admin-key",
             Self::DomainInUse(_) => "domain-in-use",
-            Self::Gone | Self::KeyRevoked => "gone",
+            Self::Gone | Self::Undone(_) => "gone",
             Self::AliasTaken(_)
             | Self::AliasDeleted(_)
             | Self::AliasHeld(_)

@@ -5,8 +5,8 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use axum::http::HeaderName;
 use linklet_cache::{KnownStore, Redis};
 use linklet_core::{
-    Host, Rate,
-    domains::{Blocklist, DomainReader},
+    Rate,
+    domains::{Blocklist, DomainReader, PublicUrl},
     links::{Routes, VisitCounts},
     stats::ClickSink,
 };
@@ -32,7 +32,7 @@ pub(crate) struct Config {
     pub(crate) scan_rate: Option<Rate>,
     pub(crate) log_visits: bool,
     pub(crate) proxies: Proxies,
-    pub(crate) default_host: Host,
+    pub(crate) public_url: PublicUrl,
     pub(crate) pages: Pages,
     pub(crate) caching: Caching,
 }
@@ -59,7 +59,7 @@ impl Config {
             scan_rate: settings.scan_rate,
             log_visits: settings.log_visits,
             proxies: Proxies::new(settings),
-            default_host: settings.public_url.host(),
+            public_url: settings.public_url.clone(),
             pages: Pages {
                 prefix: settings.public_url.prefix().to_owned(),
                 fallbacks: settings.fallbacks(),

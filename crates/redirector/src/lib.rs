@@ -76,13 +76,20 @@ impl Redirector {
         let sources = (resolver.clone(), config.click_sink.clone());
         let preloading = tokio::spawn(async move { preload(&sources.0, &*sources.1).await });
         let clicks = Arc::new(Pending::new());
-        let start_writer = || Writer::start(clicks.clone(), config.click_sink, resolver.clone());
+        let start_writer = || {
+            Writer::start(
+                clicks.clone(),
+                config.click_sink,
+                resolver.clone(),
+                config.public_url.clone(),
+            )
+        };
         let click_writer = config.counts_clicks.then(start_writer);
         let visits = Arc::new(VisitHandler {
             links: Finder { resolver, scans: MissLimit::new(config.scan_rate) },
             domains: memory.domains.clone(),
             blocklist: config.blocklist,
-            default_host: config.default_host,
+            default_host: config.public_url.host(),
             clicks: click_writer.is_some().then_some(clicks),
             visitors,
             limits,

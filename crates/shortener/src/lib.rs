@@ -65,8 +65,7 @@ impl Shortener {
                 app.domains.known.clone().follow(backends.store.clone(), backends.redis.clone()),
             );
         }
-        let courier =
-            Arc::new(HttpCourier::new(settings.public_url.clone(), &settings.webhook_networks));
+        let courier = Arc::new(HttpCourier::new(settings));
         let threads = if is_alone { Handle::current() } else { threads::start()? };
         {
             let _on_them = threads.enter();

@@ -237,7 +237,7 @@ impl Access {
             Action::DirectWebhook => only_if(
                 cx.key().is_none_or(|key| key.rights.expires_at.is_none()),
                 Failure::Forbidden(
-                    "A key that expires may not set a webhook's address, since the webhook would outlast it.",
+                    "A key that expires may not set a webhook's address or secret, since that would outlast it.",
                 ),
             ),
             Action::ManagePeople => for_admins("manage people", "Only an admin may manage people."),

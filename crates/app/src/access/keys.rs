@@ -196,9 +196,11 @@ impl Access {
         let (id, name) = (key.id(), attempt.seed.derive("issued", 0).0);
         let key = match self.store.key(&id).await? {
             Some(key) => key,
-            None if self.claims.is_claimed(name).await? => {
-                self.store.key(&id).await?.ok_or(Failure::KeyRevoked)?
-            }
+            None if self.claims.is_claimed(name).await? => self
+                .store
+                .key(&id)
+                .await?
+                .ok_or(Failure::Undone("The key that this request issued has been revoked."))?,
             None => match self.insert_key(cx, key).await {
                 Err(Failure::Store(StoreError::Conflict)) => {
                     self.store.key(&id).await?.ok_or_else(Failure::contended)?

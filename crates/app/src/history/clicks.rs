@@ -28,6 +28,8 @@ pub(super) struct ClickEvents {
 const WANTED_FOR: Duration = Duration::from_hours(24);
 const RENEWAL_PAUSE: Duration = Duration::from_secs(10);
 const BATCHES_AT_ONCE: usize = 20;
+/// After this, it is asked again whose clicks are wanted.
+const LOGGING_TIME: Duration = Duration::from_secs(5);
 
 impl ClickEvents {
     /// To be called again and again, with all webhooks that are switched on.
@@ -43,13 +45,15 @@ impl ClickEvents {
             self.renewed_at = is_wanted.then(Instant::now);
         }
         if self.task.as_ref().is_none_or(JoinHandle::is_finished) {
-            let worker = this.clone();
+            let (worker, started) = (this.clone(), Instant::now());
             // What fails stays where it is, for the next time.
-            self.task = Some(
-                this.shared
-                    .tasks
-                    .in_background(async move { drop(worker.log_clicks(&owners).await) }),
-            );
+            let work = async move {
+                while worker.log_clicks(&owners).await.is_ok_and(|has_more| has_more)
+                    && started.elapsed() < LOGGING_TIME
+                    && !worker.shared.tasks.is_stopping()
+                {}
+            };
+            self.task = Some(this.shared.tasks.in_background(work));
         }
     }
 }
@@ -64,21 +68,24 @@ impl History {
         Ok(self.store.want_clicks(self.shared.now() + time).await?)
     }
 
-    /// An event's id follows from its batch, so two shorteners that do this at once log it once.
-    async fn log_clicks(&self, wanted_by: &[Option<Owner>]) -> Result<()> {
+    /// An event's id follows from its batch, so two shorteners that do this at once log it once. Says
+    /// whether more may be waiting.
+    async fn log_clicks(&self, wanted_by: &[Option<Owner>]) -> Result<bool> {
         let history = &self.store;
         let (ids, batches): (Vec<_>, Vec<_>) =
             history.click_batches(BATCHES_AT_ONCE).await?.into_iter().unzip();
         if ids.is_empty() {
-            return Ok(());
+            return Ok(false);
         }
+        let has_more = ids.len() == BATCHES_AT_ONCE;
         let mut events = Vec::new();
         for batch in batches.into_iter().flatten() {
             events.extend(self.events_in(batch).await?);
         }
         events.retain(|event| wanted_by.contains(&None) || wanted_by.contains(&event.owner));
         history.append(events).await?;
-        Ok(history.remove_click_batches(ids).await?)
+        history.remove_click_batches(ids).await?;
+        Ok(has_more)
     }
 
     async fn events_in(&self, batch: ClickBatch) -> Result<Vec<Event>> {

@@ -4,7 +4,15 @@
 //! dies in between, the turn runs out and another repeats it. Each webhook has a task of its own, so a
 //! slow receiver holds up no other.
 
-use std::{collections::HashMap, ops::Range, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    ops::Range,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use futures_util::{StreamExt, stream};
 use linklet_core::{
@@ -88,6 +96,9 @@ impl History {
         if progress.taken_until.is_some_and(|until| until > now) {
             return Ok(0);
         }
+        if progress.pause_at(now).is_some() {
+            return Ok(looked_through);
+        }
         let (from, room) = (progress.position.max(looked_through), progress.room());
         let (until, mut new) = (last.min(from + SPAN), Part::default());
         if room > 0 && from < until {
@@ -144,8 +155,18 @@ impl History {
             progress.waiting.iter().filter(|it| it.due_at <= now).copied().collect();
         due.sort_by_key(|it| (progress.refused.contains_key(&it.position), it.due_at, it.position));
         due.truncate(PER_TURN);
-        let deliveries: Vec<_> =
-            due.into_iter().map(|it| self.deliver(courier, webhook, it, &known, started)).collect();
+        let is_paused = AtomicBool::new(false);
+        let deliver = async |waiting| {
+            let is_over = started.elapsed() >= STARTING_TIME || self.shared.tasks.is_stopping();
+            if is_over || is_paused.load(Relaxed) {
+                return None;
+            }
+            let (position, attempt) = self.deliver(courier, webhook, waiting, &known).await?;
+            is_paused
+                .fetch_or(attempt.as_ref().is_some_and(|it| it.pause_until.is_some()), Relaxed);
+            Some((position, attempt))
+        };
+        let deliveries: Vec<_> = due.into_iter().map(deliver).collect();
         let outcomes: Vec<_> = stream::iter(deliveries).buffer_unordered(AT_ONCE).collect().await;
 
         let saved = self.records.write(&webhook.id, |stored: Option<Webhook>| {
@@ -177,12 +198,8 @@ impl History {
         webhook: &Webhook,
         waiting: Waiting,
         known: &[Logged],
-        started: Instant,
     ) -> Option<(i64, Option<Delivery>)> {
         let Waiting { position, attempts, .. } = waiting;
-        if started.elapsed() >= STARTING_TIME || self.shared.tasks.is_stopping() {
-            return None;
-        }
         let logged = match known.iter().find(|it| it.position == position) {
             Some(logged) => Some(logged.clone()),
             None => self.read_for(webhook, position..position + 1, 1).await.ok()?.items.pop(),
@@ -199,7 +216,14 @@ impl History {
         number: u32,
     ) -> Delivery {
         let answer = courier.deliver(webhook, event).await;
-        let error = match &answer {
+        let (at, status) = (self.shared.now(), answer.as_ref().map(|it| it.status));
+        let is_busy = matches!(status, Ok(429 | 503));
+        let pause = answer
+            .as_ref()
+            .ok()
+            .and_then(|it| it.retry_after)
+            .filter(|it| is_busy && !it.is_zero());
+        let error = match status {
             Ok(200..300) => None,
             Ok(status @ 300..400) => {
                 Some(format!("The receiver answered {status}, and redirects are not followed."))
@@ -211,11 +235,12 @@ impl History {
         Delivery {
             id,
             kind,
-            at: self.shared.now(),
+            at,
             number,
-            status: answer.ok(),
+            status: status.ok(),
             error,
             next_attempt_at: None,
+            pause_until: pause.map(|it| at + it.min(self.webhook_retry_time)),
         }
     }
 

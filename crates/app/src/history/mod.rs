@@ -6,22 +6,23 @@ mod cursor;
 mod deliver;
 mod log;
 mod refused;
+mod secrets;
 mod webhooks;
 
 use std::{sync::Arc, time::Duration};
 
 use linklet_core::{
     history::HistoryStore,
-    store::{IdentityStore, Upkeep},
+    store::{ClaimStore, IdentityStore, Upkeep},
 };
 use tokio::time::Instant;
 
 use self::deliver::Delivering;
 pub use self::{
-    courier::{Courier, DELIVERY_TIME},
+    courier::{Courier, DELIVERY_TIME, Receipt},
     log::EventPage,
     refused::{Refusal, Refusals},
-    webhooks::WebhookEdit,
+    webhooks::{NewWebhook, WebhookEdit},
 };
 use crate::{
     access::Access,
@@ -38,6 +39,7 @@ pub struct History {
     links: Arc<Links>,
     store: Arc<dyn HistoryStore>,
     identity: Arc<dyn IdentityStore>,
+    claims: Arc<dyn ClaimStore>,
     records: Records,
     history_retention: Option<Duration>,
     webhook_retry_time: Duration,
@@ -59,6 +61,7 @@ impl History {
             links: links.clone(),
             store: stores.history.clone(),
             identity: stores.identity.clone(),
+            claims: stores.claims.clone(),
             records: Records::new(stores.records.clone(), shared.clock.clone()),
             history_retention: config.history_retention,
             webhook_retry_time: config.webhook_retry_time,

@@ -3,20 +3,30 @@
 use std::sync::Arc;
 
 use linklet_core::{
-    Owner, Seed,
+    Digest, Owner, Seed,
     access::PersonId,
-    event::{Event, KINDS, LINK_CLICKED, changes, verb},
+    event::{Change, Event, KINDS, LINK_CLICKED, changes, verb},
     history::{Delivery, Progress, Webhook},
+    store::Claim,
 };
 
-use super::{History, clicks, courier::Courier, deliver::NO_SUCH_WEBHOOK};
+use super::{
+    History, clicks, courier::Courier, deliver::NO_SUCH_WEBHOOK, secrets::SECRET_REPLACED,
+};
 use crate::{
     access::{Action, Issued, Meter},
     context::Context,
     failure::{Failure, Result},
     links::Whose,
+    retry::{Attempt, Retry},
     shared::Feature,
 };
+
+pub struct NewWebhook {
+    pub whose: Whose,
+    pub url: String,
+    pub events: Vec<String>,
+}
 
 /// What is absent stays as it is.
 #[derive(Default)]
@@ -55,9 +65,8 @@ impl History {
         self: &Arc<Self>,
         cx: &Context,
         courier: &dyn Courier,
-        whose: Whose,
-        url: &str,
-        events: Vec<String>,
+        NewWebhook { whose, url, events }: NewWebhook,
+        retry: Option<Retry>,
     ) -> Result<Webhook> {
         let owner = match whose {
             Whose::Own => cx.owner().filter(|_| !cx.is_admin()).cloned(),
@@ -76,23 +85,43 @@ impl History {
         if let Some(owner) = &owner {
             self.links.refuse_unknown_owner(cx, owner, "owner").await?;
         }
-        let (events, url) = (check_kinds(events, owner.as_ref())?, check_url(courier, url).await?);
+        let (events, url) = (check_kinds(events, owner.as_ref())?, check_url(courier, &url).await?);
+        // A person may send the same body for several teams.
+        let caller = format!(
+            "{} {}",
+            cx.actor().id.unwrap_or_default(),
+            owner.as_ref().map_or("", Owner::as_str)
+        );
+        let retry = retry.map(|it| (it.name("webhook", &caller), it.request));
         self.run_to_end(cx, None, async move |this, cx| {
+            let attempt = Attempt::begin(&*this.claims, retry, this.shared.now()).await?;
+            let id = format!("{:.16}", attempt.seed.0);
+            if attempt.is_repeat {
+                if let Some(added) = this.records.get::<Webhook>(&id).await? {
+                    return added.old_secrets.is_empty().then_some(added).ok_or(SECRET_REPLACED);
+                } else if this.claims.is_claimed(removal_of(&id)).await? {
+                    return Err(Failure::Undone(
+                        "The webhook that this request added has been deleted.",
+                    ));
+                }
+            }
             this.refuse_one_too_many(owner.as_ref()).await?;
             let position = this.store.last_position().await?;
             let webhook = Webhook {
-                id: format!("{:.16}", Seed::new(&mut rand::rng()).0),
+                id: id.clone(),
                 owner,
                 url,
                 events,
                 secret: Webhook::new_secret(&mut rand::rng()),
+                old_secrets: Vec::new(),
                 created_at: this.shared.now(),
                 created_by: cx.actor(),
                 disabled_reason: None,
                 progress: Progress { position, ..Progress::default() },
                 unknown_fields: Default::default(),
             };
-            this.write_webhook(&cx, &webhook.id, |_| Ok(Some(webhook.clone()))).await?;
+            let added = this.write_webhook(&cx, &id, |rival| Ok(rival.or(Some(webhook.clone()))));
+            let webhook = added.await?.ok_or(NO_SUCH_WEBHOOK)?;
             this.after_change(&cx, &webhook, "added").await;
             Ok(webhook)
         })
@@ -122,7 +151,7 @@ impl History {
             let edited = this.write_webhook(&cx, &id, |old| {
                 let mut webhook = this.if_managed(&cx, old)?;
                 if let Some(url) = url.clone() {
-                    webhook.url = url;
+                    (webhook.url, webhook.progress.paused_until) = (url, None);
                     webhook
                         .progress
                         .waiting
@@ -150,8 +179,14 @@ impl History {
     }
 
     pub async fn remove_webhook(self: &Arc<Self>, cx: &Context, id: String) -> Result<()> {
-        self.access.authorize(cx, Action::ManageWebhooks)?;
+        let webhook = self.webhook(cx, &id).await?;
         self.run_to_end(cx, None, async move |this, cx| {
+            let (name, now) = (removal_of(&id), this.shared.now());
+            if now < webhook.created_at + Claim::LIFETIME {
+                this.claims
+                    .claim(Claim { name, request: name, seed: Seed(name), made_at: now })
+                    .await?;
+            }
             this.write_webhook(&cx, &id, |old| this.if_managed(&cx, old).map(|_| None)).await?;
             log(&cx, &id, "removed");
             Ok(())
@@ -182,8 +217,12 @@ impl History {
     /// For an export, and so without their deliveries.
     pub async fn all_webhooks(&self, cx: &Context) -> Result<Vec<Webhook>> {
         self.access.authorize(cx, Action::ExportAll)?;
-        let all = self.records.all::<Webhook>(|_| true).await?.into_iter();
-        Ok(all.map(|webhook| Webhook { progress: Progress::default(), ..webhook }).collect())
+        let mut all = self.records.all::<Webhook>(|_| true).await?;
+        for webhook in &mut all {
+            webhook.progress = Progress::default();
+            webhook.forget_old_secrets(self.shared.now());
+        }
+        Ok(all)
     }
 
     /// Whether it was new. It comes in switched off, so that a copy for trying things out calls nobody.
@@ -221,7 +260,7 @@ impl History {
     }
 
     /// For a change by a caller. Those of its deliveries leave no event.
-    async fn write_webhook(
+    pub(super) async fn write_webhook(
         &self,
         cx: &Context,
         id: &str,
@@ -229,8 +268,14 @@ impl History {
     ) -> Result<Option<Webhook>> {
         let event = |old: Option<&Webhook>, new: Option<&Webhook>| {
             let [before, after] = [old, new].map(|it| it.map(Webhook::fields).unwrap_or_default());
+            let hidden = Change { from: "(secret)".into(), to: "(secret)".into() };
+            let changed = match old.zip(new) {
+                // The URL shows as a digest that is salted with the secret, and has not changed.
+                Some((old, new)) if old.secret != new.secret => [("secret".into(), hidden)].into(),
+                _ => changes(&before, &after),
+            };
             let kind = format!("webhook.{}", verb(&old, &new));
-            self.shared.event(cx, kind, new.or(old)?.owner.as_ref(), id, changes(&before, &after))
+            self.shared.event(cx, kind, new.or(old)?.owner.as_ref(), id, changed)
         };
         self.records.write_with_event(id, change, event).await
     }
@@ -269,6 +314,11 @@ impl History {
             let _ = self.want_clicks(true).await;
         }
     }
+}
+
+/// The name of the claim which keeps a repeated request from adding a removed webhook again.
+fn removal_of(id: &str) -> Digest {
+    Digest::of(&[b"removed webhook", id.as_bytes()])
 }
 
 async fn check_url(courier: &dyn Courier, url: &str) -> Result<String> {

@@ -66,7 +66,7 @@ impl Import<'_> {
     pub(super) async fn write_webhook(&self, webhook: Webhook) -> Result<Outcome> {
         if !webhook.id.bytes().all(|it| it.is_ascii_hexdigit())
             || webhook.id.len() != 16
-            || webhook.signature("", 0, "").is_none()
+            || webhook.signatures("", webhook.created_at, "").is_none()
         {
             return Ok(Outcome::Refused(
                 "a webhook's id or secret is not as an export writes it".into(),

@@ -28,6 +28,8 @@ pub struct Progress {
     pub is_imported: bool,
     /// Until then, one shortener is delivering and the others keep away.
     pub taken_until: Option<Time>,
+    /// The receiver has asked to be sent nothing until then.
+    pub paused_until: Option<Time>,
     pub last_success_at: Option<Time>,
     /// The first failure after the last success.
     pub failing_since: Option<Time>,
@@ -50,6 +52,11 @@ impl Progress {
     pub const MAX_WAITING: usize = 200;
     /// Past this, the oldest are only in the history.
     pub const MAX_REFUSED: usize = 10_000;
+
+    /// The end of the pause that the receiver asked for, while that lasts.
+    pub fn pause_at(&self, now: Time) -> Option<Time> {
+        self.paused_until.filter(|until| *until > now)
+    }
 
     /// How many events [`Progress::queue`] can take.
     pub fn room(&self) -> usize {

@@ -5,15 +5,11 @@
 
 use std::time::Duration;
 
-use base64::{Engine, prelude::BASE64_STANDARD as BASE64};
-use hmac::{Hmac, KeyInit, Mac};
-use rand::{CryptoRng, RngExt};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use sha2::Sha256;
 use url::Url;
 
-use super::{Progress, Waiting};
+use super::{OldSecret, Progress, Waiting};
 use crate::{Actor, Digest, Owner, Time, event::Event, store::Recorded};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -26,6 +22,9 @@ pub struct Webhook {
     pub events: Vec<String>,
     /// In the clear, since signing needs it.
     pub secret: String,
+    /// Oldest first. They sign beside it for a while.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub old_secrets: Vec<OldSecret>,
     pub created_at: Time,
     pub created_by: Actor,
     /// Why it is switched off, if it is.
@@ -53,9 +52,11 @@ pub struct Delivery {
     pub error: Option<String>,
     /// `None` after a success, and after the last attempt.
     pub next_attempt_at: Option<Time>,
+    /// From the receiver's `Retry-After`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pause_until: Option<Time>,
 }
 
-const SECRET_PREFIX: &str = "whsec_";
 const FIRST_PAUSE: Duration = Duration::from_secs(2);
 const LONGEST_PAUSE: Duration = Duration::from_hours(1);
 /// A success after this long without one means that the receiver is back.
@@ -64,20 +65,9 @@ const CLOCK_SKEW: Duration = Duration::from_secs(60);
 const GONE: u16 = 410;
 
 impl Webhook {
+    /// As Standard Webhooks advises. Express, for one, takes no more than 100 KB.
+    pub const MAX_BODY_BYTES: usize = 20_000;
     const MAX_RECENT: usize = 50;
-
-    pub fn new_secret(rng: &mut impl CryptoRng) -> String {
-        format!("{SECRET_PREFIX}{}", BASE64.encode(rng.random::<[u8; 32]>()))
-    }
-
-    /// The header `webhook-signature` of Standard Webhooks. `None` if the secret is not base64.
-    pub fn signature(&self, id: &str, seconds: i64, body: &str) -> Option<String> {
-        let key = BASE64.decode(self.secret.strip_prefix(SECRET_PREFIX)?).ok()?;
-        let mac = Hmac::<Sha256>::new_from_slice(&key)
-            .ok()?
-            .chain_update(format!("{id}.{seconds}.{body}"));
-        Some(format!("v1,{}", BASE64.encode(mac.finalize().into_bytes())))
-    }
 
     /// An import can bring events from before the webhook's time.
     pub fn wants(&self, position: i64, event: &Event) -> bool {
@@ -99,7 +89,7 @@ impl Webhook {
         if std::mem::take(&mut progress.is_imported) {
             progress.position = last_position;
         }
-        (progress.failing_since, progress.behind_since) = (None, None);
+        (progress.failing_since, progress.behind_since, progress.paused_until) = (None, None, None);
         for waiting in &mut progress.waiting {
             *waiting = Waiting { queued_at: now, attempts: 0, due_at: now, ..*waiting };
         }
@@ -120,8 +110,14 @@ impl Webhook {
     /// Takes in an attempt to deliver the event at `position`, or a test. One that failed is tried
     /// again, for `retry_time`.
     pub fn note(&mut self, position: Option<i64>, mut attempt: Delivery, retry_time: Duration) {
+        self.forget_old_secrets(attempt.at);
         let (progress, now) = (&mut self.progress, attempt.at);
         let waited = progress.waiting.extract_if(.., |it| Some(it.position) == position).next();
+        progress.paused_until = match (position, &attempt.error) {
+            // A test that got through.
+            (None, None) => None,
+            _ => progress.pause_at(now).max(attempt.pause_until),
+        };
         match (&attempt.error, waited) {
             (None, _) => {
                 if progress.failing_since.take().is_some_and(|since| since + OUTAGE < now) {
@@ -136,7 +132,8 @@ impl Webhook {
                 let end = waited.queued_at + retry_time;
                 let nothing_came_through =
                     progress.last_success_at.is_none_or(|at| at < waited.queued_at);
-                let is_refusal = progress.is_refusal(&waited, attempt.status);
+                let is_refusal =
+                    attempt.pause_until.is_none() && progress.is_refusal(&waited, attempt.status);
                 let reason = match progress.failing_since {
                     _ if attempt.status == Some(GONE) => {
                         Some("The receiver answered 410 Gone.".into())
@@ -155,7 +152,8 @@ impl Webhook {
                         due_at,
                         ..waited
                     });
-                    attempt.next_attempt_at = reason.is_none().then_some(due_at);
+                    attempt.next_attempt_at =
+                        Some(due_at).max(progress.paused_until).filter(|_| reason.is_none());
                 }
                 let is_given_up = now >= end && reason.is_none();
                 if is_given_up || is_refusal {

@@ -20,8 +20,16 @@ fn webhook() -> Webhook {
 fn answer(webhook: &mut Webhook, position: i64, status: u16, after: Duration) {
     let (id, kind, at) = (String::new(), String::new(), Time::from_millis(0) + after);
     let error = (status != 200).then(String::new);
-    let attempt =
-        Delivery { id, kind, at, number: 1, status: Some(status), error, next_attempt_at: None };
+    let attempt = Delivery {
+        id,
+        kind,
+        at,
+        number: 1,
+        status: Some(status),
+        error,
+        next_attempt_at: None,
+        pause_until: None,
+    };
     webhook.note(Some(position), attempt, DAY);
 }
 

@@ -39,6 +39,8 @@ pub(crate) enum Command {
         #[arg(long)]
         enable: bool,
     },
+    /// Print a new secret, this once, and until when the old one signs too
+    RotateSecret { id: String },
     /// Delete a webhook
     Remove { id: String },
     /// Send a test delivery, and fail if it does
@@ -86,6 +88,10 @@ impl Session {
                 print(
                     self.show(&api.json(one(Method::PATCH, &id, "").json(&body)).await?, &WEBHOOK),
                 )
+            }
+            Command::RotateSecret { id } => {
+                let webhook = api.json(one(Method::POST, &id, "/rotate-secret")).await?;
+                print(self.show(&webhook, &["secret", "oldSecretUntil"]))
             }
             Command::Remove { id } => api.send(one(Method::DELETE, &id, "")).await.map(drop),
             Command::Test { id } => {

@@ -73,6 +73,7 @@ fn table() -> Vec<(&'static str, &'static str, Value, &'static str)> {
         ("GET",    "/v1/webhooks",                      none.clone(),                       "??- + ---+ +"),
         ("GET",    "/v1/webhooks/{id}",                 none.clone(),                       "??- 0 ---+ +"),
         ("PATCH",  "/v1/webhooks/{id}",                 json!({ "disabled": true }),        "??- 0 ---+ +"),
+        ("POST",   "/v1/webhooks/{id}/rotate-secret",   none.clone(),                       "??- 0 ---+ +"),
         ("POST",   "/v1/webhooks/{id}/test",            none.clone(),                       "??- 0 ---+ +"),
         ("GET",    "/v1/webhooks/{id}/deliveries",      none.clone(),                       "??- 0 ---+ +"),
         ("GET",    "/v1/webhooks/{id}/refused",         none.clone(),                       "??- 0 ---+ +"),

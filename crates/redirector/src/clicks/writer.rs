@@ -11,6 +11,7 @@ use std::{
 use linklet_cache::Resolver;
 use linklet_core::{
     Seed, Time,
+    domains::PublicUrl,
     stats::{ClickSink, Day, Pack, Round, VisitorKey},
 };
 use metrics::{counter, gauge};
@@ -52,13 +53,15 @@ impl Writer {
         pending: Arc<Pending>,
         sink: Arc<dyn ClickSink>,
         resolver: Arc<Resolver>,
+        public_url: PublicUrl,
     ) -> Self {
+        let announcer = Announcer::new(sink.clone(), public_url);
         let (stopping, backlog, in_flight) = <(CancellationToken, _, _)>::default();
         let rounds =
             Rounds { pending, sink, resolver, backlog, in_flight, stopping: stopping.clone() };
         let run = async move {
             let (packed, to_send) = mpsc::channel(1);
-            tokio::join!(rounds.keep_packing(packed), rounds.keep_sending(to_send));
+            tokio::join!(rounds.keep_packing(packed), rounds.keep_sending(to_send, announcer));
         };
         Self { stopping, task: tokio::spawn(run) }
     }
@@ -108,8 +111,8 @@ impl Rounds {
         keys.iter().any(|it| it.0 == today)
     }
 
-    async fn keep_sending(&self, mut packed: mpsc::Receiver<()>) {
-        let (mut announcer, writer) = (Announcer::new(self.sink.clone()), rand::random());
+    async fn keep_sending(&self, mut packed: mpsc::Receiver<()>, mut announcer: Announcer) {
+        let writer = rand::random();
         let mut number = 0;
         while packed.recv().await.is_some() {
             let lookups_waited = self.resolver.have_lookups_waited();

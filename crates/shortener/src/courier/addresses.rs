@@ -1,6 +1,9 @@
 //! Which addresses a webhook may call.
 
-use std::{net::IpAddr, sync::LazyLock};
+use std::{
+    net::{IpAddr, Ipv4Addr},
+    sync::LazyLock,
+};
 
 use ipnet::IpNet;
 
@@ -32,11 +35,19 @@ const NOT_PUBLIC: [&str; 19] = [
 pub(super) fn may_call(address: IpAddr, also: &[IpNet]) -> bool {
     static REFUSED: LazyLock<Vec<IpNet>> =
         LazyLock::new(|| NOT_PUBLIC.iter().flat_map(|it| it.parse()).collect());
-    let address = address.to_canonical();
+    let address = behind_nat64(address).unwrap_or(address.to_canonical());
     // All of IPv6's global unicast lies in 2000::/3.
     let is_unicast = !matches!(address, IpAddr::V6(it) if it.segments()[0] >> 13 != 1);
     let is_in = |networks: &[IpNet]| networks.iter().any(|network| network.contains(&address));
     is_in(also) || (is_unicast && !is_in(&REFUSED))
+}
+
+/// The IPv4 address that a translator would call: under the well-known prefix of RFC 6052, or the first
+/// /96 of the one that RFC 8215 sets aside for local use.
+fn behind_nat64(address: IpAddr) -> Option<IpAddr> {
+    let IpAddr::V6(address) = address else { return None };
+    let is_translated = matches!(address.segments(), [0x64, 0xff9b, 0 | 1, 0, 0, 0, _, _]);
+    is_translated.then(|| Ipv4Addr::from_bits(address.to_bits() as u32).into())
 }
 
 #[cfg(test)]
@@ -63,5 +74,28 @@ mod tests {
                 && allows("1.1.1.1", &also)
         );
         assert!(!allows("10.2.0.1", &also));
+    }
+
+    #[test]
+    fn behind_nat64_the_embedded_address_is_judged() {
+        let allows = |address: &str, also: &str| {
+            may_call(address.parse().unwrap(), &Vec::from_iter(also.parse()))
+        };
+        for prefix in ["64:ff9b::", "64:ff9b:1::"] {
+            for (embedded, also, is_allowed) in [
+                ("1.1.1.1", "", true),
+                ("10.1.2.3", "", false),
+                ("127.0.0.1", "", false),
+                ("169.254.169.254", "", false),
+                ("0.0.0.0", "", false),
+                ("10.1.2.3", "10.1.0.0/16", true),
+                ("10.1.2.3", "64:ff9b::/32", false),
+            ] {
+                let address = format!("{prefix}{embedded}");
+                assert_eq!(allows(&address, also), is_allowed, "{address} with {also}");
+            }
+        }
+        // Under a shorter prefix the translator reads other bits: here 10.0.0.1.
+        assert!(!allows("64:ff9b:1:a00:0:100:101:101", "") && !allows("64:ff9b:2::1.1.1.1", ""));
     }
 }

@@ -3,9 +3,10 @@
 use linklet_core::{
     domains::PublicUrl,
     event::{Counts, Event, LINK_CLICKED},
+    history::Webhook,
 };
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::http::{LinkName, ShownEvent};
 
@@ -26,5 +27,22 @@ pub(super) fn of(event: &Event, public_url: &PublicUrl) -> String {
     } else {
         json!(ShownEvent::of(event.clone(), public_url))
     };
-    json!({ "type": event.kind, "timestamp": event.at, "data": data }).to_string()
+    let mut body = json!({ "type": event.kind, "timestamp": event.at, "data": data });
+    loop {
+        let text = body.to_string();
+        if text.len() < Webhook::MAX_BODY_BYTES || omit_largest_change(&mut body["data"]).is_none()
+        {
+            return text;
+        }
+    }
+}
+
+/// `None` if there is none.
+fn omit_largest_change(data: &mut Value) -> Option<()> {
+    let changes = data.get_mut("changes")?.as_object_mut()?;
+    let name = changes.iter().max_by_key(|(_, change)| change.to_string().len())?.0.clone();
+    changes.remove(&name);
+    let omitted = data.as_object_mut()?.entry("omittedChanges").or_insert(json!([]));
+    omitted.as_array_mut()?.push(name.into());
+    Some(())
 }

@@ -11,26 +11,28 @@ use std::{
     error::Error,
     net::{IpAddr, SocketAddr, ToSocketAddrs},
     sync::{Arc, OnceLock, Weak},
-    time::Duration,
+    time::{Duration, SystemTime},
 };
 
 use futures_util::{FutureExt, future::BoxFuture};
 use ipnet::IpNet;
-use linklet_app::history::{Courier, DELIVERY_TIME};
+use linklet_app::history::{Courier, DELIVERY_TIME, Receipt};
 use linklet_core::{Time, domains::PublicUrl, event::Event, history::Webhook};
+use linklet_setup::{Authorities, Settings};
 use parking_lot::Mutex;
 use reqwest::{
-    Client, Url,
+    Client, Response, Url,
     dns::{Name, Resolve, Resolving},
-    header::CONTENT_TYPE,
-    redirect::Policy,
+    header::{CONTENT_TYPE, DATE, RETRY_AFTER},
 };
 use tokio::{sync::Semaphore, task::spawn_blocking, time::timeout};
 
 use self::addresses::may_call;
+use crate::http_client;
 
 pub(crate) struct HttpCourier {
     public_url: PublicUrl,
+    authorities: Authorities,
     resolver: Resolver,
     /// For http and for https. Each is made when it is first needed, since the second loads certificates.
     clients: [OnceLock<reqwest::Result<Client>>; 2],
@@ -60,13 +62,14 @@ const LOOKUPS_AT_ONCE: usize = 256;
 const CHECK_TIME: Duration = Duration::from_secs(2);
 
 impl HttpCourier {
-    pub(crate) fn new(public_url: PublicUrl, also_allowed: &[IpNet]) -> Self {
+    pub(crate) fn new(settings: &Settings) -> Self {
         let resolver = Resolver {
-            also_allowed: also_allowed.into(),
+            also_allowed: settings.webhook_networks.as_slice().into(),
             lookups: Semaphore::new(LOOKUPS_AT_ONCE).into(),
             names: Arc::default(),
         };
-        Self { public_url, resolver, clients: Default::default() }
+        let (public_url, authorities) = (settings.public_url.clone(), settings.authorities.clone());
+        Self { public_url, authorities, resolver, clients: Default::default() }
     }
 
     /// All that can be told without DNS. The client asks no resolver about an IP address.
@@ -89,10 +92,9 @@ impl HttpCourier {
 
     fn client(&self, is_https: bool) -> Result<&Client, String> {
         let make = || {
-            let client = Client::builder()
+            let client = http_client(&self.authorities)
                 .dns_resolver(self.resolver.clone())
                 .no_proxy()
-                .redirect(Policy::none())
                 .timeout(DELIVERY_TIME)
                 .user_agent(concat!("Linklet-Webhooks/", env!("CARGO_PKG_VERSION")));
             if is_https { client } else { client.tls_certs_only([]) }.build()
@@ -103,20 +105,20 @@ impl HttpCourier {
             .map_err(|why| format!("This service cannot make the call: {}.", root_cause(why)))
     }
 
-    async fn post(&self, webhook: &Webhook, event: &Event) -> Result<u16, String> {
+    async fn post(&self, webhook: &Webhook, event: &Event) -> Result<Receipt, String> {
         let url = self.parse(&webhook.url).map_err(|why| format!("The URL {why}."))?;
-        let (body, seconds) = (body::of(event, &self.public_url), Time::now().millis() / 1000);
+        let (body, now) = (body::of(event, &self.public_url), Time::now());
         let signature =
-            webhook.signature(&event.id, seconds, &body).ok_or("The secret is damaged.")?;
+            webhook.signatures(&event.id, now, &body).ok_or("The secret is damaged.")?;
         let request = self
             .client(url.scheme() == "https")?
             .post(url)
             .header(CONTENT_TYPE, "application/json")
             .header("webhook-id", &event.id)
-            .header("webhook-timestamp", seconds)
+            .header("webhook-timestamp", now.millis() / 1000)
             .header("webhook-signature", signature);
         // The answer's body is never read.
-        request.body(body).send().await.map(|answer| answer.status().as_u16()).map_err(|error| {
+        request.body(body).send().await.map(receipt).map_err(|error| {
             match root_cause(&error).downcast_ref::<Unreachable>() {
                 Some(why) => format!("The URL {why}."),
                 None if error.is_timeout() => {
@@ -149,7 +151,7 @@ impl Courier for HttpCourier {
         &'a self,
         webhook: &'a Webhook,
         event: &'a Event,
-    ) -> BoxFuture<'a, Result<u16, String>> {
+    ) -> BoxFuture<'a, Result<Receipt, String>> {
         self.post(webhook, event).boxed()
     }
 }
@@ -180,6 +182,16 @@ impl Resolve for Resolver {
         let found = self.clone().look_up(name.as_str().into());
         async { Ok(Box::new(found.await?.into_iter()) as _) }.boxed()
     }
+}
+
+/// `Retry-After` holds seconds or a date. A date is read against the receiver's own clock.
+fn receipt(answer: Response) -> Receipt {
+    let header = |name| answer.headers().get(name)?.to_str().ok();
+    let date = |name| httpdate::parse_http_date(header(name)?).ok();
+    let seconds = header(RETRY_AFTER).and_then(|it| it.parse().ok()).map(Duration::from_secs);
+    let until_date =
+        || date(RETRY_AFTER)?.duration_since(date(DATE).unwrap_or_else(SystemTime::now)).ok();
+    Receipt { status: answer.status().as_u16(), retry_after: seconds.or_else(until_date) }
 }
 
 fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {

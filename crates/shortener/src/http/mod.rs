@@ -115,6 +115,7 @@ pub(crate) fn routes(
         .routes(routes!(blocks::owner))
         .routes(routes!(webhooks::add, webhooks::list))
         .routes(routes!(webhooks::show, webhooks::edit, webhooks::remove))
+        .routes(routes!(webhooks::rotate_secret))
         .routes(routes!(webhooks::test))
         .routes(routes!(webhooks::deliveries))
         .routes(routes!(refused::list, refused::discard))

@@ -101,7 +101,7 @@ pub(crate) fn problem(failure: Failure) -> Problem {
         ),
         Failure::Overlaps(field, why) => Problem::new(Kind::AliasTaken, format!("{field} {why}.")).at(field),
         Failure::Clash(why) => Problem::new(Kind::AliasTaken, why),
-        Failure::KeyRevoked => Problem::new(Kind::Gone, "The key that this request issued has been revoked."),
+        Failure::Undone(why) => Problem::new(Kind::Gone, why),
         Failure::Changed => precondition_failed("The link has changed since you read it. Read it again."),
         Failure::Replaced => precondition_failed("This code has gone to another link since you read it."),
         Failure::IdempotencyKeyReused => Problem::new(

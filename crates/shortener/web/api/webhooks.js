@@ -1,12 +1,15 @@
 // The API's operations on webhooks.
 
 /** @import { Webhook } from "../types.js" */
-import { call, callToDelete } from "./call.js";
+import { call, callOnce, callToDelete } from "./call.js";
 
 export const listWebhooks = async () => (await call("GET", "/v1/webhooks")).data.items;
 
-/** @param {object} body */
-export const addWebhook = async (body) => (await call("POST", "/v1/webhooks", { body })).data;
+/** @param {Record<string, unknown>} body */
+export const addWebhook = (body) => callOnce("POST", "/v1/webhooks", { body });
+
+/** @param {string} id */
+export const rotateSecret = (id) => callOnce("POST", "/v1/webhooks/{id}/rotate-secret", { params: { id }, body: {} });
 
 /** @type {(id: string, fields: object) => Promise<Webhook>} */
 export const editWebhook = async (id, body) => (await call("PATCH", "/v1/webhooks/{id}", { params: { id }, body })).data;

@@ -2,11 +2,12 @@
 
 /** @import { Delivery, Webhook } from "../types.js" */
 import { account } from "../account.js";
-import { addWebhook, discardRefused, editWebhook, listDeliveries, listRefused, removeWebhook, resendRefused, testWebhook } from "../api/webhooks.js";
+import { addWebhook, discardRefused, editWebhook, listDeliveries, listRefused, removeWebhook, resendRefused, rotateSecret, testWebhook } from "../api/webhooks.js";
 import { h } from "../dom.js";
 import { dateAndTime } from "../format.js";
 import { Problem } from "../http.js";
 import { perform } from "../requests.js";
+import { notify } from "../views.js";
 import { button } from "./button.js";
 import { formDialog, openDialog } from "./dialog.js";
 import { checkbox, field, input, VERBATIM } from "./field.js";
@@ -51,7 +52,25 @@ export function openWebhookEditor(webhook) {
     },
     done(secret) {
       announce("Saved the webhook");
-      if (secret) revealSecret("The webhook’s secret", "The receiver checks each delivery’s signature with it. Copy it now; it is not shown again.", secret);
+      if (secret) reveal(secret);
+    },
+  });
+}
+
+/** @param {string} secret */
+const reveal = (secret) => revealSecret("The webhook’s secret", "The receiver checks each delivery’s signature with it. Copy it now; it is not shown again.", secret);
+
+/** @param {Webhook} webhook */
+export function confirmSecretRotation({ id, url }) {
+  formDialog({
+    title: "Rotate the secret?",
+    subject: "Rotating a webhook’s secret",
+    body: [h("p", { class: "warning-text" }, h("strong", {}, url), " gets a new secret. Both sign each delivery for 24 hours, so give the receiver the new one within that time.")],
+    action: "Rotate secret",
+    submit: async () => (await rotateSecret(id)).secret,
+    done(secret) {
+      announce("Rotated the secret");
+      if (secret) reveal(secret);
     },
   });
 }
@@ -79,7 +98,7 @@ export function openDeliveries({ id }) {
   });
   const buttons = h("div", { class: "buttons heading" }, submitButton("Send a test"), button("Close", { onclick: () => dialog.close() }));
   const dialog = openDialog({ title: "Recent deliveries" },
-    form({ subject: "Sending a test", fields: [], submit: () => testWebhook(id).then(list.load) }, buttons),
+    form({ subject: "Sending a test", fields: [], submit: () => testWebhook(id).then(() => notify("stale")) }, buttons),
     list.element,
   );
   list.load();

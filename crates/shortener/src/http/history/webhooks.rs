@@ -1,9 +1,13 @@
 //! `/v1/webhooks`, for admins and the managers of teams.
 
-use axum::{Json, extract::State, http::StatusCode};
-use linklet_app::history::WebhookEdit;
+use axum::{
+    Json,
+    extract::State,
+    http::{HeaderMap, StatusCode},
+};
+use linklet_app::history::{NewWebhook, WebhookEdit};
 use linklet_core::{
-    Owner,
+    Owner, Time,
     history::{Delivery, Webhook},
 };
 use serde::{Deserialize, Serialize};
@@ -14,12 +18,13 @@ use crate::http::{
     api::Shared,
     body::{JsonBody, present},
     caller::Caller,
+    headers::{RetryHeader, retry},
     links::list::whose,
     params::{NoQuery, TextInPath},
     problem::Result,
 };
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Deserialize, Serialize, ToSchema)]
 #[schema(as = NewWebhook, example = json!({"url": "https://example.com/hooks/linklet", "events": ["link.created"]}))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct AddBody {
@@ -54,10 +59,13 @@ pub(crate) struct WebhookEditBody {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ShownWebhook {
     id: String,
-    /// For checking signatures. It is given once.
+    /// For checking signatures. It is given only when it is new.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     secret: Option<String>,
+    /// Until when the secret before this one signs too.
+    #[schema(format = DateTime, required)]
+    old_secret_until: Option<String>,
     url: String,
     events: Vec<String>,
     /// Null where it gets the events of all owners.
@@ -73,6 +81,9 @@ pub(crate) struct ShownWebhook {
     /// Null while the last delivery succeeded.
     #[schema(format = DateTime, required)]
     failing_since: Option<String>,
+    /// The receiver has asked, by `Retry-After`, to be sent nothing until then.
+    #[schema(format = DateTime, required)]
+    paused_until: Option<String>,
     #[schema(format = DateTime)]
     created_at: String,
     created_by: ShownActor,
@@ -114,22 +125,19 @@ pub(crate) struct DeliveryList {
 
 /// Add a webhook
 #[utoipa::path(post, path = "/v1/webhooks", operation_id = "createWebhook", tag = "webhooks", request_body = AddBody,
+    params(RetryHeader),
     responses((status = 201, description = "The webhook, with its secret", body = ShownWebhook)))]
 pub(crate) async fn add(
     State(api): Shared,
     Caller(cx, _): Caller,
     _: NoQuery,
+    headers: HeaderMap,
     JsonBody(body): JsonBody<AddBody>,
 ) -> Result<(StatusCode, Json<ShownWebhook>)> {
-    let webhook = api
-        .app
-        .history
-        .add_webhook(&cx, &*api.courier, whose(body.owner)?, &body.url, body.events)
-        .await?;
-    Ok((
-        StatusCode::CREATED,
-        Json(ShownWebhook { secret: Some(webhook.secret.clone()), ..shown(webhook) }),
-    ))
+    let retry = retry(&headers, &body)?;
+    let new = NewWebhook { whose: whose(body.owner)?, url: body.url, events: body.events };
+    let webhook = api.app.history.add_webhook(&cx, &*api.courier, new, retry).await?;
+    Ok((StatusCode::CREATED, Json(with_secret(webhook))))
 }
 
 /// List the webhooks
@@ -185,6 +193,21 @@ pub(crate) async fn remove(
     Ok(StatusCode::NO_CONTENT)
 }
 
+/// Give a webhook a new secret
+#[utoipa::path(post, path = "/v1/webhooks/{id}/rotate-secret", operation_id = "rotateWebhookSecret", tag = "webhooks",
+    params(("id" = String, Path), RetryHeader),
+    responses((status = 200, description = "The webhook, with its new secret. The old one signs too for 24 hours", body = ShownWebhook)))]
+pub(crate) async fn rotate_secret(
+    State(api): Shared,
+    Caller(cx, _): Caller,
+    TextInPath(id): TextInPath,
+    _: NoQuery,
+    headers: HeaderMap,
+) -> Result<Json<ShownWebhook>> {
+    let retry = retry(&headers, &id)?;
+    Ok(Json(with_secret(api.app.history.rotate_webhook_secret(&cx, id, retry).await?)))
+}
+
 /// Send a test delivery
 #[utoipa::path(post, path = "/v1/webhooks/{id}/test", operation_id = "testWebhook", tag = "webhooks",
     params(("id" = String, Path)), responses((status = 200, description = "What came of it", body = ShownDelivery)))]
@@ -210,8 +233,15 @@ pub(crate) async fn deliveries(
     Ok(Json(DeliveryList { items: recent.into_iter().map(delivery).collect() }))
 }
 
+fn with_secret(webhook: Webhook) -> ShownWebhook {
+    ShownWebhook { secret: Some(webhook.secret.clone()), ..shown(webhook) }
+}
+
 pub(super) fn shown(webhook: Webhook) -> ShownWebhook {
+    let now = Time::now();
     ShownWebhook {
+        old_secret_until: webhook.old_secret_until(now).map(|time| time.to_string()),
+        paused_until: webhook.progress.pause_at(now).map(|time| time.to_string()),
         id: webhook.id,
         secret: None,
         url: webhook.url,
