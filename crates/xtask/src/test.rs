@@ -22,9 +22,12 @@ const QUICK_FAULTS: [&str; 4] = [
     "sqlite::kill_9",
 ];
 
+/// The tests that install old releases of the servers, which only `--all` does.
+const OLD_SERVERS: &str = "old_servers::installed_";
+
 /// In `deploy/checks`.
-const DEPLOYMENT_CHECKS: [&str; 5] =
-    ["workflows", "single-server", "monitoring", "helm", "compose"];
+const DEPLOYMENT_CHECKS: [&str; 6] =
+    ["workflows", "single-server", "sign-in", "monitoring", "helm", "compose"];
 
 pub(crate) fn run(all: bool, filter: Option<&str>) -> Result<()> {
     let mut steps = Steps::default();
@@ -35,7 +38,9 @@ pub(crate) fn run(all: bool, filter: Option<&str>) -> Result<()> {
     build?;
 
     let slow_faults = if all || filter.is_some() { Vec::new() } else { slow_faults()? };
-    steps.run("Rust", || in_rust(filter, &missing, &slow_faults));
+    let old_servers = (!all && filter.is_none()).then(|| OLD_SERVERS.to_owned());
+    let left_out: Vec<_> = slow_faults.iter().cloned().chain(old_servers).collect();
+    steps.run("Rust", || in_rust(filter, &missing, &left_out));
     if filter.is_none() && !missing.chromium {
         steps.run("Chromium", || npm(if all { "test" } else { "test:quick" }));
     }
@@ -57,7 +62,7 @@ pub(crate) fn run(all: bool, filter: Option<&str>) -> Result<()> {
     eprintln!("\n{}", steps.summary);
     if !all && filter.is_none() {
         eprintln!(
-            "`--all` adds {} more faults, the rest of the page's tests, Firefox, generated clients, \
+            "`--all` adds {} more faults, old servers, the rest of the page's tests, Firefox, generated clients, \
              the benchmark and the deployment checks.",
             slow_faults.len()
         );
@@ -67,13 +72,13 @@ pub(crate) fn run(all: bool, filter: Option<&str>) -> Result<()> {
     Ok(())
 }
 
-fn in_rust(filter: Option<&str>, missing: &Missing, slow_faults: &[String]) -> Result<()> {
+fn in_rust(filter: Option<&str>, missing: &Missing, left_out: &[String]) -> Result<()> {
     // A test binary that shares a cluster never drops it, so its files are removed from here.
     let scratch = tempfile::tempdir()?;
     let mut tests = cargo(&["test", "--workspace", "--no-fail-fast", "--"]);
     tests.env("TMPDIR", scratch.path()).args(filter);
     tests.args((!missing.servers).then_some("--include-ignored"));
-    let skipped = missing.rust_tests().chain(slow_faults.iter().map(String::as_str));
+    let skipped = missing.rust_tests().chain(left_out.iter().map(String::as_str));
     succeed(tests.args(skipped.map(|name| format!("--skip={name}"))))
 }
 

@@ -8,7 +8,7 @@ use crate::{
 
 in_both_forms!(a_missing_index_is_named_with_its_cure);
 
-fn doctor(app: &App, settings: &[(&str, &str)]) -> Ran {
+pub(crate) fn doctor(app: &App, settings: &[(&str, &str)]) -> Ran {
     let mut command = built("linklet");
     command.env("LINKLET_PUBLIC_URL", format!("http://localhost:{}", app.redirectors[0].port));
     command.envs(app.redis.as_ref().map(|redis| ("LINKLET_CACHE_URL", redis.url())));
@@ -17,7 +17,7 @@ fn doctor(app: &App, settings: &[(&str, &str)]) -> Ran {
 }
 
 #[track_caller]
-fn says(ran: &Ran, verdict: &str, words: &str) {
+pub(crate) fn says(ran: &Ran, verdict: &str, words: &str) {
     assert!(
         ran.out.lines().any(|line| line.starts_with(verdict) && line.contains(words)),
         "{}",

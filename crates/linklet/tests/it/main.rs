@@ -21,6 +21,7 @@ macro_rules! in_both_forms {
 
 mod abuse;
 mod access;
+mod authorities;
 mod backups;
 mod bad_input;
 mod blocks;
@@ -51,11 +52,15 @@ mod large_links;
 mod moving;
 mod names;
 mod nginx;
+mod old_servers;
 mod openapi;
 mod pages;
 mod policies;
 mod preconditions;
+mod providers;
 mod qr_codes;
+mod receiver;
+mod receivers;
 mod redirects;
 mod reports;
 mod restoring;

@@ -1,4 +1,10 @@
-use std::{fs, net::TcpListener, process::Command};
+use std::{
+    fs,
+    io::Read,
+    net::{TcpListener, TcpStream},
+    process::Command,
+    time::Duration,
+};
 
 use linklet_testkit::{App, Backend, Sandbox, Service, built, eventually};
 use serde_json::{Value, json};
@@ -58,6 +64,17 @@ async fn a_failed_start_ends_in_one_line_that_names_the_cause() {
         let line = refusal(&sandbox, built("linklet"), &[(name, value)]).await;
         assert!(line.contains(&format!("LINKLET_{name}")) && line.contains(cause), "{line}");
     }
+}
+
+#[tokio::test]
+async fn the_idle_timeout_is_a_setting() {
+    let sandbox = Sandbox::new();
+    let linklet = Service::start(&sandbox, "linklet", &[("IDLE_TIMEOUT", "1s")]).await;
+    let mut idle = TcpStream::connect(("127.0.0.1", linklet.port)).unwrap();
+    idle.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+    assert_eq!(idle.read(&mut [0]).unwrap(), 0);
+    let said = refusal(&sandbox, built("linklet"), &[("IDLE_TIMEOUT", "0")]).await;
+    assert!(said.contains("LINKLET_IDLE_TIMEOUT") && said.contains("at least 1s"), "{said}");
 }
 
 #[tokio::test]

@@ -30,7 +30,7 @@ async fn both_servers_work_with_tls_and_passwords() {
     let cache = |user: &str| format!("rediss://{user}localhost:{port}");
     let command = |binary| {
         let mut command = built(binary);
-        command.env("SSL_CERT_FILE", authority).env("LINKLET_PUBLIC_URL", "https://s.example");
+        command.env("LINKLET_CA_FILE", authority).env("LINKLET_PUBLIC_URL", "https://s.example");
         command
     };
     let (store_url, cache_url) = (store("app:s3cret%2F@"), cache(":s3cret@"));

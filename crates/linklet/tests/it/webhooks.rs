@@ -1,17 +1,18 @@
 //! Deliveries, to receivers on loopback.
 
-use std::{collections::HashSet, sync::Arc};
+use std::collections::HashSet;
 
-use axum::{
-    Router,
-    http::{HeaderMap, StatusCode, Uri},
+use linklet_testkit::{ADMIN_KEY, App, Backend, eventually};
+use serde_json::json;
+
+use crate::{
+    OTHER_URL, URL,
+    cli::linklet,
+    click, create_as, each,
+    importing::import,
+    make,
+    receiver::{LOOPBACK, Received, Receiver, SILENT, read},
 };
-use linklet_testkit::{ADMIN_KEY, Answer, App, Backend, eventually};
-use parking_lot::Mutex;
-use serde_json::{Value, json};
-use tokio::{net::TcpListener, task::JoinHandle};
-
-use crate::{OTHER_URL, URL, cli::linklet, click, create_as, each, importing::import, make};
 
 in_both_forms!(
     a_team_gets_its_own_events_once_and_signed,
@@ -19,92 +20,6 @@ in_both_forms!(
     clicks_come_in_batches_that_add_up,
     refused_events_hold_up_no_other_and_can_be_sent_again,
 );
-
-const LOOPBACK: (&str, &str) = ("WEBHOOK_NETWORKS", "127.0.0.0/8");
-/// In place of a status: it takes the request and never answers.
-const SILENT: u16 = 0;
-
-struct Receiver {
-    url: String,
-    status: Arc<Mutex<u16>>,
-    calls: Arc<Mutex<Vec<Received>>>,
-    server: JoinHandle<()>,
-}
-
-#[derive(Clone)]
-struct Received {
-    path: String,
-    headers: HeaderMap,
-    text: String,
-    json: Value,
-}
-
-impl Receiver {
-    async fn start(status: u16) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let url = format!("http://{}/hook", listener.local_addr().unwrap());
-        let (status, calls) = (Arc::new(Mutex::new(status)), Arc::<Mutex<Vec<_>>>::default());
-        let (to_answer, seen) = (status.clone(), calls.clone());
-        let routes =
-            Router::new().fallback(async move |uri: Uri, headers: HeaderMap, text: String| {
-                let status = StatusCode::from_u16(*to_answer.lock());
-                seen.lock().push(Received {
-                    path: uri.path().into(),
-                    headers,
-                    json: serde_json::from_str(&text).unwrap(),
-                    text,
-                });
-                let Ok(status) = status else { return std::future::pending().await };
-                (status, [("location", "/elsewhere")])
-            });
-        Self {
-            url,
-            status,
-            calls,
-            server: tokio::spawn(async { axum::serve(listener, routes).await.unwrap() }),
-        }
-    }
-
-    async fn at_least(&self, count: usize) -> Vec<Received> {
-        eventually("deliveries", async || self.calls.lock().len() >= count).await;
-        self.calls.lock().clone()
-    }
-
-    async fn subscribe(&self, app: &App, key: &str, events: &[&str]) -> Answer {
-        app.api()
-            .post("/v1/webhooks", json!({ "url": self.url, "events": events }))
-            .key(key)
-            .await
-            .expect(201)
-    }
-}
-
-impl Drop for Receiver {
-    fn drop(&mut self) {
-        self.server.abort();
-    }
-}
-
-impl Received {
-    fn id(&self) -> &str {
-        self.headers["webhook-id"].to_str().unwrap()
-    }
-
-    fn is_signed_with(&self, secret: &str) -> bool {
-        standardwebhooks::Webhook::new(secret)
-            .unwrap()
-            .verify(self.text.as_bytes(), &self.headers)
-            .is_ok()
-    }
-}
-
-async fn read(app: &App, webhook: &Answer, rest: &str) -> Answer {
-    app.api()
-        .get(&format!("/v1/webhooks/{}{rest}", webhook.field("id")))
-        .key(ADMIN_KEY)
-        .await
-        .expect(200)
-}
 
 async fn a_team_gets_its_own_events_once_and_signed(backend: Backend) {
     const LINKS: usize = 250;
