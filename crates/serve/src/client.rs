@@ -75,21 +75,14 @@ impl Proxies {
     }
 
     pub(crate) fn view_of(&self, peer: Peer, head: &Head) -> RequestView {
-        let lines = head.all("x-forwarded-for").rev();
-        let mut hops = lines
-            .flat_map(|line| line.rsplit(|&byte| byte == b','))
-            .map_while(read_hop)
-            .map(|it| it.to_canonical())
-            .peekable();
+        let mut hops = hops(head.all("x-forwarded-for")).peekable();
         let names_visitor = self.trusts(peer) && hops.peek().is_some();
         RequestView {
             hosts: self.hosts(peer, head).map(|it| it.trim().into()).collect(),
             is_forwarded: head.is_http_10 || has_forwarding_header(head),
             is_peer_trusted: self.trusts(peer),
             names_visitor,
-            visitor: hops
-                .find(|it| names_visitor && !self.trusts(Peer(*it)))
-                .map(|it| it.to_string()),
+            visitor: hops.find(|it| names_visitor && !self.trusts(*it)).map(|it| it.0.to_string()),
         }
     }
 
@@ -109,12 +102,11 @@ impl Proxies {
                 );
             });
         }
-        let mut hops = lines.flat_map(|line| line.split(|&byte| byte == b',')).rev();
-        let mut client = peer;
+        let (mut hops, mut client) = (hops(lines), peer);
         while self.trusts(client)
-            && let Some(hop) = hops.next().and_then(read_hop)
+            && let Some(hop) = hops.next()
         {
-            client = Peer(hop.to_canonical());
+            client = hop;
         }
         client.0.into()
     }
@@ -124,6 +116,12 @@ fn has_forwarding_header(head: &Head) -> bool {
     let is_forwarding =
         |name: &str| FORWARDING_HEADERS.iter().any(|it| name.eq_ignore_ascii_case(it));
     head.headers.iter().any(|header| is_forwarding(header.name))
+}
+
+/// The entries of `X-Forwarded-For` from the right, up to the first that is no address.
+fn hops<'a>(lines: impl DoubleEndedIterator<Item = &'a [u8]>) -> impl Iterator<Item = Peer> {
+    let entries = lines.flat_map(|line| line.split(|&byte| byte == b',')).rev();
+    entries.map_while(read_hop).map(|address| Peer(address.to_canonical()))
 }
 
 /// Some proxies add the client's port.
