@@ -129,6 +129,7 @@ forward!(Routes {
 
 forward!(VisitCounts {
     spend_visits(link: LinkId, wanted: u32, limit: u32) -> u32;
+    import_visits(link: LinkId, spent: u32) -> ();
     spent_visits(ids: &[LinkId]) -> HashMap<LinkId, u32>;
 });
 

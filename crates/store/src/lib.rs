@@ -2,6 +2,7 @@
 
 mod bulkhead;
 mod deferred;
+mod imported;
 mod mongo;
 mod report;
 mod sqlite;

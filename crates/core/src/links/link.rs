@@ -39,6 +39,8 @@ pub struct Link {
     pub policy: Policy,
     /// The person or key that made it.
     pub created_by: Option<Actor>,
+    /// What imports last said of it, as JSON that only an import reads.
+    pub baselines: Option<Box<str>>,
 }
 
 /// No release has this feature, so none serves a link that requires it.
@@ -76,6 +78,7 @@ impl Link {
             requires: Vec::new(),
             policy: Policy::default(),
             created_by: None,
+            baselines: None,
         }
     }
 
@@ -177,6 +180,7 @@ impl Link {
             target: Target::from_stored(""),
             title: None,
             policy: Policy::default(),
+            baselines: None,
             requires: if is_kept { self.requires } else { Vec::new() },
             ..self
         }

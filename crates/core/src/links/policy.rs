@@ -128,6 +128,10 @@ impl Policy {
         }
     }
 
+    pub fn forget_names_below(&mut self) {
+        self.names_below.clear();
+    }
+
     pub fn may_have_name_below(&self, code: &Code) -> bool {
         let names = &self.names_below;
         names.len() > MAX_NAMES_BELOW

@@ -88,6 +88,10 @@ pub trait VisitCounts: Send + Sync {
     /// gives the count as it was before. After an error they may or may not be spent.
     async fn spend_visits(&self, link: LinkId, wanted: u32, limit: u32) -> Result<u32>;
 
+    /// Notes that `spent` visits were spent where the link came from. The count rises by those that
+    /// no earlier call has brought, so the call may be repeated.
+    async fn import_visits(&self, link: LinkId, spent: u32) -> Result<()>;
+
     /// Links that have spent none may be left out.
     async fn spent_visits(&self, ids: &[LinkId]) -> Result<HashMap<LinkId, u32>>;
 }

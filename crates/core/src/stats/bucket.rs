@@ -108,6 +108,10 @@ impl<'a> Entry<'a> {
 }
 
 impl Bucket {
+    pub fn is_empty(&self) -> bool {
+        self.counts.is_empty()
+    }
+
     pub fn count(&mut self, entry: Entry, clicks: u64) {
         self.count_under(entry.key(), clicks);
     }
@@ -164,6 +168,20 @@ impl Bucket {
         self.add_bounds(more.floor, &more.missed);
         self.visitors.extend(&more.visitors);
         self.cut();
+    }
+
+    /// What `other` lacks of it.
+    pub fn beyond(&self, other: &Self) -> Self {
+        let lacking = |(key, clicks): (&CompactString, &u64)| {
+            let more = clicks.saturating_sub(other.counts.get(key).copied().unwrap_or(0));
+            (more > 0).then(|| (key.clone(), more))
+        };
+        Self {
+            counts: self.counts.iter().filter_map(lacking).collect(),
+            visitors: self.visitors.clone(),
+            floor: self.floor.saturating_sub(other.floor),
+            missed: BTreeMap::new(),
+        }
     }
 
     /// Takes in what another bucket's referrers may have missed.

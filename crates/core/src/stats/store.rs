@@ -1,6 +1,7 @@
 //! Counting clicks in a store, and reading them back.
 
 use std::{
+    borrow::Cow,
     collections::{BTreeMap, HashMap},
     ops::{Range, RangeInclusive},
 };
@@ -91,7 +92,7 @@ pub struct NewClicks {
 /// A store notes it in the same write as the clicks, and so knows a repeat.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Source {
-    /// The clicks that a link brings with it. It takes those once.
+    /// All the clicks that the link has had elsewhere. Those count that no earlier import has brought.
     Import,
     /// They count only where the mark is still lower.
     Fold(FoldMark),
@@ -131,6 +132,18 @@ impl NewClicks {
     ) -> Self {
         let (totals, days) = (quarters.totals(), quarters.days());
         Self { id, code, owner, source: Source::Fold(mark), totals, days, quarters }
+    }
+
+    /// What a store must add to its bucket of `day`, beside which it has these packed quarters.
+    pub fn addition(&self, day: Day, stored: &Bucket, quarters: &[u8]) -> Option<Cow<'_, Bucket>> {
+        let brought = self.days.get(&day)?;
+        if self.source != Source::Import {
+            return Some(Cow::Borrowed(brought));
+        }
+        // Imported clicks come without quarters, so the quarters are the ones that were counted here.
+        let mut whole = Quarters::of_packed([quarters]).days().remove(&day).unwrap_or_default();
+        whole.add(brought);
+        Some(Cow::<Bucket>::Owned(whole.beyond(stored))).filter(|more| more.totals() != (0, 0))
     }
 
     /// Day 0 if it has none.

@@ -9,13 +9,15 @@ use super::{
     bucket::{is_plain, sum},
 };
 
-/// Kept for as long as the link.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+/// Kept for as long as the link. Stores keep its serialised form for the clicks that were imported.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
 pub struct Totals {
     /// May exceed the sum of the days, by what was imported as a bare total.
     pub clicks: u64,
     pub bot_clicks: u64,
     /// Referrers, devices and countries.
+    #[serde(skip_serializing_if = "Bucket::is_empty")]
     pub lists: Bucket,
 }
 
@@ -41,6 +43,16 @@ impl Totals {
         self.clicks = sum(self.clicks, more.clicks);
         self.bot_clicks = sum(self.bot_clicks, more.bot_clicks);
         self.lists.add(&more.lists);
+    }
+
+    /// Where `self` is what imports have brought so far, raises that to `newer`, and gives the rise.
+    pub fn raise_to(&mut self, newer: &Self) -> Option<Self> {
+        let rise = Self {
+            clicks: newer.clicks.saturating_sub(self.clicks),
+            bot_clicks: newer.bot_clicks.saturating_sub(self.bot_clicks),
+            lists: newer.lists.beyond(&self.lists),
+        };
+        (rise.clicks > 0 || rise.bot_clicks > 0).then(|| self.add(&rise)).map(|()| rise)
     }
 }
 

@@ -63,6 +63,8 @@ pub(crate) struct LinkDocument {
     policy: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     created_by: Option<Actor>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    baselines: Option<Box<str>>,
     #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
     events: Vec<Bson>,
     #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
@@ -70,7 +72,7 @@ pub(crate) struct LinkDocument {
 }
 
 /// The fields that a document may leave out, which an update must therefore clear.
-pub(crate) const OPTIONAL_FIELDS: [&str; 14] = [
+pub(crate) const OPTIONAL_FIELDS: [&str; 15] = [
     "isAlias",
     "forwardQuery",
     "title",
@@ -85,13 +87,15 @@ pub(crate) const OPTIONAL_FIELDS: [&str; 14] = [
     "requires",
     "policy",
     "createdBy",
+    "baselines",
 ];
 
 /// A projection of what a route is made from, and of what else a document cannot be read without.
 pub(crate) fn route_fields() -> Document {
     const REQUIRED: [&str; 7] =
         ["id", "version", "target", "targetHash", "status", "createdAt", "changedAt"];
-    let is_needed = |name: &&str| !["title", "tags", "token", "createdBy"].contains(name);
+    let is_needed =
+        |name: &&str| !["title", "tags", "token", "createdBy", "baselines"].contains(name);
     let fields = REQUIRED.into_iter().chain(OPTIONAL_FIELDS).filter(is_needed);
     fields.map(|name| (name.into(), 1.into())).collect()
 }
@@ -127,6 +131,7 @@ impl LinkDocument {
             requires: stored.requires,
             policy: stored.text,
             created_by: link.created_by.clone(),
+            baselines: link.baselines.clone(),
             events: Vec::new(),
             event_at: None,
         }
@@ -163,6 +168,7 @@ impl LinkDocument {
             requires: Vec::new(),
             policy: Default::default(),
             created_by: self.created_by,
+            baselines: self.baselines,
         };
         let (text, requires, expires_at) = (self.policy, self.requires, self.expires_at.map(time));
         StoredPolicy { text, requires, expires_at }.restore(link).map_err(damaged)

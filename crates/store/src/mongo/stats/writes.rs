@@ -6,7 +6,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use linklet_core::{
     Lifetime,
-    stats::{Bucket, Day, NewClicks, Source, Totals},
+    stats::{Day, NewClicks, Source},
     store::{Result, StoreError},
 };
 use mongodb::{
@@ -18,6 +18,7 @@ use super::document::{
     binary, bucket_fields, bytes_at, count_at, new_totals, number, read_bucket, read_totals,
 };
 use crate::{
+    imported::raise_imported,
     mongo::driver::{commands::run_updates, query::Query, timeouts::WRITE_MAX_TIME, values::date},
     report::{damaged, damaged_record},
 };
@@ -96,23 +97,15 @@ impl Addition {
     /// `None` if the document has these clicks already, or cannot be read.
     fn statement(&self, old: Option<&RawDocument>, keep: Option<Lifetime>) -> Option<Document> {
         let count = |field| old.map_or(0, |old| count_at(old, field));
-        let writers = old.and_then(|old| old.get_document("writers").ok());
-        let mark = match self.clicks.source {
-            Source::Import if writers.is_none_or(|it| !matches!(it.get("0"), Ok(Some(_)))) => {
-                doc! { IMPORTED: 0i64 }
-            }
+        let mut fields = match self.clicks.source {
+            Source::Import => doc! { IMPORTED: 0i64 },
             Source::Fold(mark) if mark.0 > count("folded") => doc! { "folded": mark.0 as i64 },
-            _ => return None,
+            Source::Fold(_) => return None,
         };
-        let fields = match self.day {
+        fields.extend(match self.day {
             Some(day) => self.day_fields(day, old, keep),
             None => self.totals_fields(old),
-        };
-        let Some(mut fields) = fields else {
-            damaged_record("stats", &self.id, "its counts are not numbers");
-            return None;
-        };
-        fields.extend(mark);
+        }?);
         // A redirector of format 2 raises `written` where this raises `cuts`.
         let is_same = |field| doc! { "$not": { "$gt": number(count(field)) } };
         Some(doc! {
@@ -123,10 +116,19 @@ impl Addition {
     }
 
     fn totals_fields(&self, old: Option<&RawDocument>) -> Option<Document> {
-        let mut totals = old.map_or(Some(Totals::default()), read_totals)?;
-        totals.add(&self.clicks.totals);
+        let mut totals = self.read(old, read_totals)?;
         let last_day = old.and_then(|it| it.get_i32("lastDay").ok()).unwrap_or(0);
         let mut fields = if old.is_none() { new_totals() } else { Document::new() };
+        if self.clicks.source == Source::Import {
+            let writers = old.and_then(|old| old.get_document("writers").ok());
+            let is_marked = writers.is_some_and(|it| matches!(it.get("0"), Ok(Some(_))));
+            let note = old.and_then(|old| old.get_str("imported").ok());
+            let (rise, imported) = raise_imported(note, is_marked, &self.clicks)?;
+            totals.add(&rise);
+            fields.insert("imported", imported);
+        } else {
+            totals.add(&self.clicks.totals);
+        }
         fields.extend(bucket_fields(&totals.lists));
         fields.extend(doc! {
             "tally.clicks": totals.clicks as i64,
@@ -144,19 +146,32 @@ impl Addition {
         old: Option<&RawDocument>,
         keep: Option<Lifetime>,
     ) -> Option<Document> {
-        let NewClicks { id, days, quarters, .. } = &*self.clicks;
-        let (mut bucket, more) = (old.map_or(Some(Bucket::default()), read_bucket)?, &days[&day]);
-        bucket.add(more);
+        let NewClicks { id, quarters, .. } = &*self.clicks;
+        let stored = old.map_or(&[][..], |old| bytes_at(old, "quarters"));
+        let mut bucket = self.read(old, read_bucket)?;
+        let more = self.clicks.addition(day, &bucket, stored)?;
+        bucket.add(&more);
         let mut fields = doc! { "link": id.to_string(), "day": day.number() };
         fields.extend(bucket_fields(&bucket));
         if old.is_none() || more.without_detail() != (0, 0) {
             fields.insert("purgeAt", more.purge_time(day, keep).map(date));
         }
         if !quarters.buckets().is_empty() {
-            let stored = old.map_or(&[][..], |old| bytes_at(old, "quarters"));
             fields.insert("quarters", binary(quarters.added_to(stored, day)));
         }
         Some(fields)
+    }
+
+    fn read<T: Default>(
+        &self,
+        old: Option<&RawDocument>,
+        read: fn(&RawDocument) -> Option<T>,
+    ) -> Option<T> {
+        let counts = old.map_or_else(|| Some(T::default()), read);
+        if counts.is_none() {
+            damaged_record("stats", &self.id, "its counts are not numbers");
+        }
+        counts
     }
 }
 

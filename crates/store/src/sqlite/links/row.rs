@@ -62,13 +62,17 @@ pub(crate) fn write(
             json!(actor).to_string()
         ])?;
     }
+    if let Some(baselines) = link.baselines.as_deref().filter(|_| written > 0) {
+        let mut insert = db.prepare_cached("INSERT OR REPLACE INTO baselines VALUES (?, ?, ?)")?;
+        insert.execute(params![link.created_at.millis(), link.code.as_str(), baselines])?;
+    }
     Ok(written > 0)
 }
 
 /// Reads a row of [`COLUMNS`]. One that cannot be read is reported, and comes as an unreadable link.
 pub(crate) fn read(db: &Connection, row: &Row) -> Result<Link> {
     let link = read_for_visit(db, row)?;
-    Ok(Link { created_by: creator(db, &link)?, ..link })
+    Ok(Link { created_by: creator(db, &link)?, baselines: baselines(db, &link)?, ..link })
 }
 
 pub(crate) fn read_outline(db: &Connection, row: &Row) -> Result<Link> {
@@ -76,7 +80,7 @@ pub(crate) fn read_outline(db: &Connection, row: &Row) -> Result<Link> {
     Ok(Link { created_by: creator(db, &link)?, ..link.into_outline() })
 }
 
-/// [`read`], but for who made the link.
+/// [`read`], but for who made the link and what imports said of it.
 pub(crate) fn read_for_visit(db: &Connection, row: &Row) -> Result<Link> {
     // The row's own statement is still running, so both reads see the same moment.
     let is_plain = text(row, 17).is_ok_and(|requires| requires == "[]");
@@ -108,6 +112,13 @@ fn creator(db: &Connection, link: &Link) -> Result<Option<Actor>> {
     Ok(query.query_row(key, |row| Ok(from_json(row, 0).ok())).optional()?.flatten())
 }
 
+fn baselines(db: &Connection, link: &Link) -> Result<Option<Box<str>>> {
+    let mut query =
+        db.prepare_cached("SELECT baselines FROM baselines WHERE created_at = ? AND code = ?")?;
+    let key = params![link.created_at.millis(), link.code.as_str()];
+    query.query_row(key, |row| row.get(0)).optional()
+}
+
 fn policy(db: &Connection, code: &str) -> Result<Option<String>> {
     let mut query = db.prepare_cached("SELECT policy FROM policies WHERE code = ?")?;
     query.query_row([code], |row| row.get(0)).optional()
@@ -135,6 +146,7 @@ fn read_whole(row: &Row, policy: Option<String>) -> Result<Link> {
         requires: Vec::new(),
         policy: Default::default(),
         created_by: None,
+        baselines: None,
     };
     let (requires, expires_at) = (from_json(row, 17)?, optional_time(row, 12)?);
     let stored = StoredPolicy { text: policy, requires, expires_at };

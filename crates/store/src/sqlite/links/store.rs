@@ -168,9 +168,13 @@ fn replace(db: &Connection, replacement: &Replacement) -> rusqlite::Result<bool>
         db.execute("DELETE FROM policies WHERE code = ?", [link.code.as_str()])?;
     }
     let statement = if (old.id, old.created_at) == (link.id, link.created_at) {
+        let key = params![old.created_at.millis(), old.code.as_str()];
         if link.created_by.is_none() && expected.created_by.is_some() {
-            let key = params![old.created_at.millis(), old.code.as_str()];
             db.execute("DELETE FROM creators WHERE created_at = ? AND code = ?", key)?;
+        }
+        if link.baselines.is_none() {
+            db.prepare_cached("DELETE FROM baselines WHERE created_at = ? AND code = ?")?
+                .execute(key)?;
         }
         // Without the code, since SQLite rewrites the index entries of every column that is set.
         let (columns, values) =

@@ -24,6 +24,23 @@ impl VisitCounts for Sqlite {
         self.writer.write(spend).await
     }
 
+    async fn import_visits(&self, id: LinkId, spent: u32) -> Result<()> {
+        let raise = move |db: &Connection| {
+            let mut add = db.prepare_cached(
+                "INSERT INTO visits
+                 VALUES (?1, max(0, ?2 - ifnull((SELECT spent FROM imported_visits WHERE id = ?1), 0)))
+                 ON CONFLICT DO UPDATE SET spent = spent + excluded.spent",
+            )?;
+            let mut note = db.prepare_cached(
+                "INSERT INTO imported_visits VALUES (?1, ?2)
+                 ON CONFLICT DO UPDATE SET spent = max(spent, ?2)",
+            )?;
+            let values = params![id.to_string(), spent];
+            add.execute(values).and_then(|_| note.execute(values)).map(drop)
+        };
+        self.writer.write(raise).await
+    }
+
     async fn spent_visits(&self, ids: &[LinkId]) -> Result<HashMap<LinkId, u32>> {
         let ids = ids.to_vec();
         let find_all = move |db: &Connection| {

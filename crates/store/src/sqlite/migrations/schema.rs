@@ -12,7 +12,7 @@ use rusqlite::Connection;
 
 use crate::sqlite::failure::failure;
 
-const STEPS: [(Migration, &str); 7] = [
+const STEPS: [(Migration, &str); 8] = [
     (Migration { number: 1, summary: "make the tables and indexes" }, include_str!("1.sql")),
     (
         Migration {
@@ -55,6 +55,10 @@ const STEPS: [(Migration, &str); 7] = [
             summary: "add the tables for packed clicks, and index the clicked links by owner",
         },
         include_str!("7.sql"),
+    ),
+    (
+        Migration { number: 8, summary: "add the tables for what imports have brought" },
+        include_str!("8.sql"),
     ),
 ];
 

@@ -13,19 +13,28 @@ use crate::{report::damaged_record, sqlite::columns::from_json};
 
 const IN_RANGE: &str = "FROM buckets WHERE id = ? AND day BETWEEN ? AND ?";
 
-pub(crate) fn add(db: &Connection, clicks: &NewClicks, keep: Option<Lifetime>) -> Result<()> {
-    let NewClicks { id, code, owner, totals, days, quarters, .. } = clicks;
-    for (&day, more) in days {
-        add_day(db, *id, day, more, keep)?;
+/// `lists` is what those for all time get.
+pub(crate) fn add(
+    db: &Connection,
+    clicks: &NewClicks,
+    lists: &Bucket,
+    keep: Option<Lifetime>,
+) -> Result<()> {
+    let NewClicks { id, code, owner, days, quarters, .. } = clicks;
+    for &day in days.keys() {
+        let (old, packed) = (of_day(db, *id, day)?, packed_quarters(db, *id, day)?);
+        if let Some(more) = old.as_ref().and_then(|old| clicks.addition(day, old, &packed)) {
+            add_to(db, (*id, day), old, &more, keep)?;
+        }
         if !quarters.buckets().is_empty() {
-            let packed = quarters.added_to(&packed_quarters(db, *id, day)?, day);
+            let packed = quarters.added_to(&packed, day);
             let mut write =
                 db.prepare_cached("INSERT OR REPLACE INTO quarters VALUES (?, ?, ?)")?;
             write.execute(params![id.to_string(), day.number(), packed])?;
         }
     }
-    if !days.is_empty() || !totals.lists.counts.is_empty() {
-        add_lists(db, (*id, code), clicks.last_day(), &totals.lists)?;
+    if !days.is_empty() || !lists.is_empty() {
+        add_lists(db, (*id, code), clicks.last_day(), lists)?;
         let update = "UPDATE clicked_owners SET owner = ?2 WHERE id = ?1 AND owner != ?2";
         db.prepare_cached(update)?.execute(params![id.to_string(), owner.0])?;
     }
@@ -40,7 +49,21 @@ pub(crate) fn add_day(
     more: &Bucket,
     keep: Option<Lifetime>,
 ) -> Result<()> {
-    let old = read(db, id, &(day..=day))?.pop().map_or(Some(Bucket::default()), |it| it.1);
+    add_to(db, (id, day), of_day(db, id, day)?, more, keep)
+}
+
+/// `None` if it cannot be read.
+fn of_day(db: &Connection, id: LinkId, day: Day) -> Result<Option<Bucket>> {
+    Ok(read(db, id, &(day..=day))?.pop().map_or(Some(Bucket::default()), |it| it.1))
+}
+
+fn add_to(
+    db: &Connection,
+    (id, day): (LinkId, Day),
+    old: Option<Bucket>,
+    more: &Bucket,
+    keep: Option<Lifetime>,
+) -> Result<()> {
     let Some(sum) = added(old, more) else { return Ok(()) };
     let mut write = db.prepare_cached(
         "INSERT INTO buckets VALUES (?1, ?2, ?3, ?4)

@@ -92,8 +92,8 @@ impl StatsStore for Sqlite {
     async fn add_clicks(&self, clicks: Vec<NewClicks>, keep: Option<Lifetime>) -> Result<()> {
         let add_all = move |db: &Connection| {
             for clicks in &clicks {
-                if counts::add(db, clicks)? {
-                    buckets::add(db, clicks, keep)?;
+                if let Some(added) = counts::add(db, clicks)? {
+                    buckets::add(db, clicks, &added.lists, keep)?;
                 }
             }
             Ok(())

@@ -42,6 +42,7 @@ async fn every_field_comes_back_and_can_be_cleared(store: &dyn Store) {
         disabled: true,
         blocked: true,
         requires: vec!["password".into()],
+        baselines: Some("$baselines".into()),
         ..plain.clone()
     };
     assert_eq!(store.route(&plain.code).await, Ok(None));

@@ -4,7 +4,7 @@ use linklet_core::{
     links::Link,
     stats::{
         Bucket, Day, Entry, FoldMark, List, Mark, NewClicks, Quarter, Quarters, Source, Stored,
-        names_below, pack_clicks,
+        Totals, names_below, pack_clicks,
     },
     store::Store,
 };
@@ -16,6 +16,7 @@ on_both_stores!(
     packs_are_kept_once_and_listed_in_order,
     counts_are_removed_on_request,
     folds_and_an_import_add_up_and_a_repeat_counts_once,
+    a_later_import_adds_only_what_has_come_since,
     buckets_and_clicked_links_are_found_by_their_days_and_owners,
     old_detail_is_purged_and_clicks_without_detail_stay,
     all_writers_get_the_first_secret_of_a_day
@@ -143,4 +144,40 @@ async fn all_writers_get_the_first_secret_of_a_day(store: &dyn Store) {
     let secrets = join_all((0..8).map(|n| store.visitor_secret(today, proposal(n)))).await;
     assert!(secrets.iter().all(|secret| secret.is_ok() && *secret == secrets[0]), "{secrets:?}");
     assert_eq!(store.visitor_secret(today.plus(1), proposal(9)).await, Ok(proposal(9)));
+}
+
+async fn a_later_import_adds_only_what_has_come_since(store: &dyn Store) {
+    let (link, today) = (link("a"), Day::of(Time::now()));
+    let import = async |times: u32| {
+        let (mut totals, mut bucket) = (Totals::default(), Bucket::default());
+        for _ in 0..times {
+            totals.add(&quarters(today).totals());
+            bucket.add(&quarters(today).days()[&today]);
+        }
+        store
+            .add_clicks(vec![NewClicks::imported(&link, totals, [(today, bucket)].into())], None)
+            .await
+            .unwrap();
+        store.import_visits(link.id, 2 * times).await.unwrap();
+    };
+    import(1).await;
+    store.add_clicks(vec![clicks(&link, today, 1, 0)], None).await.unwrap();
+    store.spend_visits(link.id, 2, 100).await.unwrap();
+    for times in [3, 3, 2] {
+        import(times).await;
+        let totals =
+            store.totals(&[link.id]).await.unwrap().remove(&link.id).flatten().unwrap().value;
+        let day =
+            store.buckets(&[link.id], today..=today).await.unwrap().remove(0).2.unwrap().value;
+        assert_eq!([(totals.clicks, totals.bot_clicks), day.totals()], [(8, 4); 2]);
+        assert!(
+            [totals.lists, day]
+                .iter()
+                .all(|it| it.top(List::Referrers) == [("a.example".into(), 8)])
+        );
+        assert_eq!(store.spent_visits(&[link.id]).await.unwrap()[&link.id], 8);
+    }
+    store.remove_counts(&[link.id]).await.unwrap();
+    import(1).await;
+    assert_eq!(store.spent_visits(&[link.id]).await.unwrap()[&link.id], 2);
 }
