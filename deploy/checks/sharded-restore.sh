@@ -42,7 +42,7 @@ END
 
 # Usage: describe_store NAME
 describe_store() {
-  on_store export --format jsonl | sort >"$work/$1.jsonl"
+  on_store export --format jsonl | tail -n +2 | sort >"$work/$1.jsonl"
   # A collection with few documents may have them on one shard before, and on two after.
   HOME=$work mongosh "$MONGO" --quiet --file "$work/layout.js" |
     jq -S 'del(.stats.shardsUsed, .claims.shardsUsed)' >"$work/$1.json"

@@ -8,7 +8,7 @@ use linklet_core::{
 use crate::{App, Failure, access::Action, context::Context, failure::Result};
 
 pub struct Exported {
-    /// It may be unreadable, or only hold a name.
+    /// It may be unreadable, or only hold a name, or say that one is free.
     pub link: Link,
     pub totals: Totals,
     pub visits_spent: u32,
@@ -17,17 +17,26 @@ pub struct Exported {
 const PAGE: usize = 500;
 
 impl App {
+    /// Empty for a store that has none.
+    pub async fn store_id(&self) -> Result<String> {
+        Ok(self.identity.identity().await?.unwrap_or_default().id)
+    }
+
     /// The next links, dead ones too, newest first. It moves `position` past them, and gives `None` at the end.
     pub async fn export(
         &self,
         cx: &Context,
         position: &mut Option<Position>,
     ) -> Result<Option<Vec<Exported>>> {
-        self.access.authorize(cx, Action::ExportAll)?;
+        self.access.authorize(cx, Action::TransferAll)?;
         let mut links = self.links.store.list(&Scope::All, position.as_ref(), PAGE).await?.items;
         let Some(last) = links.last() else { return Ok(None) };
         *position = Some(Position::of_creation(last));
-        links.retain(|link| !self.links.lifetimes.is_free(link, self.now()));
+        for link in &mut links {
+            if self.links.lifetimes.is_free(link, self.now()) {
+                *link = link.released(self.now());
+            }
+        }
         let ids: Vec<_> = links.iter().map(|link| link.id).collect();
         let (mut totals, spent) =
             (self.stats.counts.totals(&links).await?, self.links.visits.spent_visits(&ids).await?);

@@ -156,6 +156,7 @@ impl fmt::Display for Failure {
             Self::Clash(why) | Self::HostTaken { why, .. } => why.fmt(f),
             Self::Forbidden(why) | Self::NotFound(why) => why.fmt(f),
             Self::LacksRight(right) => write!(f, "the store's user needs the right {right}"),
+            Self::DomainInUse(host) => write!(f, "{host} still has links"),
             Self::NoSuchKey => f.write_str("no key has that id; see `linklet keys list`"),
             Self::LastAdminKey => {
                 f.write_str("no other admin key lasts as long as this one; issue one first")

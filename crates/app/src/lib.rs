@@ -30,15 +30,19 @@ mod tasks;
 use std::{sync::Arc, time::Duration};
 
 use linklet_cache::Publisher;
-use linklet_core::{Time, store::Upkeep};
+use linklet_core::{
+    Time,
+    store::{IdentityStore, Upkeep},
+};
 use tokio::time::timeout;
 
 use self::{
     access::Access,
     domains::Domains,
     history::{Courier, History},
-    jobs::Scheduler,
+    jobs::{Repeated, Scheduler},
     links::Links,
+    records::Records,
     shared::Shared,
     stats::Stats,
     steps::Steps,
@@ -63,6 +67,9 @@ pub struct App {
     pub history: Arc<History>,
     shared: Shared,
     upkeep: Arc<dyn Upkeep>,
+    identity: Arc<dyn IdentityStore>,
+    /// For imports.
+    records: Arc<Records>,
 }
 
 const LAST_STEP_TIME: Duration = Duration::from_secs(1);
@@ -79,7 +86,9 @@ impl App {
         let links = Arc::new(Links::new(config, stores, &shared, &access, &domains, publisher));
         let stats = Arc::new(Stats::new(config, &shared, &access, &links));
         let history = Arc::new(History::new(config, stores, &shared, &access, &links));
-        Self { access, domains, links, stats, history, shared, upkeep: stores.upkeep.clone() }
+        let records = Arc::new(Records::new(stores.records.clone(), shared.clock.clone()));
+        let (upkeep, identity) = (stores.upkeep.clone(), stores.identity.clone());
+        Self { access, domains, links, stats, history, shared, upkeep, identity, records }
     }
 
     /// Starts the work that a service does unasked.
@@ -88,6 +97,8 @@ impl App {
         let jobs = Scheduler::start(self.upkeep.clone(), &self.shared.tasks);
         let app = self.clone();
         jobs.run("purge", move || Purge::new(&app));
+        let app = self.clone();
+        jobs.run("old-uploads", move || Repeated(app.clone(), Self::remove_old_uploads));
         self.domains.schedule(&jobs);
         self.stats.schedule(&jobs);
         self.history.schedule(&jobs, self.upkeep.clone(), courier);

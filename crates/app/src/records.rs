@@ -14,7 +14,7 @@ use crate::{
 };
 
 pub(crate) struct Records {
-    store: Arc<dyn RecordStore>,
+    pub(crate) store: Arc<dyn RecordStore>,
     clock: Clock,
     locks: Shares,
 }

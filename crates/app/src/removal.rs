@@ -76,7 +76,7 @@ impl App {
         self.access.unless_last_admin_key(cx, &ending, async { Ok(()) }).await
     }
 
-    async fn clear_out(&self, cx: &Context, person: &Person) -> Result<()> {
+    pub(crate) async fn clear_out(&self, cx: &Context, person: &Person) -> Result<()> {
         let id = person.id();
         let issued = self.access.keys_known_to(cx, &id, &person.kept_keys).await?;
         self.history.switch_off_webhooks_of(cx, &id, &issued).await?;

@@ -1,7 +1,9 @@
 //! `linklet`: both services in one process, and the command line.
 
 mod client;
+mod destination;
 mod doctor;
+mod export;
 mod first_key;
 mod import;
 mod keys;
@@ -12,6 +14,8 @@ use std::{path::PathBuf, process::ExitCode};
 
 use clap::{CommandFactory, Parser, Subcommand};
 use linklet_setup::{ConfigFile, Program, Settings};
+
+use crate::destination::{Destination, needs_the_store};
 
 /// A URL shortener. With no command it serves, on an SQLite file unless LINKLET_STORE_URL is set.
 #[derive(Parser)]
@@ -27,23 +31,21 @@ struct Arguments {
 enum Command {
     #[command(flatten)]
     Client(Box<client::Command>),
-    /// Bring links in from a file, straight into the store
+    /// Bring links in from a file, from Shlink or from Dub
     #[command(
         after_help = "Examples:\n  linklet import bitly.csv --owner marketing\n  linklet import bitly.csv --verify http://localhost:8080"
     )]
     Import(Box<import::Import>),
     /// Print the store's links
     #[command(after_help = "Example: linklet export --format jsonl > all.jsonl")]
-    Export {
-        #[arg(long, value_enum, default_value = "csv")]
-        format: linklet_transfer::Format,
-        /// Whether jsonl holds the events [default: true]
-        #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
-        history: Option<bool>,
+    Export(export::Export),
+    /// Issue, list and revoke keys
+    Keys {
+        #[command(subcommand)]
+        command: keys::Command,
+        #[command(flatten)]
+        destination: Destination,
     },
-    /// Issue, list and revoke keys, straight on the store
-    #[command(subcommand)]
-    Keys(keys::Command),
     /// Bring the store up to this release. A start does so too
     Migrate {
         /// Say what would be done, and write nothing
@@ -63,7 +65,11 @@ enum Command {
     /// Check the store, Redis and the public URL, and say what to do about each fault
     Doctor,
     /// Succeed if the server at LINKLET_LISTEN is ready, as a container's health check
-    Health,
+    Health {
+        /// Ask this server instead
+        #[arg(long, value_name = "URL", env = "LINKLET_SERVER")]
+        server: Option<linklet_core::domains::PublicUrl>,
+    },
     /// Print completions for a shell
     #[command(after_help = "Example: source <(linklet completions bash)")]
     Completions { shell: clap_complete::Shell },
@@ -72,25 +78,30 @@ enum Command {
 fn main() -> ExitCode {
     let Arguments { config, command } = Arguments::parse();
     let settings = || Settings::load(Program::Linklet, &config);
+    let of_store = |command| needs_the_store(command).and_then(|()| settings());
     Program::Linklet.run(async {
         match command {
             None => serve::run(settings()?).await,
-            Some(Command::Client(command)) => command.run(settings).await,
+            Some(Command::Client(command)) => command.run(&settings()?).await,
             Some(Command::Import(import)) => import.run(&settings()?).await,
-            Some(Command::Export { format, history }) => {
-                maintenance::export(&settings()?, format, history).await
-            }
+            Some(Command::Export(export)) => export.run(&settings()?).await,
             Some(Command::Completions { shell }) => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Arguments::command(), "linklet", &mut script);
                 Ok(std::io::Write::write_all(&mut std::io::stdout(), &script)?)
             }
-            Some(Command::Keys(command)) => command.run(&settings()?).await,
-            Some(Command::Migrate { dry_run }) => maintenance::migrate(&settings()?, dry_run).await,
-            Some(Command::Backup { file }) => maintenance::backup(&settings()?, &file).await,
-            Some(Command::Restore { file }) => maintenance::restore(&settings()?, &file),
-            Some(Command::Doctor) => doctor::run(&settings()?).await,
-            Some(Command::Health) => maintenance::health(&settings()?).await,
+            Some(Command::Keys { command, destination }) => {
+                command.run(&destination, &settings()?).await
+            }
+            Some(Command::Migrate { dry_run }) => {
+                maintenance::migrate(&of_store("migrate")?, dry_run).await
+            }
+            Some(Command::Backup { file }) => {
+                maintenance::backup(&of_store("backup")?, &file).await
+            }
+            Some(Command::Restore { file }) => maintenance::restore(&of_store("restore")?, &file),
+            Some(Command::Doctor) => doctor::run(&of_store("doctor")?).await,
+            Some(Command::Health { server }) => maintenance::health(server, &settings()?).await,
         }
     })
 }

@@ -1,9 +1,8 @@
-//! `linklet export`, `migrate`, `backup`, `restore` and `health`.
+//! `linklet migrate`, `backup`, `restore` and `health`.
 
 use std::{
-    cell::Cell,
     fs::{File, Permissions},
-    io::{self, BufWriter, Read, Write, stdin, stdout},
+    io::{self, Read, Write, stdin, stdout},
     net::{Ipv4Addr, Ipv6Addr, SocketAddr},
     os::{fd::AsFd, unix::fs::PermissionsExt},
     path::Path,
@@ -11,45 +10,18 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
+use linklet_core::domains::PublicUrl;
 use linklet_setup::{Backends, Settings};
 use linklet_store::StoreUrl;
-use linklet_transfer::Format;
+use reqwest::Method;
 use tempfile::TempDir;
 
-pub(crate) async fn export(
-    settings: &Settings,
-    format: Format,
-    history: Option<bool>,
-) -> Result<()> {
-    anyhow::ensure!(
-        history != Some(true) || matches!(format, Format::Jsonl),
-        "--history needs --format jsonl"
-    );
-    let store = Backends::migrated_store(settings).await?;
-    let (app, cx) =
-        (linklet_shortener::app(settings, store.clone()), linklet_app::Context::operator());
-    let (out, left_out) = (BufWriter::new(private_stdout()?), Cell::new(0));
-    let report = |line| {
-        left_out.update(|count| count + 1);
-        eprintln!("{line}");
-    };
-    linklet_transfer::export(
-        &app,
-        &cx,
-        format,
-        history != Some(false),
-        &settings.public_url,
-        out,
-        report,
-    )
-    .await?;
-    store.close().await;
-    anyhow::ensure!(left_out.get() == 0, "the export lacks {} damaged records", left_out.get());
-    Ok(())
-}
+use crate::client::api::Api;
+
+const HEALTH_TIME: Duration = Duration::from_secs(3);
 
 /// Where the shell has sent it to a file, only this user may read that.
-fn private_stdout() -> Result<File> {
+pub(crate) fn private_stdout() -> Result<File> {
     let out = File::from(stdout().as_fd().try_clone_to_owned()?);
     if out.metadata()?.is_file()
         && let Err(cause) = out.set_permissions(Permissions::from_mode(0o600))
@@ -115,16 +87,22 @@ fn sqlite_file(settings: &Settings) -> Result<&Path> {
     }
 }
 
-pub(crate) async fn health(settings: &Settings) -> Result<()> {
-    let client =
-        reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(Duration::from_secs(3));
-    client
-        .build()?
-        .get(format!("{}/readyz", local_url(settings.listen)))
-        .send()
+pub(crate) async fn health(server: Option<PublicUrl>, settings: &Settings) -> Result<()> {
+    let Some(server) = server else {
+        let client = reqwest::Client::builder()
+            .no_proxy()
+            .tls_certs_only([])
+            .timeout(HEALTH_TIME)
+            .build()?;
+        let answer = client.get(format!("{}/readyz", local_url(settings.listen))).send().await?;
+        return Ok(answer.error_for_status().map(drop)?);
+    };
+    let api = Api::new(server, None, settings)?;
+    Ok(api
+        .exchange(api.request(Method::GET, "/readyz").timeout(HEALTH_TIME))
         .await?
-        .error_for_status()?;
-    Ok(())
+        .error_for_status()
+        .map(drop)?)
 }
 
 /// How a process on this machine reaches a server that listens on `address`.

@@ -32,7 +32,9 @@ impl Visits for VisitHandler {
     /// Every route is on the reserved list, so any other path need not pass through the router.
     async fn reply(&self, head: &Head<'_>, peer: Peer) -> Option<Reply> {
         let name = head.path.strip_prefix('/').filter(|name| !name.is_empty())?;
-        if reserved::contains(name) && compatible::code_in(head.path) == name {
+        let is_create =
+            reserved::FOR_CREATES.contains(&name) && !matches!(head.method, "GET" | "HEAD");
+        if is_create || (reserved::contains(name) && compatible::code_in(head.path) == name) {
             return None;
         }
         Some(self.handle(head, peer).await)

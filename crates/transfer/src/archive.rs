@@ -1,10 +1,10 @@
 //! The JSON Lines form, which holds all of an installation. Files of it outlive releases, so a
 //! field may be added, and none may change.
 
-use std::{cell::Cell, collections::BTreeMap, io::BufRead};
+use std::{collections::BTreeMap, io::BufRead, sync::Arc};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use linklet_app::import::{Given, Incoming, Item, Published};
+use linklet_app::import::{Baseline, Baselines, Given, Incoming, Item, Origin, Published};
 use linklet_core::{
     Actor, Digest, Host, Target, Time,
     access::{Allowance, Key, Person, Revocation, Rights, Role, Team},
@@ -39,8 +39,13 @@ const FORMAT_WITH_END: u32 = 3;
 #[serde(rename_all = "camelCase")]
 pub(crate) enum Line<O = Map<String, Value>> {
     /// The first line.
+    #[serde(rename_all = "camelCase")]
     Linklet {
         format: u32,
+        /// The store's id, by which a copy knows a later export of its original.
+        #[serde(default)]
+        store: String,
+        made_at: Option<Time>,
     },
     Key(Box<ArchivedKey>),
     Domain(Box<Domain>),
@@ -52,8 +57,19 @@ pub(crate) enum Line<O = Map<String, Value>> {
     Webhook(Box<Webhook>),
     Event(Box<Event>),
     Link(Box<ArchivedLink<O>>),
+    /// A name that has lately become free.
+    Released {
+        code: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        domain: Option<Host>,
+    },
     /// The last line, without which the export was cut off.
-    End {},
+    #[serde(rename_all = "camelCase")]
+    End {
+        /// How many records the export lacks, since the store could not read them.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        left_out: Option<u64>,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -84,6 +100,9 @@ pub(crate) struct ArchivedLink<O> {
     disabled: bool,
     blocked: bool,
     requires: Vec<String>,
+    /// What a file of links last said of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    baseline: Option<Baseline>,
     stats: Option<Summary>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     buckets: Vec<(Day, Bucket)>,
@@ -124,12 +143,38 @@ pub(crate) fn read(text: impl BufRead, format: u32, reader: &mut Reader) -> Resu
         true => MAX_BYTES_WITH_DAYS,
         false => MAX_LINE_BYTES,
     };
-    let has_ended = Cell::new(false);
+    let (mut has_ended, mut origin) = (false, None::<Arc<str>>);
     lines(text, max_bytes, reader, |reader, place, line| {
         let line = serde_json::from_str::<Line>(line);
-        has_ended.set(matches!(line, Ok(Line::End {})));
+        has_ended = matches!(line, Ok(Line::End { .. }));
         let item = match line {
-            Ok(Line::Linklet { .. } | Line::End {}) => return Ok(()),
+            Ok(Line::Linklet { store, made_at, .. }) => {
+                ensure!(
+                    origin.as_ref().is_none_or(|first| first.is_empty() && store.is_empty()),
+                    "{place} begins another export; import each by itself"
+                );
+                let store = origin.insert(store.into()).clone();
+                let Some(made_at) = made_at.filter(|_| !store.is_empty()) else { return Ok(()) };
+                Ok(Item::Start(store, made_at))
+            }
+            Ok(Line::End { left_out }) => {
+                left_out.inspect(|count| {
+                    reader.notes.lose(format!(
+                        "The export lacks {count} records, which its store could not read."
+                    ))
+                });
+                return Ok(());
+            }
+            Ok(Line::Released { domain: Some(host), .. }) if !reader.rules.takes(Some(&host)) => {
+                return Ok(());
+            }
+            Ok(Line::Released { code, domain }) => {
+                let domain =
+                    domain.and_then(|host| reader.rules.destination(&host, true).flatten());
+                code.parse::<Code>()
+                    .map(|code| Item::Released(code.on(domain.as_ref())))
+                    .context("code")
+            }
             Ok(Line::Domain(domain)) => return reader.give_domain(*domain, place),
             Ok(Line::Key(key)) => key.restore().map(|key| Item::Key(key.into())),
             Ok(Line::Hosts(hosts)) => Ok(Item::Hosts(hosts)),
@@ -144,13 +189,16 @@ pub(crate) fn read(text: impl BufRead, format: u32, reader: &mut Reader) -> Resu
             {
                 return Ok(());
             }
-            Ok(Line::Link(link)) => incoming(*link, reader, place).map(|it| Item::Link(it.into())),
+            Ok(Line::Link(link)) => {
+                let origin = Origin::Export(origin.clone().unwrap_or_default());
+                incoming(*link, origin, reader, place).map(|it| Item::Link(it.into()))
+            }
             Err(error) => Err(error.into()),
         };
         reader.give(place, item)
     })?;
     ensure!(
-        has_ended.get() || format < FORMAT_WITH_END,
+        has_ended || format < FORMAT_WITH_END,
         r#"the export was cut off, since its last line is not {{"end":{{}}}}; make it again"#
     );
     Ok(())
@@ -158,6 +206,7 @@ pub(crate) fn read(text: impl BufRead, format: u32, reader: &mut Reader) -> Resu
 
 fn incoming(
     mut archived: ArchivedLink<Map<String, Value>>,
+    origin: Origin,
     reader: &mut Reader,
     place: Place,
 ) -> Result<Incoming> {
@@ -194,7 +243,7 @@ fn incoming(
         visits_spent,
         lacks_password: false,
         is_drawn: false,
-        is_archived: true,
+        origin,
         given,
         published,
     })
@@ -217,6 +266,7 @@ impl ArchivedLink<Options> {
             long_url: link.target.to_string(),
             options: Options::of(&link),
             requires: link.all_requirements(),
+            baseline: Baselines::of(&link).into_that_of_files(),
             password_hash: link.policy.password,
             visits_spent: Some(visits_spent).filter(|&spent| spent > 0),
             owner: text(link.owner),
@@ -262,6 +312,7 @@ impl ArchivedLink<Map<String, Value>> {
             disabled: self.disabled,
             blocked: self.blocked,
             created_by: self.created_by,
+            baselines: self.baseline.and_then(|it| Baselines::of_files(it).into_text()),
             ..Link::new(code, id, target.context("longUrl")?, created_at)
         };
         options.map_err(|(name, why)| anyhow!("{name}: {why}"))?.apply(&mut link);

@@ -15,6 +15,7 @@ use tokio::{
 
 use crate::{
     choices::Rules,
+    notes::Notes,
     reader::{Place, Reader},
 };
 
@@ -22,7 +23,7 @@ pub type Batch = Vec<(Place, Result<Item>)>;
 
 pub struct Batches {
     batches: mpsc::Receiver<Batch>,
-    reading: JoinHandle<(Vec<String>, Result<()>)>,
+    reading: JoinHandle<(Notes, Result<()>)>,
 }
 
 const BATCH_BYTES: usize = 8 << 20;
@@ -40,13 +41,13 @@ impl Batches {
 
     /// What the user must be told of the file, and the error that ended the reading, if one did.
     /// What was read before that has been given.
-    pub async fn finish(self) -> (Vec<String>, Result<()>) {
-        self.reading.await.unwrap_or_else(|panic| (Vec::new(), Err(panic.into())))
+    pub async fn finish(self) -> (Notes, Result<()>) {
+        self.reading.await.unwrap_or_else(|panic| (Notes::default(), Err(panic.into())))
     }
 }
 
 /// One outcome for each item, in order. `waiting` is told when the store is out of reach.
-pub async fn write_batch(
+pub(crate) async fn write_batch(
     import: &mut Import<'_>,
     batch: Batch,
     waiting: impl FnOnce(&StoreError),
@@ -68,7 +69,7 @@ fn send_batches(
     rules: &Rules,
     size: usize,
     sender: &mpsc::Sender<Batch>,
-) -> (Vec<String>, Result<()>) {
+) -> (Notes, Result<()>) {
     let (mut batch, mut bytes) = (Batch::new(), 0);
     let send = |batch| sender.blocking_send(batch).ok().context("stopped");
     let mut sink = |place, item: Result<Item>| {
@@ -86,7 +87,7 @@ fn send_batches(
         send(std::mem::take(&mut batch))
     };
     let mut reader = Reader::new(rules, &mut sink);
-    let (outcome, notes) = (reader.read(file), reader.notes.into_lines());
+    let (outcome, notes) = (reader.read(file), reader.notes);
     (notes, if batch.is_empty() { outcome } else { send(batch).and(outcome) })
 }
 

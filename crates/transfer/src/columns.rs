@@ -2,38 +2,14 @@
 
 use linklet_core::links::options::OPTIONS;
 
-use crate::cells::unguard;
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Field {
-    Target,
-    Code,
-    /// A whole short URL, which stands in for the code and the domain.
-    ShortLink,
-    /// Further short URLs of the same link.
-    CustomLinks,
-    Domain,
-    /// One of the link's options, by name.
-    Option(&'static str),
-    Created,
-    Expires,
-    Clicks,
-    BotClicks,
-    VisitsLeft,
-    Owner,
-    IsAlias,
-    Id,
-    // A row may have several of each of these, and all of them count.
-    Status,
-    /// It may say that a link is off, or hold something else altogether.
-    MaybeStatus,
-    Disabled,
-    Enabled,
-    Blocked,
-    Password,
-    /// Another product's way of sending some visitors elsewhere.
-    Targeting,
-}
+use crate::{
+    cells::unguard,
+    choices::Choices,
+    fields::{
+        CODE_BESIDE_TARGET, Field, LINKLET_NAMES, NAMES, NO_NAMES, RESTRICTING, SHORT_IO_NAMES,
+        SUSPECT, SUSPECT_WHOLE, simple,
+    },
+};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Product {
@@ -41,18 +17,25 @@ pub(crate) enum Product {
     Shlink,
     ShlinkApi,
     Dub,
+    DubApi,
+    ShortIo,
+    Rebrandly,
+    Polr,
     Sink,
     Golink,
-    /// Bitly, YOURLS, Kutt, Polr, Chhoto and spreadsheets, whose columns say all there is to know.
+    /// Bitly, YOURLS, Kutt, Chhoto and spreadsheets, whose columns say all there is to know.
     Other,
 }
 
 pub(crate) struct Columns {
     pub(crate) product: Product,
     pub(crate) found: Vec<Column>,
-    pub(crate) ignored: Vec<String>,
-    /// Those of the ignored that may restrict a link, each with its place.
+    /// Each with its place.
+    pub(crate) ignored: Vec<(usize, String)>,
+    /// Those of the ignored that may restrict a link.
     pub(crate) suspects: Vec<(usize, String)>,
+    /// Where no column gives the links' names, those of the ignored that could. Some have no header.
+    pub(crate) may_be_names: Vec<(usize, String)>,
     pub(crate) has_alias_column: bool,
 }
 
@@ -62,125 +45,128 @@ pub(crate) struct Column {
     pub(crate) name: String,
 }
 
-/// Names in lower case and without punctuation, the best first. A column goes to the first taker.
-const NAMES: [(Field, &str); 21] = [
-    (
-        Field::Target,
-        "longurl destinationurl originalurl targeturl longlink target destination redirectsto redirectto url urls link links long",
-    ),
-    (
-        Field::Code,
-        "code shortcode keyword alias customalias aliasoptional slug backhalf shortname short",
-    ),
-    (Field::ShortLink, "shortlink shorturl bitlink link"),
-    (Field::CustomLinks, "customlink custombitlink customlinks custombitlinks"),
-    (Field::Domain, "domain shortdomain"),
-    (Field::Option("title"), "title description comment"),
-    (Field::Option("tags"), "tags tag"),
-    (Field::Option("forwardQuery"), "forwardquery redirectwithquery"),
-    (Field::Option("startsAt"), "startsat validsince metavalidsince validfrom activefrom"),
-    (
-        Field::Option("maxVisits"),
-        "maxvisits metamaxvisits maxclicks maxhits maxuses maxviews clicklimit visitlimit",
-    ),
-    (Field::VisitsLeft, "visitsleft"),
-    (Field::Option("confirm"), "confirm"),
-    (Field::Option("rules"), "rules"),
-    (Field::Option("split"), "split"),
-    (Field::Option("forwardPath"), "forwardpath"),
-    (Field::Option("fallbackUrl"), "fallbackurl expiredurl"),
-    (
-        Field::Created,
-        "createdat datecreated created createdon createddate creationdate timestamp date",
-    ),
-    (
-        Field::Expires,
-        "expiresat expirein expires expireson expiry expirydate expirytime expiration expirationdate validuntil metavaliduntil",
-    ),
-    (
-        Field::Clicks,
-        "visitssummarynonbots clicks engagements visits visitcount visitscount hits totalclicks clickcount",
-    ),
-    (Field::BotClicks, "visitssummarybots"),
-    (Field::Owner, "owner"),
-];
-const RESTRICTING: [(Field, &str); 7] = [
-    (Field::Status, "status linkstatus"),
-    (Field::MaybeStatus, "state published"),
-    (Field::Disabled, "disabled isdisabled inactive deleted isdeleted paused suspended revoked"),
-    (Field::Enabled, "enabled isenabled active isactive live public ispublic"),
-    (Field::Blocked, "blocked banned"),
-    (
-        Field::Password,
-        "password haspassword passwordprotected protected secret secretkey pin private isprivate unsafe",
-    ),
-    (
-        Field::Targeting,
-        "redirectrules hasredirectrules devicelongurls apple google ios android geo",
-    ),
-];
-/// Parts of the names of columns that are not understood, and may keep a link from some or all.
-const SUSPECT: &str = "passw passcode secret priva protect restrict disabl deactiv delet expir \
-    limit allow block validt validf valids activef startsat maxv maxc maxh maxu validity until visib login signin onetime";
-/// These may as well be a campaign's, whose links should outlast it.
-const SUSPECT_DATES: &str = "start starts startdate starton end ends endsat enddate endson";
-const LINKLET_NAMES: [(Field, &str); 2] = [(Field::IsAlias, "isalias"), (Field::Id, "id")];
-/// These mean the code only beside `target` or `destination`, as in Kutt and a YOURLS plugin.
-const CODE_BESIDE_TARGET: (Field, &str) = (Field::Code, "address source key url");
-
-impl Columns {
-    /// `None` if this is no header: it names no column of URLs.
-    pub(crate) fn of(header: &[&str], passed_over: &[String]) -> Option<Self> {
-        let is_wanted = |name: &String| passed_over.iter().all(|other| simple(other) != *name);
-        let names = header.iter().map(|name| Some(simple(name)).filter(is_wanted));
-        let names: Vec<_> = names.map(Option::unwrap_or_default).collect();
-        let has =
-            |wanted: &[&str]| wanted.iter().all(|wanted| names.iter().any(|name| name == wanted));
-        let product = match () {
-            () if has(&["isalias", "redirectstatus"]) => Product::Linklet,
-            () if has(&["shortcode", "metavaliduntil"]) => Product::ShlinkApi,
+impl Product {
+    fn of(header: &[&str], has: impl Fn(&[&str]) -> bool) -> Self {
+        match () {
+            () if has(&["isalias", "redirectstatus"]) => Self::Linklet,
+            () if has(&["shortcode", "metavaliduntil"]) => Self::ShlinkApi,
             // A sheet for Shlink's own import has these two as well, but is typed by hand.
             () if has(&["shortcode", "longurl"])
                 && (has(&["shorturl"]) || header.contains(&"shortCode")) =>
             {
-                Product::Shlink
+                Self::Shlink
             }
-            () if has(&["shortlink", "destinationurl"]) => Product::Dub,
-            () if has(&["slug", "url", "updatedat"]) => Product::Sink,
-            () if has(&["short", "long", "created", "owner"]) => Product::Golink,
-            () => Product::Other,
+            () if has(&["shortlink", "destinationurl"]) => Self::Dub,
+            () if has(&["shortlink", "key", "url"]) => Self::DubApi,
+            () if has(&["originalurl", "path"]) => Self::ShortIo,
+            () if has(&["slashtag"]) => Self::Rebrandly,
+            () if has(&["shorturl", "longurl"])
+                && (has(&["secretkey"]) || has(&["isdisabled"])) =>
+            {
+                Self::Polr
+            }
+            () if has(&["slug", "url", "updatedat"]) => Self::Sink,
+            () if has(&["short", "long", "created", "owner"]) => Self::Golink,
+            () => Self::Other,
+        }
+    }
+
+    /// Where no column says.
+    pub(crate) fn forwards_query(self) -> bool {
+        matches!(
+            self,
+            Self::Shlink
+                | Self::ShlinkApi
+                | Self::Dub
+                | Self::DubApi
+                | Self::ShortIo
+                | Self::Golink
+        )
+    }
+}
+
+impl Columns {
+    /// `None` if this is no header: it names no column of URLs.
+    pub(crate) fn of(header: &[&str], choices: &Choices) -> Option<Self> {
+        Some(Self::whatever(header, choices)).filter(|columns| columns.has(Field::Target))
+    }
+
+    /// Also where it has no column of URLs.
+    pub(crate) fn whatever(header: &[&str], choices: &Choices) -> Self {
+        let mut names: Vec<_> = header.iter().map(|name| simple(name)).collect();
+        let has =
+            |wanted: &[&str]| wanted.iter().all(|wanted| names.iter().any(|name| name == wanted));
+        let (product, has_alias_column) = (Product::of(header, has), has(&["alias"]));
+        let beside = ["target", "destination", "to"]
+            .iter()
+            .any(|it| has(&[it]))
+            .then_some(CODE_BESIDE_TARGET);
+        let column =
+            |field, place: usize| Column { field, place, name: header[place].trim().to_owned() };
+
+        let mut found = Vec::new();
+        for choice in choices.column.iter().rev().filter(|it| !it.column.is_empty()) {
+            let place = names.iter().position(|name| *name == choice.column);
+            found.extend(place.map(|place| column(choice.field, place)));
+            place.into_iter().for_each(|place| names[place].clear());
+        }
+        let passed_over: Vec<_> = choices.ignore_column.iter().map(|name| simple(name)).collect();
+        // Rebrandly's links redirect whether or not they are "public".
+        let is_passed_over = |name: &&mut String| {
+            passed_over.contains(name) || (product == Product::Rebrandly && *name == "ispublic")
         };
+        names.iter_mut().filter(is_passed_over).for_each(String::clear);
+        let is_left_out =
+            |field| choices.column.iter().any(|it| it.field == field && it.column.is_empty());
+
         let options = OPTIONS.iter().map(|option| (Field::Option(option.name), option.name));
         let own = LINKLET_NAMES.into_iter().chain(options).filter(|_| product == Product::Linklet);
-        let beside = (has(&["target"]) || has(&["destination"])).then_some(CODE_BESIDE_TARGET);
-        let single = NAMES.into_iter().chain(own).chain(beside).map(|names| (names, false));
-        let mut found: Vec<Column> = Vec::new();
-        for ((field, wanted), takes_all) in single.chain(RESTRICTING.map(|names| (names, true))) {
+        let own = own.chain(SHORT_IO_NAMES.into_iter().filter(|_| product == Product::ShortIo));
+        let single = NAMES.into_iter().chain(own).chain(beside).filter(|it| !is_left_out(it.0));
+        for ((field, wanted), takes_all) in
+            single.map(|it| (it, false)).chain(RESTRICTING.map(|it| (it, true)))
+        {
             for wanted in wanted.split(' ') {
                 for (place, _) in
                     names.iter().enumerate().filter(|it| it.1.eq_ignore_ascii_case(wanted))
                 {
-                    if found.iter().all(|it| it.place != place && (takes_all || it.field != field))
+                    if found
+                        .iter()
+                        .all(|it: &Column| it.place != place && (takes_all || it.field != field))
                     {
-                        found.push(Column { field, place, name: header[place].trim().to_owned() });
+                        found.push(column(field, place));
                     }
                 }
             }
         }
+
         let unused = (0..header.len()).filter(|place| found.iter().all(|it| it.place != *place));
-        let unused = unused.map(|place| (place, header[place].trim().to_owned()));
-        let unused: Vec<_> = unused.filter(|(_, name)| !name.is_empty()).collect();
-        let is_suspect = |(place, _): &(usize, String)| {
-            SUSPECT.split(' ').any(|part| names[*place].contains(part))
-                || SUSPECT_DATES.split(' ').any(|whole| names[*place] == whole)
+        let unused: Vec<_> = unused.map(|place| (place, header[place].trim().to_owned())).collect();
+        let those = |is_one: &dyn Fn(&str, &str) -> bool| {
+            unused.iter().filter(|(place, name)| is_one(name, &names[*place])).cloned().collect()
         };
-        found.iter().any(|column| column.field == Field::Target).then(|| Self {
+        let has_names = is_left_out(Field::Code)
+            || found
+                .iter()
+                .any(|it| matches!(it.field, Field::Code | Field::ShortLink | Field::CustomLinks));
+        let is_suspect = |name: &str| {
+            SUSPECT.split(' ').any(|part| name.contains(part))
+                || SUSPECT_WHOLE.split(' ').any(|whole| name == whole)
+        };
+        let holds_no_names = |name: &str| {
+            name.is_empty()
+                || NO_NAMES.split(' ').any(|it| name.starts_with(it) || name.ends_with(it))
+        };
+        Self {
             product,
+            ignored: those(&|written, _| !written.is_empty()),
+            suspects: those(&|_, name| is_suspect(name)),
+            may_be_names: those(&|written, name| {
+                !has_names && (written.is_empty() || !holds_no_names(name))
+            }),
             found,
-            ignored: unused.iter().map(|(_, name)| name.clone()).collect(),
-            suspects: unused.into_iter().filter(is_suspect).collect(),
-            has_alias_column: has(&["alias"]),
-        })
+            has_alias_column,
+        }
     }
 
     pub(crate) fn place_of(&self, field: Field) -> Option<usize> {
@@ -197,19 +183,4 @@ impl Column {
     pub(crate) fn cell<'a>(&self, row: &[&'a str]) -> Option<&'a str> {
         Some(unguard(row.get(self.place)?.trim())).filter(|cell| !cell.is_empty())
     }
-}
-
-impl std::fmt::Display for Column {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self.field {
-            Field::Option(option) => {
-                write!(f, "{:?} as {}{}", self.name, option[..1].to_uppercase(), &option[1..])
-            }
-            field => write!(f, "{:?} as {field:?}", self.name),
-        }
-    }
-}
-
-pub(crate) fn simple(name: &str) -> String {
-    name.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase()
 }

@@ -5,7 +5,7 @@ use std::{
     io::Write,
 };
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use linklet_app::{App, Context, Exported, Failure};
 use linklet_core::{
     domains::{Hosts, PublicUrl},
@@ -16,6 +16,8 @@ use linklet_core::{
     },
     stats::{Bucket, Day, Totals},
 };
+
+use tokio::sync::mpsc::Sender;
 
 use crate::{
     archive::{ArchivedKey, ArchivedLink, FORMAT, Line},
@@ -38,72 +40,123 @@ const LINKS_WITH_BUCKETS_PER_CALL: usize = 20;
 const COLUMNS: &str = "code shortUrl longUrl title tags createdAt expiresAt clicks owner isAlias \
     redirectStatus forwardQuery disabled blocked id domain hasPassword visitsLeft";
 
-/// `report` is told of each record that is left out because it is damaged.
+pub enum Piece {
+    Bytes(Vec<u8>),
+    /// Names a record that is left out because it is damaged.
+    LeftOut(String),
+}
+
+struct Output {
+    bytes: Vec<u8>,
+    left_out: u64,
+    pieces: Sender<Piece>,
+}
+
+const PIECE_BYTES: usize = 64 << 10;
+
+/// It ends early if `pieces` is closed.
 pub async fn export(
-    app: &App,
-    cx: &Context,
+    (app, cx): (&App, &Context),
     format: Format,
     with_history: bool,
     public_url: &PublicUrl,
-    mut out: impl Write,
-    report: impl Fn(String),
+    pieces: Sender<Piece>,
 ) -> Result<()> {
+    let mut out = Output { bytes: Vec::new(), left_out: 0, pieces };
     match format {
         Format::Csv => {
-            let mut table = Table::new(&mut out, public_url)?;
-            each_link(app, cx, &report, false, |link, totals, _, visits_spent| {
-                let left = link.policy.visits_left(visits_spent);
-                if link.deleted_at.is_some() {
-                    Ok(())
-                } else {
-                    table.write(&link, totals.clicks, left)
+            Table::new(&mut out.bytes, public_url)?.finish()?;
+            each_link(app, cx, &mut out, false, |bytes, link, totals, _, visits_spent| {
+                let mut table = Table::continued(bytes, public_url);
+                if link.deleted_at.is_none() {
+                    table.write(&link, totals.clicks, link.policy.visits_left(visits_spent))?;
                 }
+                table.finish()
             })
             .await?;
-            table.finish()?;
         }
         Format::Jsonl => {
-            let mut write =
-                |line: Line<Options>| Ok(writeln!(out, "{}", serde_json::to_string(&line)?)?);
-            let (domains, keys) = (app.domains.latest().await?, app.access.keys(cx).await?);
-            let (people, teams) = app.access.people_and_teams(cx).await?;
-            let mut lines: Vec<_> =
-                domains.iter().map(|it| Line::Domain(it.clone().into())).collect();
-            lines.extend(
-                (*domains.hosts() != Hosts::default())
-                    .then(|| Line::Hosts(domains.hosts().clone())),
-            );
-            lines.extend(people.into_iter().map(|person| Line::Person(person.into())));
-            lines.extend(teams.into_iter().map(Line::Team));
-            lines.extend(domains.blocks().iter().cloned().map(Line::Block));
-            lines.extend(
-                app.history.all_webhooks(cx).await?.into_iter().map(|it| Line::Webhook(it.into())),
-            );
+            for line in records(app, cx).await? {
+                write_line(&mut out.bytes, line)?;
+            }
             let mut events = if with_history { app.history.all_positions(cx).await? } else { 0..0 };
-            write(Line::Linklet { format: FORMAT })?;
-            lines.extend(keys.into_iter().map(|key| Line::Key(ArchivedKey::of(key).into())));
-            lines.extend(app.access.revocations(cx).await?.into_iter().map(Line::Revocation));
-            lines.into_iter().try_for_each(&mut write)?;
             while !events.is_empty() {
                 for Logged { position, event, .. } in
                     app.history.export_events(cx, &mut events).await?
                 {
                     match event {
-                        Some(event) => write(Line::Event(event.into()))?,
-                        None => report(format!(
-                            "Event number {position} is left out, since the store cannot read it."
-                        )),
+                        Some(event) => write_line(&mut out.bytes, Line::Event(event.into()))?,
+                        None => out.leave_out(format!("Event number {position}")).await?,
                     }
+                    out.send_at(PIECE_BYTES).await?;
                 }
             }
-            each_link(app, cx, &report, true, |link, totals, days, visits_spent| {
-                write(Line::Link(ArchivedLink::of(link, totals, days, visits_spent).into()))
+            each_link(app, cx, &mut out, true, |bytes, link, totals, days, visits_spent| {
+                write_line(
+                    bytes,
+                    match link.is_free() {
+                        true => Line::Released {
+                            code: link.code.name().into(),
+                            domain: link.code.domain(),
+                        },
+                        false => {
+                            Line::Link(ArchivedLink::of(link, totals, days, visits_spent).into())
+                        }
+                    },
+                )
             })
             .await?;
-            write(Line::End {})?;
+            write_line(
+                &mut out.bytes,
+                Line::End { left_out: Some(out.left_out).filter(|&count| count > 0) },
+            )?;
         }
     }
-    Ok(out.flush()?)
+    out.send_at(0).await
+}
+
+/// The first line, and all but the events and the links.
+async fn records(app: &App, cx: &Context) -> Result<Vec<Line<Options>>> {
+    let mut lines = vec![Line::Linklet {
+        format: FORMAT,
+        made_at: Some(app.now()),
+        store: app.store_id().await?,
+    }];
+    let (domains, keys) = (app.domains.latest().await?, app.access.keys(cx).await?);
+    let (people, teams) = app.access.people_and_teams(cx).await?;
+    lines.extend(domains.iter().map(|it| Line::Domain(it.clone().into())));
+    lines.extend(
+        (*domains.hosts() != Hosts::default()).then(|| Line::Hosts(domains.hosts().clone())),
+    );
+    lines.extend(people.into_iter().map(|person| Line::Person(person.into())));
+    lines.extend(teams.into_iter().map(Line::Team));
+    lines.extend(domains.blocks().iter().cloned().map(Line::Block));
+    lines
+        .extend(app.history.all_webhooks(cx).await?.into_iter().map(|it| Line::Webhook(it.into())));
+    lines.extend(keys.into_iter().map(|key| Line::Key(ArchivedKey::of(key).into())));
+    lines.extend(app.access.revocations(cx).await?.into_iter().map(Line::Revocation));
+    Ok(lines)
+}
+
+fn write_line(bytes: &mut Vec<u8>, line: Line<Options>) -> Result<()> {
+    serde_json::to_writer(&mut *bytes, &line)?;
+    Ok(writeln!(bytes)?)
+}
+
+impl Output {
+    async fn send_at(&mut self, size: usize) -> Result<()> {
+        if self.bytes.len() >= size {
+            let bytes = std::mem::take(&mut self.bytes);
+            self.pieces.send(Piece::Bytes(bytes)).await.ok().context("stopped")?;
+        }
+        Ok(())
+    }
+
+    async fn leave_out(&mut self, what: String) -> Result<()> {
+        self.left_out += 1;
+        let note = format!("{what} is left out, since the store cannot read it.");
+        self.pieces.send(Piece::LeftOut(note)).await.ok().context("stopped")
+    }
 }
 
 /// Links as CSV.
@@ -134,7 +187,7 @@ impl<'a, W: Write> Table<'a, W> {
             "visitsLeft" => text(visits_left),
             _ => guard(cell(column, link, self.public_url)),
         });
-        self.rows.write_record(row).map_err(unwrapped)
+        Ok(self.rows.write_record(row)?)
     }
 
     pub fn finish(mut self) -> Result<()> {
@@ -150,20 +203,12 @@ pub fn to_csv(rows: impl IntoIterator<Item = Vec<String>>) -> Result<Vec<u8>> {
     Ok(table.into_inner()?)
 }
 
-/// Gives the I/O error itself, so that the caller can recognise a closed pipe.
-fn unwrapped(error: csv::Error) -> anyhow::Error {
-    match error.into_kind() {
-        csv::ErrorKind::Io(error) => error.into(),
-        other => anyhow::anyhow!("{other:?}"),
-    }
-}
-
 async fn each_link(
     app: &App,
     cx: &Context,
-    report: impl Fn(String),
+    out: &mut Output,
     with_buckets: bool,
-    mut write: impl FnMut(Link, Totals, BTreeMap<Day, Bucket>, u32) -> Result<()>,
+    mut write: impl FnMut(&mut Vec<u8>, Link, Totals, BTreeMap<Day, Bucket>, u32) -> Result<()>,
 ) -> Result<()> {
     let mut position = None;
     while let Some(page) = app.export(cx, &mut position).await? {
@@ -177,7 +222,7 @@ async fn each_link(
             }
             let (code, found) = (link.code.as_str(), read.remove(&link.id).unwrap_or_default());
             if link.is_unreadable() {
-                report(format!("{code:?} is left out, since the store cannot read it."));
+                out.leave_out(format!("{code:?}")).await?;
                 continue;
             }
 
@@ -189,7 +234,8 @@ async fn each_link(
                 bucket.missed.clear();
                 days.insert(day, bucket);
             }
-            write(link, totals, days, visits_spent)?;
+            write(&mut out.bytes, link, totals, days, visits_spent)?;
+            out.send_at(PIECE_BYTES).await?;
         }
     }
     Ok(())

@@ -7,14 +7,21 @@ mod choices;
 mod columns;
 mod dates;
 mod export;
+mod fields;
+mod golink;
+mod import;
 mod json;
 mod lines;
 mod links;
 mod names;
 mod notes;
 mod option_cells;
+mod pages;
+mod questions;
 mod read;
 mod reader;
+mod redirects;
+mod report;
 mod restrictions;
 mod row;
 mod shlink;
@@ -24,12 +31,14 @@ mod totals;
 mod unpacking;
 mod verify;
 mod workbook;
+mod yaml;
 
 pub use self::{
-    batches::{Batch, Batches, write_batch},
+    batches::{Batch, Batches},
     choices::{Choices, Rules},
-    export::{Format, Table, export, to_csv},
+    export::{Format, Piece, Table, export, to_csv},
+    import::import,
     reader::Place,
-    totals::Totals,
+    report::{About, ImportedLink, Question, Report, Step},
     verify::{Verdict, judge},
 };

@@ -15,7 +15,7 @@ pub(crate) fn lines(
     mut text: impl BufRead,
     max_bytes: fn(&[u8]) -> u64,
     reader: &mut Reader,
-    each: impl Fn(&mut Reader, Place, &str) -> Result<()>,
+    mut each: impl FnMut(&mut Reader, Place, &str) -> Result<()>,
 ) -> Result<()> {
     let (mut bytes, mut number) = (Vec::new(), 0);
     while text.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut bytes)? > 0 {

@@ -1,17 +1,19 @@
 //! From a row of any product's export to the links that it stands for.
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use linklet_app::import::{Given, Incoming, Item};
+use linklet_app::import::{Given, Incoming, Item, Origin};
 use linklet_core::{
-    Digest, Host, Owner, Seed, Target, Time,
+    Digest, Host, Owner, Seed, Time,
     links::{Code, Link, LinkId, StoredPolicy, options::OPTIONS},
     stats::{Totals, sum},
 };
 
 use crate::{
     cells,
-    columns::{Columns, Field, Product},
+    columns::{Columns, Product},
     dates,
+    fields::Field,
+    golink,
     names::{self, Name},
     option_cells,
     reader::{Place, Reader},
@@ -32,8 +34,10 @@ struct Shared {
 const FORWARD_QUERY: &str = "forwardQuery";
 const RULE_LOST: &str =
     "sent some visitors elsewhere by a rule that did not come in; look at its rules";
-/// The Go templates that only put the rest of the path somewhere.
-const PATH_TEMPLATES: [&str; 3] = ["{{.Path}}", "{{PathEscape .Path}}", "{{QueryEscape .Path}}"];
+const CLICKS_LOST: &str = "has clicks that are not a number, so it comes in with none";
+const CREATION_LOST: &str = "has a creation time that is not a date, so it counts as made today";
+const TAGS_LOST: &str =
+    "has more than 20 tags, or one of over 64 characters, so it comes in with none";
 
 impl Reader<'_> {
     /// Gives each of the row's short links. An error in what they share refuses them all.
@@ -58,22 +62,32 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn shared(&self, row: &Row) -> Result<Shared> {
+    fn shared(&mut self, row: &Row) -> Result<Shared> {
         let (now, product, choices) = (Time::now(), row.columns.product, &self.rules.choices);
-        let target = row.read(Field::Target, |url| self.target(url, product))?;
+        let target = row.read(Field::Target, |url| match product {
+            Product::Golink => golink::target(url, &self.rules.targets),
+            _ => Ok(self.rules.targets.check_imported(url)?),
+        })?;
+        // What no visitor notices is no reason to break a link.
+        let mut remarks = Vec::new();
+        let is_date = row
+            .text(Field::Created)
+            .is_none_or(|it| it.contains(|c: char| c.is_ascii_digit()) || cells::is_nothing(it));
+        remarks.extend((!is_date).then_some(CREATION_LOST));
+        let created_at =
+            row.read(
+                Field::Created,
+                |it| if is_date { dates::start(it, choices) } else { Ok(None) },
+            )?;
+        let end = |field| row.read(field, |it| dates::end(it, choices)).map(Option::flatten);
+        let skips_query = row.read(Field::SkipsQuery, cells::flag)?.unwrap_or_default();
         let own_owner = row.read(Field::Owner, |name| Ok(name.parse()?));
         let owner = choices.owner.clone().map_or(own_owner, |owner| Ok(Some(owner)))?;
         let mut link = Link {
             owner: owner.or_else(|| (product != Product::Linklet).then(Owner::admin)),
-            created_at: row
-                .read(Field::Created, |it| dates::start(it, choices))?
-                .flatten()
-                .unwrap_or(now),
-            expires_at: row.read(Field::Expires, |it| dates::end(it, choices))?.flatten(),
-            forward_query: matches!(
-                product,
-                Product::Shlink | Product::ShlinkApi | Product::Golink
-            ),
+            created_at: created_at.flatten().unwrap_or(now),
+            expires_at: end(Field::Expires)?.into_iter().chain(end(Field::Deletion)?).min(),
+            forward_query: product.forwards_query() && !skips_query,
             ..Link::new(
                 Code::from_stored(""),
                 LinkId::NONE,
@@ -82,30 +96,50 @@ impl Reader<'_> {
             )
         };
         let separators: &[char] = match product {
-            Product::Linklet | Product::Shlink | Product::ShlinkApi | Product::Sink => &['|'],
+            Product::Linklet
+            | Product::Shlink
+            | Product::ShlinkApi
+            | Product::DubApi
+            | Product::Sink => &['|'],
             Product::Dub => &[','],
-            Product::Golink | Product::Other => &['|', ',', ';'],
+            _ => &['|', ',', ';'],
         };
         link.policy.forward_path = product == Product::Golink;
         let (targeting, check_url) =
-            (targeting::rules(row)?, |url: &str| self.rules.targets.check(url));
+            (targeting::rules(row, choices)?, |url: &str| self.rules.targets.check(url));
         for option in OPTIONS {
             if option.name == "rules" && !targeting.is_empty() {
                 let rules = targeting.iter().flatten().cloned().collect();
                 option.set(&mut link, &rules, &check_url).map_err(|why| anyhow!("rules {why}"))?;
             }
-            row.read(Field::Option(option.name), |text| {
+            let set = row.read(Field::Option(option.name), |text| {
                 let value = option_cells::read_option(option.kind, text, separators, choices)?;
                 Ok(option.set(&mut link, &value, &check_url)?)
-            })?;
+            });
+            match set {
+                Err(_) if option.name == "tags" => remarks.push(TAGS_LOST),
+                set => drop(set?),
+            }
         }
         link.forward_query = choices.forward_query.unwrap_or(link.forward_query);
-        let mut remarks = restrictions::apply(row, &mut link)?;
+        remarks.extend(restrictions::apply(row, &mut link, &mut self.notes)?);
         let lacks_password = !link.disabled && remarks.contains(&restrictions::NO_PASSWORD);
         link.disabled |= lacks_password;
         remarks.extend(targeting.contains(&None).then_some(RULE_LOST));
         link.purge_at = self.rules.lifetimes.purge_time(&link, now);
-        let count = |field| row.read(field, cells::count).map(Option::unwrap_or_default);
+        let mut count = |field| match row.read(field, cells::count) {
+            // Of a limit, they say how much is left.
+            Err(why)
+                if link.policy.has_limit() && !row.text(field).is_some_and(cells::is_nothing) =>
+            {
+                Err(why)
+            }
+            Err(_) => {
+                remarks.push(CLICKS_LOST);
+                Ok(0)
+            }
+            Ok(count) => Ok(count.unwrap_or_default()),
+        };
         let (clicks, bot_clicks) = (count(Field::Clicks)?, count(Field::BotClicks)?);
         // Other products count every visit against the limit.
         let limit = u64::from(link.policy.visits_left(0).unwrap_or(0));
@@ -123,23 +157,6 @@ impl Reader<'_> {
             lacks_password,
             remarks,
         })
-    }
-
-    fn target(&self, url: &str, product: Product) -> Result<Target> {
-        let targets = &self.rules.targets;
-        if product != Product::Golink {
-            return Ok(targets.check_imported(url)?);
-        }
-        let url = &*PATH_TEMPLATES.iter().fold(url.to_owned(), |url, it| url.replace(it, "{path}"));
-        ensure!(
-            !url.contains("{{"),
-            "is a Go template, which Linklet cannot run; make this link by hand"
-        );
-        // golink's own links, which it follows by itself.
-        match url.strip_prefix("http://go/").or(url.strip_prefix('/')) {
-            Some(name) => Ok(targets.check_imported(&format!("{}/{name}", targets.public_url))?),
-            None => Ok(targets.check_imported(url)?),
-        }
     }
 
     fn named(
@@ -169,27 +186,37 @@ impl Reader<'_> {
         let mut link = shared.link.clone();
         match &name.path {
             Some(path) => {
-                let (code, is_alias) = names::code(row, path)?;
+                let (code, is_alias) = names::code(row, path, choices.ignore_case)?;
                 (link.code, link.is_alias) = (code.on(domain.as_ref()), is_alias);
                 let has_moved = domain != source.filter(|_| is_kept);
                 let own_id = row.read(Field::Id, |id| Ok(id.parse()?))?.filter(|_| !has_moved);
                 link.id = own_id.unwrap_or_else(|| derived_id(&name.authority, &link.code));
             }
             None => {
-                let seed = seed_for(&link, domain.as_ref());
+                let is_filled =
+                    |place: usize| row.cells.get(place).is_some_and(|it| !it.trim().is_empty());
+                ensure!(
+                    !row.columns
+                        .may_be_names
+                        .iter()
+                        .any(|(place, name)| name.is_empty() && is_filled(*place)),
+                    "a cell under no header may be its name. Call that column code, or give every link a new name with --column code="
+                );
+                let seed = self.seed_of_its_own(seed_for(&link, domain.as_ref()));
                 link.code = self.rules.code_style.draw(seed).on(domain.as_ref());
                 link.id = LinkId::draw(seed);
             }
         }
-        if let Err((option @ "forwardPath", why)) = link.check_policy() {
+        if let Err((option @ ("forwardPath" | "alias"), why)) = link.check_policy() {
             bail!("{option} {why}");
         }
         if let Err((option, why)) = link.check_sizes(None) {
             bail!("{option} {why}");
         }
+        self.notes.has_losses |= shared.remarks.contains(&RULE_LOST);
         shared.remarks.iter().for_each(|remark| self.notes.remark(remark, link.code.as_str()));
         Ok(Incoming {
-            is_archived: false,
+            origin: if product == Product::Linklet { Origin::Table } else { Origin::File },
             link,
             // The row has one total, which must not count twice.
             totals: std::mem::take(&mut shared.totals),
@@ -207,11 +234,13 @@ impl Reader<'_> {
             columns.has(Field::Option(name))
                 || (*name == "rules" && columns.has(Field::Targeting))
                 || (*name == "forwardPath" && columns.product == Product::Golink)
-                || (*name == FORWARD_QUERY && self.rules.choices.forward_query.is_some())
+                || (*name == FORWARD_QUERY
+                    && (self.rules.choices.forward_query.is_some()
+                        || columns.has(Field::SkipsQuery)))
         };
         Given {
             creation: columns.has(Field::Created),
-            expiry: columns.has(Field::Expires),
+            expiry: columns.has(Field::Expires) || columns.has(Field::Deletion),
             options: OPTIONS.iter().map(|option| option.name).filter(is_given).collect(),
         }
     }

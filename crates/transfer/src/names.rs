@@ -5,12 +5,7 @@ use linklet_app::import::Published;
 use linklet_core::{Host, domains::PublicUrl, links::Code};
 use percent_encoding::percent_decode_str;
 
-use crate::{
-    cells,
-    choices::Rules,
-    columns::{Field, Product},
-    row::Row,
-};
+use crate::{cells, choices::Rules, columns::Product, fields::Field, row::Row};
 
 /// A short link at its source.
 #[derive(Clone)]
@@ -36,6 +31,7 @@ impl Name {
             (None, _, link) | (_, Product::ShlinkApi, link @ Some(_)) => {
                 link.and_then(|it| it.path)
             }
+            (Some("_root"), Product::DubApi, _) => Some(String::new()),
             (Some(code), Product::Shlink, _) => Some(below_prefix(&decoded(code), public_url)),
             (Some(code), ..) => Some(code.to_owned()),
         };
@@ -92,10 +88,14 @@ fn below_prefix(path: &str, public_url: &PublicUrl) -> String {
 }
 
 /// The code for `path`, and whether it is an alias.
-pub(crate) fn code(row: &Row, path: &str) -> Result<(Code, bool)> {
+pub(crate) fn code(row: &Row, path: &str, ignores_case: bool) -> Result<(Code, bool)> {
     ensure!(
         !path.trim_matches('/').is_empty(),
         "this is the domain's own page; set LINKLET_HOME_URL, or the domain's homeUrl, for it"
+    );
+    ensure!(
+        !path.split('/').any(|part| part == "*" || (part.len() > 1 && part.starts_with(':'))),
+        "{path:?} is a pattern, and a link has one name. For all paths below a name, give it forwardPath"
     );
     let context = || format!("the code {path:?}");
     let code = Code::as_visited(path.trim_start_matches('/')).with_context(context)?;
@@ -105,7 +105,8 @@ pub(crate) fn code(row: &Row, path: &str) -> Result<(Code, bool)> {
     );
     let is_alias = match row.columns.product {
         Product::Linklet => row.read(Field::IsAlias, cells::flag)?.unwrap_or_default(),
-        Product::Dub | Product::Golink => true,
+        _ if ignores_case => true,
+        Product::Dub | Product::DubApi | Product::Polr | Product::Golink => true,
         // Sink lowers each slug, unless it is set to tell cases apart.
         Product::Sink => code.lower_case().is_none(),
         _ => row.columns.has_alias_column && code.lower_case().is_none(),
@@ -139,6 +140,7 @@ impl Rules {
             .map(|it| it.new.clone());
         let is_kept = self.choices.keep_domains
             || is_kept
+            || self.domains.find(source).is_some()
             || self.host_for_bare_codes() == Some(source)
             || *source == default;
         let host = mapped.or_else(|| is_kept.then(|| Some(source.clone())))?;

@@ -4,13 +4,21 @@ use std::collections::BTreeMap;
 
 use linklet_core::Host;
 
-use crate::columns::{Columns, Field, Product};
+use crate::{
+    columns::{Columns, Product},
+    report::{Question, ReadColumn},
+};
 
 #[derive(Default)]
-pub(crate) struct Notes {
-    read: Vec<String>,
-    ignored: Vec<String>,
+pub struct Notes {
+    pub(crate) columns: Vec<ReadColumn>,
+    /// It ended the reading.
+    pub(crate) question: Option<Question>,
+    /// A link is missing, or leads some visitors elsewhere than it did.
+    pub has_losses: bool,
     general: Vec<String>,
+    /// How each word of a column of states was read.
+    states: Vec<String>,
     /// How many links each remark is about, and the first of them.
     remarks: BTreeMap<&'static str, (u64, String)>,
     /// Short domains whose links went to the default domain, with how many.
@@ -19,32 +27,42 @@ pub(crate) struct Notes {
 
 /// Of columns, and of domains.
 const MAX_NAMED: usize = 100;
+const MAX_STATES: usize = 20;
 
 impl Notes {
     pub(crate) fn columns(&mut self, columns: &Columns) {
-        columns.found.iter().for_each(|column| add(&mut self.read, column.to_string()));
-        columns.ignored.iter().for_each(|name| add(&mut self.ignored, name.clone()));
-        let lacks = |fields: [Field; 2]| !fields.into_iter().all(|field| columns.has(field));
-        let warning = match columns.product {
-            Product::Shlink if lacks([Field::Expires, Field::Option("maxVisits")]) => {
-                "Shlink's export leaves out validSince, validUntil, maxVisits and redirect rules, so \
-                 these links are public for ever. To bring those, use `linklet import --from-shlink URL`."
-            }
-            Product::Dub if lacks([Field::Expires, Field::Password]) => {
-                "Dub's export leaves out passwords, expiry and targeting, so these links are public \
-                 for ever. Add the columns password and expires for the links that had one, and \
-                 import the file with --update."
-            }
-            Product::Golink => {
+        let found = columns.found.iter().map(|it| (it.place, &it.name, Some(it.field.name())));
+        let mut all: Vec<_> =
+            found.chain(columns.ignored.iter().map(|(place, name)| (*place, name, None))).collect();
+        all.sort_by_key(|(place, ..)| *place);
+        for (_, name, field) in all {
+            add(
+                &mut self.columns,
+                ReadColumn { name: format!("{name:.200}"), field: field.map(str::to_owned) },
+            );
+        }
+        if columns.product == Product::Golink {
+            self.say(
                 "golink ignores every - in a name; here a name works as written and without any."
-            }
-            _ => return,
-        };
-        self.say(warning.into());
+                    .into(),
+            );
+        }
     }
 
     pub(crate) fn say(&mut self, note: String) {
         add(&mut self.general, note);
+    }
+
+    pub(crate) fn lose(&mut self, note: String) {
+        self.has_losses = true;
+        self.say(note);
+    }
+
+    pub(crate) fn state(&mut self, column: &str, word: &str, is_live: bool) {
+        if self.states.len() < MAX_STATES {
+            let read = if is_live { "live" } else { "disabled" };
+            add(&mut self.states, format!("{column:.40} \"{word:.40}\" as {read}"));
+        }
     }
 
     /// `remark` is worded to follow the link's code.
@@ -60,14 +78,21 @@ impl Notes {
         }
     }
 
-    pub(crate) fn into_lines(self) -> Vec<String> {
+    pub fn lines(&self) -> Vec<String> {
         let mut lines = Vec::new();
-        if !self.read.is_empty() {
-            let ignored = Some(self.ignored).filter(|names| !names.is_empty());
-            let ignored = ignored.map(|names| format!(" Ignoring {names:?}.")).unwrap_or_default();
-            lines.push(format!("Reading {}.{ignored}", self.read.join(", ")));
+        let read = |it: &ReadColumn| Some(format!("{:?} as {}", it.name, it.field.as_ref()?));
+        let read: Vec<_> = self.columns.iter().filter_map(read).collect();
+        if !read.is_empty() {
+            let ignored: Vec<_> =
+                self.columns.iter().filter(|it| it.field.is_none()).map(|it| &it.name).collect();
+            let ignored =
+                if ignored.is_empty() { String::new() } else { format!(" Ignoring {ignored:?}.") };
+            lines.push(format!("Reading {}.{ignored}", read.join(", ")));
         }
-        lines.extend(self.general);
+        if !self.states.is_empty() {
+            lines.push(format!("Reading {}.", self.states.join(", ")));
+        }
+        lines.extend(self.general.iter().cloned());
         lines.extend(self.remarks.iter().map(|(remark, (count, first))| match count {
             1 => format!("{first:?} {remark}."),
             _ => format!("{first:?}, like {} more, {remark}.", count - 1),
@@ -85,8 +110,8 @@ impl Notes {
     }
 }
 
-fn add(list: &mut Vec<String>, text: String) {
-    if list.len() < MAX_NAMED && !list.contains(&text) {
-        list.push(text);
+fn add<T: PartialEq>(list: &mut Vec<T>, item: T) {
+    if list.len() < MAX_NAMED && !list.contains(&item) {
+        list.push(item);
     }
 }

@@ -9,7 +9,7 @@ use crate::{
     archive::{self, Line},
     json,
     reader::Reader,
-    table, workbook,
+    redirects, table, workbook, yaml,
 };
 
 /// How much of a file is looked at to tell its form.
@@ -53,8 +53,10 @@ impl Reader<'_> {
         let is_sql = |line: &str| SQL_STARTS.iter().any(|sign| line.starts_with(sign));
         match serde_json::from_str::<Line>(first_line) {
             _ if self.rules.choices.plain => table::list(text, true, self),
-            Ok(Line::Linklet { format }) => archive::read(text, format, self),
-            _ if json::opens(first_line) => json::read(text, self),
+            Ok(Line::Linklet { format, .. }) => archive::read(text, format, self),
+            _ if json::opens(first_line) => json::read(text, "JSON", self),
+            _ if redirects::opens(&start) => redirects::read(text, self),
+            _ if yaml::opens(&start) => json::read(yaml::as_json(text), "YAML", self),
             _ if start
                 .lines()
                 .take_while(|line| !line.contains("://") || line.starts_with("--") || is_sql(line))

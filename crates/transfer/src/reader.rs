@@ -1,12 +1,16 @@
 //! What every format hands its items to, each with its place in the file.
 
-use std::{collections::HashSet, fmt};
+use std::{
+    collections::{HashMap, HashSet},
+    fmt,
+};
 
 use anyhow::{Context, Result, ensure};
 use linklet_app::import::Item;
 use linklet_core::{
-    Host,
+    Host, Seed,
     domains::{Domain, DomainList},
+    links::LinkId,
 };
 
 use crate::{choices::Rules, notes::Notes};
@@ -19,6 +23,9 @@ pub(crate) struct Reader<'a> {
     sink: &'a mut dyn FnMut(Place, Result<Item>) -> Result<()>,
     /// The short domains that have been given as items.
     placed: HashSet<Host>,
+    pub(crate) has_seen_names: bool,
+    /// A hash of each row without a name so far, and for those that came again, how often.
+    drawn: (HashSet<u64>, HashMap<u64, u64>),
 }
 
 #[derive(Clone, Copy)]
@@ -35,7 +42,23 @@ impl<'a> Reader<'a> {
         rules: &'a Rules,
         sink: &'a mut dyn FnMut(Place, Result<Item>) -> Result<()>,
     ) -> Self {
-        Self { rules, notes: Notes::default(), sink, placed: HashSet::new() }
+        Self {
+            rules,
+            notes: Notes::default(),
+            sink,
+            placed: HashSet::new(),
+            has_seen_names: false,
+            drawn: Default::default(),
+        }
+    }
+
+    /// Each row is a link of its own, however many before it had the same `seed`.
+    pub(crate) fn seed_of_its_own(&mut self, seed: Seed) -> Seed {
+        let hash = u128::from_be_bytes(LinkId::draw(seed).to_bytes()) as u64;
+        if self.drawn.0.insert(hash) {
+            return seed;
+        }
+        seed.derive("again", *self.drawn.1.entry(hash).and_modify(|count| *count += 1).or_insert(1))
     }
 
     pub(crate) fn give(&mut self, place: Place, item: Result<Item>) -> Result<()> {

@@ -9,7 +9,9 @@ use linklet_core::{
 
 use crate::{
     cells::{self, is_nothing},
-    columns::{Column, Columns, Field, Product, simple},
+    columns::{Column, Product},
+    fields::{Field, simple},
+    notes::Notes,
     row::Row,
 };
 
@@ -33,22 +35,18 @@ const OFF: [&str; 11] = [
 pub(crate) const NO_PASSWORD: &str =
     "was protected, so it comes in disabled; give it a password, and enable it";
 
-/// For a table, before any of its rows.
-pub(crate) fn refuse_suspects(columns: &Columns) -> Result<()> {
-    let names: Vec<_> = columns.suspects.iter().map(|(_, name)| name).collect();
-    ensure!(names.is_empty(), not_understood(&names));
-    Ok(())
-}
+const CLOAKED: &str =
+    "showed its target in a frame; here it redirects, so visitors see that address";
 
-fn not_understood(names: &[&String]) -> String {
+pub(crate) fn not_understood(names: &[&String]) -> String {
     format!(
-        "{names:?} may restrict a link, and would be lost. Say the same in a column disabled or \
-         expires, and pass over each with --ignore-column"
+        "{names:?} may restrict a link, and would be lost. Read each as what it is, as with --column \
+         expires=NAME or --column disabled=NAME, or pass over it with --ignore-column"
     )
 }
 
 /// Gives what the user must be told of it, worded to follow its code.
-pub(crate) fn apply(row: &Row, link: &mut Link) -> Result<Vec<&'static str>> {
+pub(crate) fn apply(row: &Row, link: &mut Link, notes: &mut Notes) -> Result<Vec<&'static str>> {
     let is_set = |text: &str| !is_nothing(text) && cells::flag(text).unwrap_or(true);
     let is_filled =
         |place: usize| row.cells.get(place).is_some_and(|it| !it.is_empty() && is_set(it));
@@ -63,15 +61,23 @@ pub(crate) fn apply(row: &Row, link: &mut Link) -> Result<Vec<&'static str>> {
     for column in &row.columns.found {
         let mut read = |text: &str| -> Result<()> {
             link.disabled |= match column.field {
-                Field::Status => !is_live(text)?,
+                Field::Status | Field::Enabled | Field::MaybeStatus => {
+                    let is_live = is_live(text).or_else(|why| {
+                        if column.field == Field::MaybeStatus { Ok(true) } else { Err(why) }
+                    })?;
+                    notes.state(&column.name, text, is_live);
+                    !is_live
+                }
                 Field::Disabled => is_set(text),
-                Field::Enabled => !is_live(text)?,
-                Field::MaybeStatus => !is_live(text).unwrap_or(true),
+                Field::Cloaked => {
+                    remarks.extend(is_set(text).then_some(CLOAKED));
+                    false
+                }
                 Field::Blocked => {
                     link.blocked |= is_set(text);
                     false
                 }
-                Field::Password if is_set(text) => {
+                Field::Password if is_set(text) || is_from_an_api(row, column) => {
                     match in_the_clear(row, column, text) {
                         Some(password) => {
                             link.policy.password = Some(password.hash(salt()));
@@ -108,7 +114,14 @@ fn in_the_clear(row: &Row, column: &Column, text: &str) -> Option<Password> {
         || text.chars().all(|c| c.eq_ignore_ascii_case(&'x'))
         || ["redacted", "hidden", "set"].contains(&&*text.to_lowercase());
     let is_typed = simple(&column.name) == "password" && row.columns.product != Product::Sink;
-    text.parse().ok().filter(|_| is_typed && !is_hash && !is_mask && cells::flag(text).is_err())
+    let is_word = cells::flag(text).is_err() || is_from_an_api(row, column);
+    text.parse().ok().filter(|_| is_typed && !is_hash && !is_mask && is_word)
+}
+
+/// There, `no` or `0` is a password like any other.
+fn is_from_an_api(row: &Row, column: &Column) -> bool {
+    let has_ids = row.columns.ignored.iter().any(|(_, name)| name == "idString");
+    column.name == "password" && (row.columns.product == Product::DubApi || has_ids)
 }
 
 fn is_live(status: &str) -> Result<bool> {

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use crate::columns::{Columns, Field};
+use crate::{columns::Columns, fields::Field};
 
 pub(crate) struct Row<'a> {
     pub(crate) columns: &'a Columns,

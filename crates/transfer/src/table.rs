@@ -6,11 +6,11 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use csv::{ByteRecord, ReaderBuilder, Terminator};
 
 use crate::{
+    choices::Choices,
     columns::Columns,
     json,
     lines::{MAX_LINE_BYTES, NOT_UTF8, lines},
     reader::{Place, Reader},
-    restrictions::refuse_suspects,
 };
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
@@ -20,7 +20,7 @@ const MAX_READ_BYTES: u64 = 4 * MAX_LINE_BYTES;
 pub(crate) const HEADER_ROWS: usize = 20;
 
 pub(crate) fn read(text: impl BufRead, start: &str, reader: &mut Reader) -> Result<()> {
-    let passed_over = &reader.rules.choices.ignore_column;
+    let choices = &reader.rules.choices;
     // Of two readings, the one that names more columns; a title such as "Links" names just one.
     let readings = SEPARATORS.into_iter().rev().flat_map(|separator| {
         let rows = csv_reader(start, separator, start.as_bytes())
@@ -33,7 +33,7 @@ pub(crate) fn read(text: impl BufRead, start: &str, reader: &mut Reader) -> Resu
                 separator,
                 index,
                 row.len(),
-                Columns::of(&row.iter().collect::<Vec<_>>(), passed_over)?,
+                Columns::of(&row.iter().collect::<Vec<_>>(), choices)?,
             ))
         });
         headers.collect::<Vec<_>>()
@@ -52,15 +52,22 @@ pub(crate) fn read(text: impl BufRead, start: &str, reader: &mut Reader) -> Resu
             });
             parted.count() * 4 > lines.len() * 3
         };
-        ensure!(
-            !SEPARATORS.iter().any(mostly_has),
-            "this looks like a table, but no header names its URLs. Call that column url, and any \
-             column of codes alias; or pass --plain if each line is one URL"
-        );
+        if let Some(&separator) = SEPARATORS.iter().find(|it| mostly_has(it)) {
+            let rows = csv_reader(start, separator, start.as_bytes()).into_records().flatten();
+            let header = rows
+                .take(HEADER_ROWS)
+                .take_while(|row| !row.iter().any(is_url))
+                .last()
+                .unwrap_or_default();
+            return Err(reader.ask_for_urls(
+                &header.iter().collect::<Vec<_>>(),
+                "this looks like a table, but no header names its URLs. Name their column with --column \
+                 url=NAME, or add a header such as alias,url; or pass --plain if each line is one URL",
+            ));
+        }
         return list(text, false, reader);
     };
-    reader.notes.columns(&columns);
-    refuse_suspects(&columns)?;
+    reader.begin_table(&columns)?;
 
     let (mut rows, mut record) =
         (csv_reader(start, separator, text.take(MAX_READ_BYTES)), ByteRecord::new());
@@ -134,7 +141,7 @@ fn holds_rows(cell: &str, separator: u8, width: usize) -> bool {
 
 /// With `verbatim`, nothing is taken off a line.
 pub(crate) fn list(text: impl BufRead, verbatim: bool, reader: &mut Reader) -> Result<()> {
-    let columns = Columns::of(&["URL"], &[]).context("no column")?;
+    let columns = Columns::of(&["URL"], &Choices::default()).context("no column")?;
     lines(
         text,
         |_| MAX_LINE_BYTES,

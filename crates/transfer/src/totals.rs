@@ -9,30 +9,32 @@ use linklet_app::{
 use linklet_core::{Host, Time};
 
 #[derive(Default, PartialEq)]
-pub struct Totals {
-    pub new: u64,
+pub(crate) struct Totals {
+    pub(crate) new: u64,
     switched_off: u64,
-    pub updated: u64,
-    pub same: u64,
+    pub(crate) updated: u64,
+    pub(crate) same: u64,
     /// Of those that were there already.
     deleted: u64,
-    pub refused: u64,
+    pub(crate) refused: u64,
     events: u64,
     by_default: u64,
     by_maximum: u64,
     /// Of those that the maximum shortened.
     ended: u64,
     lost_old_days: u64,
+    clicks_in_doubt: u64,
     notes: Vec<String>,
     stranded: BTreeMap<Host, u64>,
 }
 
 impl Totals {
-    pub fn add(&mut self, outcome: &Outcome, now: Time) {
+    pub(crate) fn add(&mut self, outcome: &Outcome, now: Time) {
         match outcome {
             Outcome::Link(imported) => self.add_link(imported, now),
             Outcome::Record { is_new: true } => self.new += 1,
-            Outcome::Record { is_new: false } => self.same += 1,
+            Outcome::Record { is_new: false } | Outcome::Repeat => self.same += 1,
+            Outcome::RecordUpdated => self.updated += 1,
             Outcome::Domain { host, other_hosts, is_new, takes_visits } => {
                 let made = is_new.then(|| format!("{host} is a new domain."));
                 let others =
@@ -43,7 +45,7 @@ impl Totals {
                 self.notes.extend(Some(sentences.join(" ")).filter(|line| !line.is_empty()));
             }
             Outcome::Event => self.events += 1,
-            Outcome::Repeat => {}
+            Outcome::Nothing => {}
             Outcome::Revoked(what) => {
                 self.notes.push(format!("{what} was taken away here, and stays so."))
             }
@@ -51,12 +53,19 @@ impl Totals {
         }
     }
 
+    pub(crate) fn has_losses(&self) -> bool {
+        !self.stranded.is_empty()
+    }
+
     fn add_link(
         &mut self,
-        Imported { link, effect, shortened, stranded_on, lost_old_days, .. }: &Imported,
+        Imported {
+            link, effect, shortened, stranded_on, lost_old_days, has_clicks_in_doubt, ..
+        }: &Imported,
         now: Time,
     ) {
         self.lost_old_days += u64::from(*lost_old_days);
+        self.clicks_in_doubt += u64::from(*has_clicks_in_doubt);
         if let Some(host) = stranded_on {
             *self.stranded.entry(host.clone()).or_default() += 1;
         }
@@ -96,6 +105,7 @@ impl fmt::Display for Totals {
             by_maximum,
             ended,
             lost_old_days,
+            clicks_in_doubt,
             notes,
             stranded,
         } = self;
@@ -125,6 +135,13 @@ impl fmt::Display for Totals {
                 f,
                 "\n{lost_old_days} had days of clicks that are older than LINKLET_STATS_RETENTION. \
                  Those days are left out, and still count in the totals."
+            )?;
+        }
+        if *clicks_in_doubt > 0 {
+            write!(
+                f,
+                "\n{clicks_in_doubt} have more clicks in the file than here. Those are left out, since they may \
+                 include the ones that were counted here."
             )?;
         }
         if *by_default > 0 {

@@ -13,10 +13,11 @@ use percent_encoding::percent_decode_str;
 use zip::ZipArchive;
 
 use crate::{
-    columns::{Columns, Field},
+    choices::Choices,
+    columns::Columns,
+    fields::Field,
     lines::MAX_LINE_BYTES,
     reader::{Place, Reader},
-    restrictions::refuse_suspects,
     table::{HEADER_ROWS, is_url},
     unpacking,
 };
@@ -32,20 +33,15 @@ struct SheetRow {
     hyperlinks: HashMap<usize, String>,
 }
 
-/// A sheet's million rows of links take about half of this.
-const MAX_BYTES: u64 = 200 << 20;
 /// Further to the right there is only what a stray click has left.
 const MAX_COLUMNS: usize = 256;
 /// Stands for a formula that a program wrote without its result.
 const UNCALCULATED: &str = "\0";
 
 pub(crate) fn read(file: impl Read, reader: &mut Reader) -> Result<()> {
-    let mut bytes = Vec::new();
-    file.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
-    ensure!(
-        bytes.len() as u64 <= MAX_BYTES,
-        "a workbook may have {MAX_BYTES} bytes; save it as CSV"
-    );
+    let (mut bytes, most) = (Vec::new(), reader.rules.max_workbook_bytes);
+    file.take(most + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= most, "a workbook may have {most} bytes; save it as CSV");
     let not_one = "this is an archive, or a workbook that is not .xlsx; unpack it, or save it as .xlsx or CSV";
     unpacking::check(ZipArchive::new(Cursor::new(&bytes[..])).context(not_one)?, bytes.len())?;
     let mut book = Workbook::new(Cursor::new(bytes)).context(not_one)?;
@@ -59,10 +55,10 @@ pub(crate) fn read(file: impl Read, reader: &mut Reader) -> Result<()> {
                 .with_context(|| format!("the sheet {name:?}"))?;
         }
     }
-    ensure!(
-        has_links,
-        "no sheet has a header that names its URLs. Call that column url, and any column of codes alias"
-    );
+    if !has_links {
+        let why = "no sheet has a header that names its URLs. Call that column url, or name it with --column url=NAME";
+        return Err(reader.ask_for_urls(&[], why));
+    }
     Ok(())
 }
 
@@ -70,28 +66,35 @@ pub(crate) fn read(file: impl Read, reader: &mut Reader) -> Result<()> {
 fn read_sheet(book: &mut Workbook, name: &str, number: usize, reader: &mut Reader) -> Result<bool> {
     let mut rows = rows(book, name)?;
     let top: Vec<_> = rows.by_ref().take(HEADER_ROWS).collect::<Result<_>>()?;
-    let passed_over = &reader.rules.choices.ignore_column;
+    let choices = &reader.rules.choices;
     let above_data = top.iter().take_while(|row| !row.cells.iter().any(|cell| is_url(cell)));
-    let headers = above_data
-        .filter_map(|row| Some((Some(row.index), Columns::of(&row.texts(), passed_over)?)));
+    let headers =
+        above_data.filter_map(|row| Some((Some(row.index), Columns::of(&row.texts(), choices)?)));
     let as_list = || {
         let place =
             top.iter().flat_map(|row| row.cells.iter().position(|cell| is_url(cell))).next()?;
         let is_alone =
             top.iter().all(|row| row.cells.iter().filter(|cell| !cell.is_empty()).count() == 1);
         let header = [vec![""; place], vec!["URL"]].concat();
-        Some((None, Columns::of(&header, &[]).filter(|_| is_alone)?))
+        Some((None, Columns::of(&header, &Choices::default()).filter(|_| is_alone)?))
     };
     let Some((header, columns)) =
         headers.max_by_key(|(_, columns)| columns.found.len()).or_else(as_list)
     else {
-        if !top.is_empty() {
+        if let Some(header) =
+            top.iter().take_while(|row| !row.cells.iter().any(|cell| is_url(cell))).last()
+        {
+            reader.notes.columns(&Columns::whatever(&header.texts(), choices));
+        }
+        // Only a sheet with URLs in it can be one of links.
+        if top.iter().flat_map(|row| &row.cells).any(|cell| is_url(cell)) {
+            reader.notes.lose(format!("The sheet {name:?} has URLs, but no header that names their column, and is left out."));
+        } else if !top.is_empty() {
             reader.notes.say(format!("The sheet {name:?} has no column of URLs, and is left out."));
         }
         return Ok(false);
     };
-    reader.notes.columns(&columns);
-    refuse_suspects(&columns)?;
+    reader.begin_table(&columns)?;
     let header_cells =
         top.iter().find(|row| Some(row.index) == header).map(|row| row.cells.clone());
     for row in top.into_iter().map(Ok).chain(rows) {

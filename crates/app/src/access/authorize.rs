@@ -75,10 +75,14 @@ pub enum Action<'a> {
     /// Say where a webhook delivers to.
     DirectWebhook,
     ManageDomains,
-    /// It keeps a file's dates, owners and clicks, and passes by rates and allowances.
-    Import,
-    /// All of the store, with the hashes of keys.
-    ExportAll,
+    /// Bring in links for one owner, or for whichever the file names, with their dates and clicks.
+    Import(Option<&'a Owner>),
+    /// `None` is the default domain.
+    ImportOn(&'a DomainList, Option<&'a Host>, Option<&'a Owner>),
+    /// Send a file that is then to be imported.
+    Upload,
+    /// Export or import all of a store, with its keys and secrets.
+    TransferAll,
 }
 
 pub(crate) const NOT_YOURS: Failure =
@@ -87,6 +91,8 @@ const TOKEN_ONLY: Failure = Failure::Forbidden("A manage token works for its own
 const BLOCKED: Failure = Failure::Forbidden(
     "An admin disabled this link, and only an admin can enable it or change its target.",
 );
+const CLOSED_DOMAIN: Failure =
+    Failure::Forbidden("Only some owners may make links on this domain. Ask an admin.");
 const OTHER_DOMAIN: Failure = Failure::Forbidden("This key works on other domains only.");
 
 impl Access {
@@ -114,12 +120,7 @@ impl Access {
             },
             Action::CreateOn(all, domain) => {
                 only_if(self.works_on(cx, domain), OTHER_DOMAIN)?;
-                only_if(
-                    is_admin || all.admits(domain, cx.owner()),
-                    Failure::Forbidden(
-                        "Only some owners may make links on this domain. Ask an admin.",
-                    ),
-                )
+                only_if(is_admin || all.admits(domain, cx.owner()), CLOSED_DOMAIN)
             }
             Action::UseKey(to) => needs_key(to),
             // Without a key, it alone tells callers apart and guards the manage token.
@@ -244,11 +245,29 @@ impl Access {
             Action::ManageDomains => {
                 for_admins("manage domains", "Only an admin may manage domains.")
             }
-            Action::Import => for_admins("import links", "Only an admin may import links."),
-            Action::ExportAll => only_if(
-                matches!(cx.principal, Principal::Operator),
-                Failure::Forbidden("A whole export is for the command line."),
-            ),
+            Action::Import(owner) => {
+                needs_key("import links").and(cx.needs(Role::Manager, owner, NOT_A_MEMBER))
+            }
+            Action::Upload => needs_key("import links").and(only_if(
+                self.may(cx, Action::ManageKeys),
+                Failure::Forbidden("Only an admin or a team's manager may import links."),
+            )),
+            Action::ImportOn(all, domain, owner) => {
+                only_if(self.works_on(cx, domain), OTHER_DOMAIN)?;
+                only_if(is_admin || all.admits(domain, owner), CLOSED_DOMAIN)
+            }
+            Action::TransferAll => {
+                for_admins(
+                    "move all of a store",
+                    "Only an admin may export or import all of a store.",
+                )?;
+                only_if(
+                    cx.key().is_none_or(|key| key.rights.expires_at.is_none()),
+                    Failure::Forbidden(
+                        "A key that expires may not export or import all of a store, whose keys and secrets would outlast it.",
+                    ),
+                )
+            }
         }
     }
 

@@ -272,20 +272,6 @@ impl Access {
         .await
     }
 
-    /// Whether it was new. It passes by the limits on the number of keys.
-    pub(crate) async fn import_key(&self, cx: &Context, key: &Key, dry_run: bool) -> Result<bool> {
-        if dry_run {
-            return Ok(self.store.key(&key.id()).await?.is_none());
-        }
-        match self.store.insert_key(key, self.key_event(cx, None, Some(key), Changes::new())).await
-        {
-            Ok(()) => log(cx, &key.id(), "imported"),
-            Err(StoreError::Conflict) => return Ok(false),
-            Err(error) => return Err(error.into()),
-        }
-        Ok(true)
-    }
-
     /// A team's managers do not see its admin keys, and so not their events either.
     pub(super) fn key_event(
         &self,

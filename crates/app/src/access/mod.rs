@@ -5,6 +5,7 @@ mod authorize;
 mod credentials;
 mod directory;
 mod identify;
+mod imported_keys;
 mod keys;
 mod limits;
 mod payments;

@@ -34,7 +34,7 @@ impl Access {
 
     /// For an export, and so without sessions.
     pub async fn people_and_teams(&self, cx: &Context) -> Result<(Vec<Person>, Vec<Team>)> {
-        self.authorize(cx, Action::ExportAll)?;
+        self.authorize(cx, Action::TransferAll)?;
         let mut people = self.records.all::<Person>(|_| true).await?;
         people.iter_mut().for_each(|person| person.sessions.clear());
         Ok((people, self.records.all(|_| true).await?))

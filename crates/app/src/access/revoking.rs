@@ -212,7 +212,7 @@ impl Access {
     }
 
     pub async fn revocations(&self, cx: &Context) -> Result<Vec<Revocation>> {
-        self.authorize(cx, Action::ExportAll)?;
+        self.authorize(cx, Action::TransferAll)?;
         self.records.all(|_| true).await
     }
 }

@@ -235,7 +235,15 @@ impl Access {
 }
 
 impl Member {
-    fn role_in(&self, team: &Team) -> Option<Role> {
+    /// The reverse of its `Display`.
+    pub(crate) fn from_stored(text: &str) -> Self {
+        match text.strip_prefix(GROUP_PREFIX) {
+            Some(name) => Self::Group(name.into()),
+            None => Self::Person(PersonId::from_stored(text)),
+        }
+    }
+
+    pub(crate) fn role_in(&self, team: &Team) -> Option<Role> {
         match self {
             Self::Person(id) => team.people.get(id).copied(),
             Self::Group(name) => team.groups.get(name).copied(),

@@ -106,7 +106,7 @@ impl History {
 
     /// The positions of all events, for [`History::export_events`].
     pub async fn all_positions(&self, cx: &Context) -> Result<Range<i64>> {
-        self.access.authorize(cx, Action::ExportAll)?;
+        self.access.authorize(cx, Action::TransferAll)?;
         Ok(1..self.store.last_position().await? + 1)
     }
 
@@ -116,7 +116,7 @@ impl History {
         cx: &Context,
         positions: &mut Range<i64>,
     ) -> Result<Vec<Logged>> {
-        self.access.authorize(cx, Action::ExportAll)?;
+        self.access.authorize(cx, Action::TransferAll)?;
         let kinds = KINDS.map(String::from).into();
         let query = EventQuery {
             owner: None,

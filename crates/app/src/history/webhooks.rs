@@ -216,7 +216,7 @@ impl History {
 
     /// For an export, and so without their deliveries.
     pub async fn all_webhooks(&self, cx: &Context) -> Result<Vec<Webhook>> {
-        self.access.authorize(cx, Action::ExportAll)?;
+        self.access.authorize(cx, Action::TransferAll)?;
         let mut all = self.records.all::<Webhook>(|_| true).await?;
         for webhook in &mut all {
             webhook.progress = Progress::default();
@@ -260,7 +260,7 @@ impl History {
     }
 
     /// For a change by a caller. Those of its deliveries leave no event.
-    pub(super) async fn write_webhook(
+    pub(crate) async fn write_webhook(
         &self,
         cx: &Context,
         id: &str,

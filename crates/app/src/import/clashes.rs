@@ -3,12 +3,19 @@
 use std::{
     collections::{HashMap, hash_map::Entry},
     fmt::Display,
-    hash::{BuildHasher, RandomState},
+    hash::{BuildHasher, Hash, RandomState},
 };
 
-use linklet_core::links::{Link, StoredPolicy, options::Options};
+use linklet_core::{
+    Time,
+    links::{Link, StoredPolicy},
+};
 
-use super::incoming::{Given, Incoming};
+use super::{
+    Mode,
+    incoming::{Incoming, Origin},
+    merge::{Baselines, Merged, has_same_owner_as_before, merge, with_baseline},
+};
 use crate::failure::{Failure, Result};
 
 /// A hash of each code so far, with its row's number and a hash of its target and of what restricts it.
@@ -25,33 +32,70 @@ impl EarlierRows {
     /// Whether `link` only repeats an earlier row. One that contradicts it is an error. The same
     /// `row` may be asked about again.
     pub(super) fn repeats(&mut self, link: &Link, row: u64) -> Result<bool> {
-        let policy = StoredPolicy::of(link).text;
-        let target =
-            self.hasher.hash_one((link.target.as_str(), is_off(link), link.expires_at, policy));
+        let target = self.hasher.hash_one(behaviour(link));
         match self.targets.entry(self.hasher.hash_one(&link.code)) {
             Entry::Vacant(first) => {
                 first.insert((row, target));
                 Ok(false)
             }
             Entry::Occupied(first) if first.get().1 == target => Ok(first.get().0 != row),
-            Entry::Occupied(_) => Err(clash(
-                link,
-                format!("has another target or other limits further up; {PICK_A_DOMAIN}"),
-            )),
+            Entry::Occupied(_) => Err(contradicts_earlier_row(link)),
         }
     }
 }
 
-/// What the stored link `old` should become.
-pub(super) fn reconcile(old: &Link, incoming: &Incoming, update: bool) -> Result<Link> {
-    let Incoming { link: new, is_drawn, lacks_password, given, .. } = incoming;
-    let is_protected_here = *lacks_password && old.policy.password.is_some();
+/// All that a visitor can notice.
+fn behaviour(link: &Link) -> impl Hash + PartialEq + use<> {
+    let mut policy = link.policy.clone();
+    policy.forget_names_below();
+    let policy = StoredPolicy::new(Some(&policy), None).text;
+    let end = link.expires_at;
+    (link.target.to_string(), link.status.number(), link.forward_query, is_off(link), end, policy)
+}
+
+fn contradicts_earlier_row(link: &Link) -> Failure {
+    clash(link, format!("has another target or other limits further up; {PICK_A_DOMAIN}"))
+}
+
+/// For a row whose code an earlier row of this run has just brought in, as `first`.
+pub(super) fn repeat(first: &Link, new: &Link) -> Result<Merged> {
+    if behaviour(first) == behaviour(new) {
+        Ok(first.clone().into())
+    } else {
+        Err(contradicts_earlier_row(new))
+    }
+}
+
+/// What the stored link `old` should become. `new` is the row's link as it would come in.
+pub(super) fn reconcile(
+    old: &Link,
+    new: &Link,
+    row: &Incoming,
+    mode: Mode,
+    now: Time,
+) -> Result<Merged> {
+    let is_protected_here = row.lacks_password && old.policy.password.is_some();
     let new = &Link { disabled: new.disabled && !is_protected_here, ..new.clone() };
     if old.is_unreadable() {
-        return Err(clash(old, "is damaged here; delete it, then undelete it and use --update"));
+        return Err(clash(old, "is damaged here; delete it, then undelete it and use --overwrite"));
+    }
+    let has_baseline = Baselines::of(old).find(&row.origin).is_some();
+    let is_copy = has_baseline && matches!(&row.origin, Origin::Export(store) if !store.is_empty());
+    if mode.update
+        && is_copy
+        && (old.id != new.id || new.is_remnant() != old.is_remnant())
+        && !old.is_remnant()
+    {
+        check_may_go(old, &row.origin, mode, now)?;
+        let link = if old.id == new.id {
+            old.purged(now)
+        } else {
+            with_baseline(new.clone(), &row.origin)
+        };
+        return Ok(link.into());
     }
     if new.is_remnant() && old.owner == new.owner {
-        return Ok(old.clone());
+        return Ok(old.clone().into());
     }
     if old.is_remnant() {
         return Err(clash(
@@ -59,43 +103,63 @@ pub(super) fn reconcile(old: &Link, incoming: &Incoming, update: bool) -> Result
             "is held here for the owner of a purged link; `linklet release` frees it",
         ));
     }
+    let may_change = old.deleted_at.is_none() || is_copy;
+    if old.id == new.id && mode.update && may_change {
+        return updated(old, new, row, mode);
+    }
+    if old.id == new.id && has_baseline {
+        // Only what the file has changed since is a reason to refuse the row.
+        let Merged { link, conflicts } = merge(old, new, row, false);
+        return left_as_it_is(old, if conflicts.is_empty() { &link } else { new }, row.is_drawn);
+    }
+    left_as_it_is(old, new, row.is_drawn)
+}
+
+/// For a copy whose original is gone.
+pub(super) fn check_may_go(old: &Link, origin: &Origin, mode: Mode, now: Time) -> Result<()> {
+    if mode.overwrite || old.is_dead(now) || Baselines::is_unedited(old, origin) {
+        return Ok(());
+    }
+    Err(clash(
+        old,
+        "was changed here, and is gone or replaced in the file. It stays; --overwrite follows the file",
+    ))
+}
+
+/// Refuses the row unless `old` does for it.
+fn left_as_it_is(old: &Link, new: &Link, is_drawn: bool) -> Result<Merged> {
     let (is_ours, is_deleted) = (old.id == new.id, old.deleted_at.is_some());
-    if update && is_ours && !is_drawn && !is_deleted {
-        return updated(old, new, given);
-    }
+    let cure = if is_ours { "--update would change that" } else { "it was made here, so edit it" };
     let ends_sooner = new.expires_at.is_some_and(|end| old.expires_at.is_none_or(|old| end < old));
-    if ends_sooner && old.target == new.target && !is_drawn && !is_off(old) {
-        return Err(clash(old, "ends sooner in the file than here; --update would change that"));
-    }
-    if is_off(new) && !is_off(old) {
-        if update && is_ours {
-            return Ok(Link { disabled: new.disabled, blocked: new.blocked, ..old.clone() });
-        }
-        return Err(clash(
-            old,
-            "is protected or disabled in the file, but public here; --update would change that",
-        ));
-    }
-    if is_stricter(new, old) && old.target == new.target && !is_off(old) {
-        let cure =
-            if is_ours { "--update would change that" } else { "it was made here, so edit it" };
-        return Err(clash(
-            old,
-            format!("has a password, a limit or a start in the file that it lacks here; {cure}"),
-        ));
-    }
-    let why = match (old.target == new.target || *is_drawn, is_ours, is_deleted) {
-        (_, _, true) if *is_drawn => {
+    let why = match (old.target == new.target, is_ours, is_deleted) {
+        (_, _, true) if is_drawn => {
             format!("was made for this URL, and has been deleted here; {UNDELETE}")
         }
-        (true, true, _) | (true, false, false) => return Ok(old.clone()),
+        (true, true, true) => return Ok(old.clone().into()),
         (_, _, true) => format!("was deleted here; {UNDELETE}"),
-        (false, true, false) => {
-            format!("already leads to {}; --update would change that", old.target)
+        (false, true, _) => format!("already leads to {}; {cure}", old.target),
+        (false, false, _) => format!("is another link, to {}; {PICK_A_DOMAIN}", old.target),
+        _ if is_off(old) => return Ok(old.clone().into()),
+        _ if is_off(new) => {
+            format!("is protected or disabled in the file, but public here; {cure}")
         }
-        (false, false, false) => format!("is another link, to {}; {PICK_A_DOMAIN}", old.target),
+        _ if ends_sooner => format!("ends sooner in the file than here; {cure}"),
+        _ if is_stricter(new, old) => {
+            format!("has a password, a limit or a start in the file that it lacks here; {cure}")
+        }
+        _ if leads_further(new, old) => {
+            format!("has rules, a split or forwarding in the file that it lacks here; {cure}")
+        }
+        _ => return Ok(old.clone().into()),
     };
     Err(clash(old, why))
+}
+
+fn leads_further(new: &Link, old: &Link) -> bool {
+    let (new, old) = (&new.policy, &old.policy);
+    (!new.rules.is_empty() && new.rules != old.rules)
+        || (!new.split.is_empty() && new.split != old.split)
+        || (new.forward_path && !old.forward_path)
 }
 
 fn is_off(link: &Link) -> bool {
@@ -109,26 +173,30 @@ fn is_stricter(new: &Link, old: &Link) -> bool {
     (new.password.is_some() && has_other_password) || new.admits_fewer_than(old)
 }
 
-/// A link that was taken down here stays down.
-fn updated(old: &Link, new: &Link, given: &Given) -> Result<Link> {
-    if old.owner != new.owner {
+fn updated(old: &Link, new: &Link, row: &Incoming, mode: Mode) -> Result<Merged> {
+    if !row.origin.is_export()
+        && old.owner != new.owner
+        && !has_same_owner_as_before(old, new, &row.origin)
+    {
         return Err(clash(old, "has another owner; to update it, name that one with --owner"));
     }
-    if old.blocked && old.target != new.target {
+    let merged = merge(old, new, row, mode.overwrite);
+    if merged.link.blocked && !new.blocked && merged.link.target != old.target {
         return Err(clash(old, "is blocked here, and keeps its target until an admin enables it"));
     }
-    let mut link = Link {
-        target: new.target.clone(),
-        expires_at: if given.expiry { new.expires_at } else { old.expires_at },
-        disabled: old.disabled || new.disabled,
-        blocked: old.blocked || new.blocked,
-        deleted_at: new.deleted_at,
-        ..old.clone()
-    };
-    Options::of(new).only(&given.options).apply(&mut link);
-    // No file takes a password away, since most cannot say that a link has one.
-    link.policy.password = new.policy.password.clone().or(link.policy.password);
-    Ok(link)
+    // Each side's changes may be right, and yet not fit together.
+    match merged.link.check_policy() {
+        Err((option, why)) if new.check_policy().is_ok() && old.check_policy().is_ok() => Err(
+            clash(old, format!("cannot take the file's changes beside its own: {option} {why}")),
+        ),
+        _ => Ok(merged),
+    }
+}
+
+impl From<Link> for Merged {
+    fn from(link: Link) -> Self {
+        Self { link, conflicts: Vec::new() }
+    }
 }
 
 /// `why` is worded to follow the link's code.

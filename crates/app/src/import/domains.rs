@@ -15,9 +15,13 @@ use crate::{
 impl Import<'_> {
     pub(super) async fn write_domain(&mut self, wanted: &Domain) -> Result<Outcome> {
         if self.domains.hosts().default.hosts().any(|it| *it == wanted.host) {
-            return Ok(Outcome::Repeat);
+            return Ok(Outcome::Nothing);
         }
         let (app, is_new) = (self.app, self.domains.find(&wanted.host).is_none());
+        if !self.cx.is_admin() {
+            let why = format!("{} is no domain here, and only an admin may add one", wanted.host);
+            return Ok(if is_new { Outcome::Refused(why) } else { Outcome::Nothing });
+        }
         let free: Vec<_> = wanted
             .other_hosts
             .iter()
@@ -29,7 +33,7 @@ impl Import<'_> {
             .find(&wanted.host)
             .is_some_and(|known| **known == merged(&self.domains, wanted))
         {
-            return Ok(Outcome::Repeat);
+            return Ok(Outcome::Nothing);
         }
         let written = async {
             if self.mode.dry_run {
@@ -85,7 +89,7 @@ impl Import<'_> {
             self.app.domains.change_hosts(&self.cx, merge).await?;
             self.domains = self.app.domains.current().await?;
         }
-        Ok(Outcome::Repeat)
+        Ok(Outcome::Nothing)
     }
 
     /// A file may name a domain by any of its hosts.

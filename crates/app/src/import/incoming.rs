@@ -1,6 +1,6 @@
 //! What an import brings, and what the operator's lifetimes make of it.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use linklet_core::{
     Host, Time,
@@ -8,13 +8,17 @@ use linklet_core::{
     domains::{Block, Domain, Hosts},
     event::Event,
     history::Webhook,
-    links::{Lifetimes, Link},
+    links::{Code, Lifetimes, Link},
     stats::{Bucket, Day, Totals},
 };
 
 #[derive(Clone)]
 pub enum Item {
+    /// The first of an export that says which store it is of, and when it was begun.
+    Start(Arc<str>, Time),
     Link(Box<Incoming>),
+    /// The link of this name is gone at the source, and the name is free there.
+    Released(Code),
     Key(Box<Key>),
     /// One who is known already stays as they are.
     Person(Box<Person>),
@@ -43,10 +47,28 @@ pub struct Incoming {
     pub lacks_password: bool,
     /// The row had no code, so one was drawn for it.
     pub is_drawn: bool,
-    /// From an export of a whole store, which must come back whole even where a host is blocked.
-    pub is_archived: bool,
+    pub origin: Origin,
     pub given: Given,
     pub published: Published,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Origin {
+    /// Another product's export, or a spreadsheet. Its clicks were all counted elsewhere.
+    File,
+    /// Linklet's own CSV, whose rows have ids, and whose clicks may be those that were counted here.
+    Table,
+    /// All of the store with this id, which is empty if the file does not say.
+    Export(Arc<str>),
+    /// All of this very store.
+    OwnExport,
+}
+
+impl Origin {
+    /// It must come back whole, even where a host is blocked.
+    pub(super) fn is_export(&self) -> bool {
+        matches!(self, Self::Export(_) | Self::OwnExport)
+    }
 }
 
 /// The short URL as its source gave it out, as far as the file says.

@@ -1,19 +1,35 @@
 //! All but the links and domains that an import brings.
 
 use linklet_core::{
-    access::{Key, Person, PersonId, Revocation, Team},
+    access::{Key, KeyId, Person, PersonId, Revocation, Team},
     domains::{Block, Blocklist},
     history::Webhook,
 };
 
-use super::{Import, Outcome, incoming::Item};
+use super::{Import, Outcome, catch_up::refusal, followed::members, incoming::Item};
 use crate::{
     access::{Member, log_person},
     failure::{Failure, InField, Result},
 };
 
 impl Import<'_> {
-    pub(super) async fn write_key(&self, key: &Key) -> Result<Outcome> {
+    /// It changes nothing that is here already.
+    pub(super) async fn add_record(&mut self, item: Item) -> Result<Outcome> {
+        match item {
+            Item::Key(key) => self.write_key(&key).await,
+            Item::Revocation(it) => self.write_revocation(it).await,
+            Item::Hosts(hosts) => self.write_hosts(&hosts).await,
+            Item::Person(person) => self.write_person(*person).await,
+            Item::Team(team) => self.write_team(&team).await,
+            Item::Block(block) => self.write_block(block).await,
+            Item::Webhook(webhook) => self.write_webhook(*webhook).await,
+            Item::Domain(domain) => self.write_domain(&domain).await,
+            Item::Event(_) => Ok(Outcome::Event),
+            Item::Start(..) | Item::Link(_) | Item::Released(_) => Ok(Outcome::Nothing),
+        }
+    }
+
+    async fn write_key(&self, key: &Key) -> Result<Outcome> {
         let (access, id) = (&self.app.access, key.id());
         if access.was_revoked(&Revocation::of_key(&id)).await? {
             return Ok(Outcome::Revoked(format!("The key {id} of {}", key.owner)));
@@ -21,15 +37,34 @@ impl Import<'_> {
         Ok(Outcome::Record { is_new: access.import_key(&self.cx, key, self.mode.dry_run).await? })
     }
 
-    pub(super) async fn write_revocation(&self, revocation: Revocation) -> Result<Outcome> {
-        if !self.mode.dry_run {
-            self.app.access.note_revocation(revocation).await?;
+    async fn write_revocation(&self, revocation: Revocation) -> Result<Outcome> {
+        let (access, id) = (&self.app.access, revocation.key_id().map(KeyId::from_stored));
+        let key = match id {
+            Some(id) => access.stored_key(&id).await?,
+            None => None,
+        };
+        let what = key
+            .as_ref()
+            .map(|key| format!("the key {} of {} is revoked in the file", key.id(), key.owner));
+        if let Some(what) = what.as_ref().filter(|_| !self.mode.update) {
+            return Ok(Outcome::Refused(format!(
+                "{what}, but works here; --update would change that"
+            )));
         }
-        Ok(Outcome::Repeat)
+        if !self.mode.dry_run {
+            access.note_revocation(revocation).await?;
+            if let Some(why) = refusal(access.revoke_all(&self.cx, key.as_slice()).await)? {
+                return Ok(Outcome::Refused(format!(
+                    "{}, but stays: {why}",
+                    what.unwrap_or_default()
+                )));
+            }
+        }
+        Ok(if key.is_some() { Outcome::RecordUpdated } else { Outcome::Nothing })
     }
 
     /// No file can sign anyone in.
-    pub(super) async fn write_person(&self, mut person: Person) -> Result<Outcome> {
+    async fn write_person(&self, mut person: Person) -> Result<Outcome> {
         person.sessions.clear();
         let id = person.id();
         let is_new = self.app.access.person(&id).await?.is_none();
@@ -44,7 +79,7 @@ impl Import<'_> {
     }
 
     /// A host that is blocked already keeps its reason.
-    pub(super) async fn write_block(&self, mut block: Block) -> Result<Outcome> {
+    async fn write_block(&self, mut block: Block) -> Result<Outcome> {
         let written = async {
             block.host = Blocklist::read_host(&block.host).in_field("host")?;
             let is_new =
@@ -63,7 +98,7 @@ impl Import<'_> {
         }
     }
 
-    pub(super) async fn write_webhook(&self, webhook: Webhook) -> Result<Outcome> {
+    async fn write_webhook(&self, webhook: Webhook) -> Result<Outcome> {
         if !webhook.id.bytes().all(|it| it.is_ascii_hexdigit())
             || webhook.id.len() != 16
             || webhook.signatures("", webhook.created_at, "").is_none()
@@ -89,7 +124,7 @@ impl Import<'_> {
         self.app.history.import_events(&events).await
     }
 
-    pub(super) async fn write_team(&self, team: &Team) -> Result<Outcome> {
+    async fn write_team(&self, team: &Team) -> Result<Outcome> {
         let refused = |why| Ok(Outcome::Refused(format!("the team {}: {why}", team.owner)));
         if PersonId::of_space(&team.owner).is_some() {
             return refused("one person's own space has no members".into());
@@ -100,11 +135,8 @@ impl Import<'_> {
             .team(&team.owner)
             .await?
             .unwrap_or_else(|| Team::new(team.owner.clone()));
-        let people = team.people.iter().filter(|(id, _)| !known.people.contains_key(id));
-        let groups = team.groups.iter().filter(|(name, _)| !known.groups.contains_key(*name));
-        let people = people.map(|(id, role)| (Member::Person(id.clone()), *role));
         let wanted: Vec<_> =
-            people.chain(groups.map(|(name, role)| (Member::Group(name.clone()), *role))).collect();
+            members(team).filter(|(member, _)| member.role_in(&known).is_none()).collect();
         let (mut lacking, mut revoked) = (Vec::new(), Vec::new());
         for (member, role) in wanted {
             if self
@@ -116,12 +148,7 @@ impl Import<'_> {
                 revoked.push(member.to_string());
                 continue;
             }
-            let person = match &member {
-                Member::Person(id) => self.app.access.person(id).await?,
-                Member::Group(_) => None,
-            };
-            lacking
-                .extend(person.is_none_or(|it| it.removed_at.is_none()).then_some((member, role)));
+            lacking.extend(self.is_present(&member).await?.then_some((member, role)));
         }
         for (member, role) in lacking.iter().filter(|_| !self.mode.dry_run) {
             match self.app.access.write_member(&self.cx, &team.owner, member, Some(*role)).await {
@@ -137,5 +164,11 @@ impl Import<'_> {
             )));
         }
         Ok(Outcome::Record { is_new: !lacking.is_empty() })
+    }
+
+    /// Someone who was removed here gets no place in a team.
+    pub(super) async fn is_present(&self, member: &Member) -> Result<bool> {
+        let Member::Person(id) = member else { return Ok(true) };
+        Ok(self.app.access.person(id).await?.is_none_or(|it| it.removed_at.is_none()))
     }
 }

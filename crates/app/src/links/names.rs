@@ -64,6 +64,25 @@ impl Links {
         Ok(())
     }
 
+    /// Refuses an imported link that would take visits from someone else's, or lose its own to that.
+    pub(crate) async fn admit_name(&self, cx: &Context, link: &Link) -> Result<()> {
+        let mut rivals = match link.code.lower_case() {
+            Some(lower) => Vec::from_iter(self.holder(&lower).await?.filter(|it| it.is_alias)),
+            None if link.is_alias => self.in_other_cases(&link.code, None).await?,
+            None => Vec::new(),
+        };
+        rivals.retain(|rival| !self.lifetimes.is_free(rival, self.shared.now()));
+        if rivals.iter().any(|it| !self.access.may(cx, Action::Manage(it))) {
+            return Err(Failure::AliasTaken(link.code.clone()));
+        }
+        let above = self.forwarding_above(&link.code).await?;
+        above.iter().try_for_each(|other| self.access.authorize(cx, Action::NameBelow(other)))?;
+        if link.policy.forward_path {
+            self.forward_above(cx, &mut link.clone(), &self.links_below(&link.code).await?)?;
+        }
+        Ok(())
+    }
+
     async fn in_other_cases(&self, code: &Code, typed: Option<&Code>) -> Result<Vec<Link>> {
         let (name, domain) = (code.name(), code.domain());
         let is_other = |form: &String| !name.starts_with(form);

@@ -90,7 +90,7 @@ impl Links {
     }
 
     /// Dead ones too, and the names that they left held.
-    async fn forwarding_above(&self, code: &Code) -> Result<Vec<Link>> {
+    pub(super) async fn forwarding_above(&self, code: &Code) -> Result<Vec<Link>> {
         let mut found = Vec::new();
         for name in code.above() {
             found.extend(self.holder(&name).await?);

@@ -8,7 +8,7 @@ use std::{borrow::Borrow, time::Duration};
 use futures_util::{StreamExt, stream};
 use linklet_core::{
     Time,
-    event::Event,
+    event::{Event, Via},
     links::{Code, Link, Replacement, Route, link_changes},
     store::{Part, StoreError, Weighed},
 };
@@ -97,6 +97,12 @@ impl Links {
             let effect = Effect::of(old, &new);
             let new = match (effect, &stored) {
                 (Effect::Unchanged, _) => return Ok(Written { link: new, effect }),
+                // A copy keeps the version of its original, and with that the id of its event.
+                (Effect::Changed, Some(old))
+                    if cx.via == Via::Import && new.version > old.version =>
+                {
+                    Link { purge_at: self.lifetimes.purge_time(&new, now), ..new }
+                }
                 (Effect::Changed, _) => self.lifetimes.stamp(new, now),
                 (Effect::Created, Some(other)) => Link { version: other.next_version(now), ..new },
                 (Effect::Created, None) => new,

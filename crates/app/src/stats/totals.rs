@@ -71,7 +71,7 @@ impl Stats {
         cx: &Context,
         links: &[Link],
     ) -> Result<HashMap<LinkId, Vec<(Day, Option<Bucket>)>>> {
-        self.access.authorize(cx, Action::ExportAll)?;
+        self.access.authorize(cx, Action::TransferAll)?;
         let found = self
             .counts
             .buckets(links, Day::from_number(i32::MIN)..=Day::from_number(i32::MAX))
@@ -83,16 +83,14 @@ impl Stats {
         Ok(by_link)
     }
 
-    /// A link takes the clicks of an import only once.
     pub(crate) async fn import_clicks(&self, clicks: Vec<NewClicks>) -> Result<()> {
         Ok(self.counts.store.add_clicks(clicks, self.stats_retention).await?)
     }
 
-    /// Whether the link has at least these clicks already.
-    pub(crate) async fn has_counted(&self, link: &Link, totals: &Totals) -> Result<bool> {
-        let own = self.counts.totals(slice::from_ref(link)).await?.remove(&link.id).flatten();
-        Ok(own
-            .is_some_and(|own| own.clicks >= totals.clicks && own.bot_clicks >= totals.bot_clicks))
+    /// None if they cannot be read.
+    pub(crate) async fn counted(&self, link: &Link) -> Result<Totals> {
+        let own = self.counts.totals(slice::from_ref(link)).await?.remove(&link.id);
+        Ok(own.flatten().unwrap_or_default())
     }
 
     /// Drops the detail that is too old to keep, and says whether there was any.

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use linklet_app::{
-    import::{Given, Import, Imported, Incoming, Item, Mode, Outcome, Shortened},
+    import::{Given, Import, Imported, Incoming, Item, Mode, Origin, Outcome, Shortened},
     links::Effect,
 };
 use linklet_core::{
@@ -26,7 +26,7 @@ fn row(world: &World, name: &str, has_dates: bool, lasts: Option<Duration>) -> I
     let link = Link { purge_at: link.expires_at.map(|end| end + DAY * 30), ..link };
     let given = Given { creation: has_dates, expiry: has_dates, options: Vec::new() };
     let row = Incoming {
-        is_archived: false,
+        origin: Origin::File,
         visits_spent: 0,
         days: Default::default(),
         lacks_password: false,
@@ -40,8 +40,8 @@ fn row(world: &World, name: &str, has_dates: bool, lasts: Option<Duration>) -> I
 }
 
 async fn import(world: &World, name: &str, has_dates: bool, lasts: Option<Duration>) -> Imported {
-    let mode = Mode { update: true, dry_run: false };
-    let mut import = Import::begin(&world.app, &world.admin, mode).await.unwrap();
+    let mode = Mode { update: true, ..Mode::default() };
+    let mut import = Import::begin(&world.app, &world.admin, None, mode).await.unwrap();
     match import.write(vec![row(world, name, has_dates, lasts)], |_| {}).await.unwrap().remove(0) {
         Outcome::Link(imported) => *imported,
         _ => panic!("{name} was not imported"),
@@ -72,8 +72,8 @@ async fn an_import_obeys_the_lifetimes_and_says_so_once() {
 async fn an_import_waits_for_the_store_and_counts_each_link_once() {
     for outage in [Inserts::Fail, Inserts::LoseTheirReply] {
         let world = World::new().await;
-        let mode = Mode { update: true, dry_run: false };
-        let mut import = Import::begin(&world.app, &world.admin, mode).await.unwrap();
+        let mode = Mode { update: true, ..Mode::default() };
+        let mut import = Import::begin(&world.app, &world.admin, None, mode).await.unwrap();
         let rows = ["a", "b", "a"].map(|name| row(&world, name, true, None));
         let (told, is_waiting) = oneshot::channel();
         world.set_inserts(outage);

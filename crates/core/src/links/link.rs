@@ -155,6 +155,10 @@ impl Link {
                 Invalid(format!("must be before the expiry, which is {end}")),
             ));
         }
+        if policy.has_form() && reserved::FOR_CREATES.contains(&self.code.name()) {
+            let why = "cannot have a password, a limit or a button, since a form sent there creates a link";
+            return Err(("alias", Invalid(why.into())));
+        }
         if policy.forward_path { self.check_forwarding() } else { Ok(()) }
             .map_err(|why| ("forwardPath", why))
     }

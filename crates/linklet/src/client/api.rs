@@ -4,10 +4,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use linklet_core::{Host, domains::PublicUrl, links::Code};
+use linklet_setup::Settings;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use reqwest::{
-    Client, Method, RequestBuilder, Response, StatusCode, header::RETRY_AFTER, redirect::Policy,
-};
+use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, header::RETRY_AFTER};
 use serde_json::Value;
 
 pub(crate) struct Api {
@@ -20,19 +19,27 @@ pub(crate) struct Api {
 const LONGEST_WAIT: u64 = 10;
 const WAITS: usize = 30;
 
-pub(super) fn in_path(text: &str) -> impl std::fmt::Display {
+pub(crate) fn in_path(text: &str) -> impl std::fmt::Display {
     utf8_percent_encode(text, NON_ALPHANUMERIC)
 }
 
 impl Api {
-    pub(crate) fn new(server: PublicUrl, key: Option<String>) -> Result<Self> {
-        let client = Client::builder().redirect(Policy::none()).timeout(Duration::from_secs(60));
+    pub(crate) fn new(server: PublicUrl, key: Option<String>, settings: &Settings) -> Result<Self> {
+        // An import or an export takes as long as it takes, but is never silent for long.
+        let client = linklet_shortener::http_client(&settings.authorities)
+            .read_timeout(Duration::from_secs(60));
         // A machine without certificates can still talk plain HTTP.
         let client =
             if server.origin().starts_with("http:") { client.tls_certs_only([]) } else { client };
         let client = client.user_agent(concat!("linklet/", env!("CARGO_PKG_VERSION")));
         let client = if server.is_loopback() { client.no_proxy() } else { client };
         Ok(Self { client: client.build()?, server, key })
+    }
+
+    /// With the key in `LINKLET_KEY`.
+    pub(crate) fn of_user(server: PublicUrl, settings: &Settings) -> Result<Self> {
+        let key = std::env::var("LINKLET_KEY").ok().map(|key| key.trim().to_owned());
+        Self::new(server, key.filter(|key| !key.is_empty()), settings)
     }
 
     pub(crate) fn server(&self) -> &PublicUrl {
@@ -74,14 +81,17 @@ impl Api {
         if status.is_success() {
             return Ok(answer);
         }
-        let problem: Value = answer.json().await.unwrap_or_default();
-        Err(match problem["detail"].as_str() {
+        Err(self.refusal(&answer.json().await.unwrap_or_default(), status))
+    }
+
+    pub(crate) fn refusal(&self, problem: &Value, status: StatusCode) -> anyhow::Error {
+        match problem["detail"].as_str() {
             Some(detail) => anyhow!(
                 "{}",
                 detail.replace("send it as Authorization: Bearer", "put it in LINKLET_KEY")
             ),
             None => anyhow!("{} answered {status}; is that a Linklet?", self.server),
-        })
+        }
     }
 
     pub(crate) async fn json(&self, request: RequestBuilder) -> Result<Value> {

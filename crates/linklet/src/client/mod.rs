@@ -29,7 +29,7 @@ use self::{
 use crate::maintenance::local_url;
 
 impl Command {
-    pub(crate) async fn run(self, settings: impl FnOnce() -> Result<Settings>) -> Result<()> {
+    pub(crate) async fn run(self, settings: &Settings) -> Result<()> {
         let (Self::Shorten { target, .. }
         | Self::Expand { target, .. }
         | Self::List { target, .. }
@@ -51,13 +51,9 @@ impl Command {
         | Self::Qr { target, .. }) = &self;
         let server = match &target.server {
             Some(server) => server.clone(),
-            None => local_url(settings()?.listen).parse()?,
+            None => local_url(settings.listen).parse()?,
         };
-        let key = std::env::var("LINKLET_KEY")
-            .ok()
-            .map(|key| key.trim().to_owned())
-            .filter(|key| !key.is_empty());
-        Session { api: Api::new(server, key)?, json: target.json }.run(self).await
+        Session { api: Api::of_user(server, settings)?, json: target.json }.run(self).await
     }
 }
 

@@ -1,167 +1,181 @@
 //! `linklet import`.
 
-mod reading;
+mod dub;
+mod listing;
+mod on_server;
+mod on_store;
+mod progress;
 mod shlink;
 mod verify;
 
 use std::{
     fs::File,
-    io::{Read, Write, stdin, stdout},
+    io::{IsTerminal, Read, stderr, stdin},
     os::fd::AsFd,
     path::PathBuf,
-    sync::Arc,
 };
 
-use anyhow::{Context as _, Result, bail};
-use indicatif::{ProgressBar, ProgressStyle};
-use linklet_app::{
-    Context,
-    import::{self, Mode, Outcome},
-};
-use linklet_core::{domains::PublicUrl, store::Store};
-use linklet_setup::{Backends, Settings, logging};
-use linklet_store::{IfMissing, StoreUrl};
-use linklet_transfer::{Batches, Choices, Place, Rules, Totals, write_batch};
+use anyhow::{Context as _, Result, bail, ensure};
+use linklet_app::import::Mode;
+use linklet_core::domains::PublicUrl;
+use linklet_setup::{Settings, logging};
+use linklet_transfer::{About, Choices, Report, Rules};
 
 use self::{
-    reading::{Reading, all_or, complain},
-    shlink::ShlinkPages,
-    verify::verify,
+    dub::Dub,
+    listing::Pages,
+    progress::{Progress, say},
+    shlink::Shlink,
 };
-use crate::client::api::Api;
+use crate::{client::api::Api, destination::Destination};
 
 #[derive(clap::Args)]
 pub(crate) struct Import {
-    /// An export of another shortener or of Linklet, a workbook, a CSV file or a list of URLs; - is
-    /// standard input
-    #[arg(required_unless_present = "from_shlink")]
+    /// An export of another shortener or of Linklet, a workbook, a CSV, JSON, YAML or _redirects file,
+    /// or a list of URLs; - is standard input
+    #[arg(required_unless_present_any = ["from_shlink", "from_dub"])]
     file: Option<PathBuf>,
     /// Read from the Shlink at this address, with the API key in SHLINK_API_KEY
     #[arg(long, value_name = "URL", conflicts_with_all = ["file", "plain", "encoding"])]
     from_shlink: Option<PublicUrl>,
+    /// Read from Dub's API, with the API key in DUB_API_KEY. Give the address if you run Dub yourself
+    #[arg(long, value_name = "URL", num_args = 0..=1, default_missing_value = dub::ADDRESS)]
+    #[arg(conflicts_with_all = ["file", "from_shlink", "plain", "encoding"])]
+    from_dub: Option<PublicUrl>,
     /// Say what would happen, and write nothing
     #[arg(long)]
     dry_run: bool,
-    /// Follow edits made at the source to links that an earlier run brought in
+    /// Follow what the source has changed since an earlier run, and keep the edits that were made here
     #[arg(long)]
     update: bool,
+    /// The same, but the source wins over the edits that were made here
+    #[arg(long)]
+    overwrite: bool,
+    /// Make the store if there is none yet
+    #[arg(long)]
+    create_store: bool,
     /// Write nothing; visit every short URL on the instance at this address and list what differs
-    #[arg(long, value_name = "URL", conflicts_with_all = ["dry_run", "update"])]
+    #[arg(long, value_name = "URL", conflicts_with_all = ["dry_run", "update", "overwrite"])]
     verify: Option<PublicUrl>,
     #[command(flatten)]
     choices: Choices,
+    #[command(flatten)]
+    destination: Destination,
+}
+
+struct Source {
+    name: String,
+    bytes: Box<dyn Read + Send>,
+    /// `None` for a stream.
+    length: Option<u64>,
 }
 
 impl Import {
-    pub(crate) async fn run(self, settings: &Settings) -> Result<()> {
+    pub(crate) async fn run(mut self, settings: &Settings) -> Result<()> {
         logging::start_if_debugging(settings);
-        let (name, mut reading) = self.read(settings)?;
-        // Read before the store is opened, so that a file that cannot be read leaves no new store.
-        reading.next = reading.rest.next().await;
-        if reading.next.is_none() {
-            reading.finish().await.context(name)?;
-            bail!("the file holds no links, or none of that --domain");
+        if let Some(url) = self.verify.clone() {
+            // It writes nothing, so there is nothing to ask.
+            self.choices.accept_losses = true;
+            let source = self.open(settings).await?;
+            return verify::verify(&Api::new(url, None, settings)?, source, self.rules(settings)?)
+                .await;
         }
-        let verdict = match &self.verify {
-            Some(url) => verify(&Api::new(url.clone(), None)?, &mut reading).await?,
-            None => self.write(settings, &mut reading).await?,
-        };
-        reading.finish().await.context(name).and(verdict)
+        let (mut name, mut report) = self.write(settings).await?;
+        if self.is_told_to_go_on(&report)? {
+            self.choices.accept_losses = true;
+            (name, report) = self.write(settings).await?;
+        }
+        if !report.is_empty() {
+            report.notes.iter().for_each(|note| say(note));
+            self.dry_run.then(|| say("Nothing was written."));
+        }
+        if let Some(stop) = report.stop {
+            bail!("{name}: {}", stop.text.replace(char::is_control, " "));
+        }
+        ensure!(report.refused == 0, "some rows were refused; mend them and run it again");
+        ensure!(report.complete, "not all came in as it was");
+        Ok(())
     }
 
     /// Also gives the source's name.
-    fn read(&self, settings: &Settings) -> Result<(String, Reading)> {
-        let (name, source, progress): (_, Box<dyn Read + Send>, _) = match &self.from_shlink {
-            Some(url) => {
-                (url.to_string(), Box::new(ShlinkPages::of(url)?), ProgressBar::new_spinner())
+    async fn write(&mut self, settings: &Settings) -> Result<(String, Report)> {
+        let Source { name, bytes, length } = self.open(settings).await?;
+        let mode = Mode {
+            dry_run: self.dry_run,
+            update: self.update || self.overwrite,
+            overwrite: self.overwrite,
+        };
+        let mut progress = Progress::new(length, self.dry_run)?;
+        let report = match self.destination.api(settings)? {
+            Some(_) if self.create_store => {
+                bail!("--create-store works on a store, so it cannot go to LINKLET_SERVER")
+            }
+            Some(api) => {
+                on_server::import(&api, (&name, bytes), &self.choices, mode, &mut progress).await
             }
             None => {
-                let path = self.file.clone().unwrap_or_default();
-                let file = match path.to_str() {
-                    Some("-") => stdin().as_fd().try_clone_to_owned().map(File::from),
-                    _ => File::open(&path),
-                };
-                let file = file.with_context(|| format!("cannot read {}", path.display()))?;
-                let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes} {eta}")?;
-                let progress = ProgressBar::new(file.metadata()?.len()).with_style(style);
-                (path.display().to_string(), Box::new(file), progress)
+                on_store::import(
+                    settings,
+                    bytes,
+                    self.rules(settings)?,
+                    (mode, self.create_store),
+                    &mut progress,
+                )
+                .await
             }
         };
-        let rules = Rules {
-            targets: settings.target_rules()?,
-            lifetimes: settings.lifetimes,
-            code_style: settings.code_style,
-            choices: self.choices.clone(),
-        };
-        // SQLite pays by the transaction; MongoDB must finish a batch within its deadline.
-        let size = if matches!(settings.store_url, StoreUrl::Sqlite(_)) { 14_000 } else { 1000 };
-        let rest = Batches::read(progress.wrap_read(source), rules, size);
-        Ok((name, Reading::new(rest, progress)))
+        Ok((name, report?))
     }
 
-    /// The inner error says that rows were refused.
-    async fn write(&self, settings: &Settings, reading: &mut Reading) -> Result<Result<()>> {
-        let is_new = matches!(&settings.store_url, StoreUrl::Sqlite(path) if !path.exists());
-        let (verb, note) = (
-            if self.dry_run { "Would write" } else { "Writing" },
-            if is_new { ", which is new" } else { "" },
-        );
-        reading.progress.suspend(|| eprintln!("{verb} to the store {}{note}.", settings.store_url));
-        let store = self.open(settings).await?;
-        let (app, cx) = (linklet_shortener::app(settings, store.clone()), Context::operator());
-        let mode = Mode { dry_run: self.dry_run, update: self.update };
-        let (mut import, mut totals) =
-            (import::Import::begin(&app, &cx, mode).await?, Totals::default());
-        while let Some(batch) = reading.batch().await {
-            let rows = batch.len();
-            let outcomes =
-                write_batch(&mut import, batch, |cause| reading.note_outage(cause)).await;
-            let outcomes = outcomes.context("the import stopped; run it again to go on")?;
-            reading.progress.suspend(|| {
-                for (place, outcome) in outcomes {
-                    totals.add(&outcome, app.now());
-                    print(place, &outcome, &settings.public_url);
-                }
+    /// Asks whoever is at the terminal, if the file can be read once more.
+    fn is_told_to_go_on(&self, report: &Report) -> Result<bool> {
+        let can_ask = stdin().is_terminal()
+            && stderr().is_terminal()
+            && self.file.as_ref().is_some_and(|it| it.is_file());
+        let Some(stop) = report.stop.as_ref().filter(|it| can_ask && it.about == About::Losses)
+        else {
+            return Ok(false);
+        };
+        eprint!("{}.\nGo on without them now? [y/N] ", stop.text);
+        let answer = stdin().lines().next().transpose()?.unwrap_or_default();
+        Ok(["y", "yes"].contains(&&*answer.trim().to_lowercase()))
+    }
+
+    fn rules(&self, settings: &Settings) -> Result<Rules> {
+        Ok(Rules::new(
+            settings.target_rules()?,
+            settings.lifetimes,
+            settings.code_style,
+            self.choices.clone(),
+        ))
+    }
+
+    async fn open(&mut self, settings: &Settings) -> Result<Source> {
+        if let Some(url) = &self.from_shlink {
+            let shlink = Shlink::at(url, settings).await.with_context(|| url.to_string())?;
+            self.choices.ignore_case |=
+                shlink.ignores_case().await.with_context(|| url.to_string())?;
+            return Ok(Source {
+                name: url.to_string(),
+                bytes: Box::new(Pages::of(shlink)),
+                length: None,
             });
-            reading.note_progress(rows);
         }
-        eprintln!("{totals}");
-        if self.dry_run {
-            eprintln!("Nothing was written.");
-        } else if settings.admin_key.is_none()
-            && app.access.keys(&cx).await.is_ok_and(|keys| keys.is_empty())
-        {
-            eprintln!("This store has no key yet: linklet keys create --owner admin --admin");
+        if let Some(url) = &self.from_dub {
+            let dub = Dub::at(url, settings).await.with_context(|| url.to_string())?;
+            return Ok(Source {
+                name: url.to_string(),
+                bytes: Box::new(Pages::of(dub)),
+                length: None,
+            });
         }
-        store.close().await;
-        Ok(all_or(totals.refused, "some rows were refused; mend them and run it again"))
-    }
-
-    /// A dry run on a store that is yet to be made gets an empty one in memory.
-    async fn open(&self, settings: &Settings) -> Result<Arc<dyn Store>> {
-        if !self.dry_run {
-            return Backends::prepared_store(settings).await;
-        }
-        if !matches!(&settings.store_url, StoreUrl::Sqlite(path) if !path.exists()) {
-            let store = linklet_store::open(&settings.store_url, IfMissing::Refuse).await?;
-            if store.is_prepared().await? {
-                return Ok(store);
-            }
-        }
-        let store = linklet_store::open(&StoreUrl::in_memory(), IfMissing::Create).await?;
-        store.prepare().await?;
-        Ok(store)
-    }
-}
-
-/// A drawn code is a result, and a refusal is an error. A reader that has left stops nothing.
-fn print(place: Place, outcome: &Outcome, public_url: &PublicUrl) {
-    match outcome {
-        Outcome::Link(row) if row.is_drawn => {
-            let _ =
-                writeln!(stdout(), "{}\t{}", public_url.short_url(&row.link.code), row.link.target);
-        }
-        Outcome::Refused(why) => complain(place, why),
-        _ => {}
+        let path = self.file.clone().unwrap_or_default();
+        let file = match path.to_str() {
+            Some("-") => stdin().as_fd().try_clone_to_owned().map(File::from),
+            _ => File::open(&path),
+        };
+        let file = file.with_context(|| format!("cannot read {}", path.display()))?;
+        let length = Some(file.metadata()?).filter(|it| it.is_file()).map(|it| it.len());
+        Ok(Source { name: path.display().to_string(), bytes: Box::new(file), length })
     }
 }

@@ -1,73 +1,89 @@
-//! Shlink's REST API, read as one file: its domains, and then its links, page after page.
+//! Shlink's REST API: its domains, and then its links with their rules.
 
-use std::{
-    env,
-    io::{self, Cursor, Read},
-};
-
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use linklet_core::domains::PublicUrl;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use linklet_setup::Settings;
 use reqwest::{Method, header::LOCATION};
 use serde_json::Value;
-use tokio::runtime::Handle;
 
-use crate::client::api::Api;
+use super::listing::{Listing, Page, key_in};
+use crate::client::api::{Api, in_path};
 
-pub(super) struct ShlinkPages {
+pub(super) struct Shlink {
     api: Api,
     key: String,
-    /// The next to fetch. Page 0 is the domains.
-    next: Option<u64>,
-    unread: Cursor<Vec<u8>>,
-    /// Links that Shlink has listed so far, and that it first said it has.
-    seen: u64,
-    expected: Option<u64>,
+    domains: Option<Value>,
+    /// Rules came with 4.0, but only from 4.3 on does the list say which links have any.
+    may_have_rules: bool,
+    pages_read: u64,
 }
 
 const KEY_VARIABLE: &str = "SHLINK_API_KEY";
-const LINKS_PER_PAGE: u64 = 500;
+const NOT_SHLINK: &str =
+    "this is not a Shlink with version 3 of its API, which came with Shlink 3.3";
+/// None of Shlink's orders is free of ties. Each has its own size of page, so that the pages part elsewhere.
+const ORDERS: [(&str, u64); 4] = [
+    ("shortCode-ASC", 500),
+    ("dateCreated-DESC", 499),
+    ("shortCode-DESC", 491),
+    ("longUrl-ASC", 487),
+];
+const LINKS_TO_PROBE: usize = 5;
 
-impl ShlinkPages {
-    pub(super) fn of(url: &PublicUrl) -> Result<Self> {
-        let key = env::var(KEY_VARIABLE).unwrap_or_default().trim().to_owned();
-        ensure!(!key.is_empty(), "put an API key of that Shlink in {KEY_VARIABLE}");
-        let api = Api::new(url.clone(), None)?;
-        Ok(Self { api, key, next: Some(0), unread: Cursor::default(), seen: 0, expected: None })
+impl Shlink {
+    pub(super) async fn at(url: &PublicUrl, settings: &Settings) -> Result<Self> {
+        let (key, api) = (key_in(KEY_VARIABLE)?, Api::new(url.clone(), None, settings)?);
+        let health = api.exchange(api.request(Method::GET, "/rest/health")).await?;
+        let health: Value = health.json().await.unwrap_or_default();
+        let may_have_rules = !health["version"].as_str().is_some_and(|it| it.starts_with("3."));
+        let mut shlink = Self { api, key, domains: None, may_have_rules, pages_read: 0 };
+        shlink.domains = Some(shlink.get("domains").await?.context(NOT_SHLINK)?);
+        Ok(shlink)
     }
 
-    async fn fetch(&mut self, page: u64) -> Result<Vec<u8>> {
-        if page == 0 {
-            self.next = Some(1);
-            return Ok(self.get("domains").await?.to_string().into());
+    /// Its API does not tell its mode, so this asks for some links in other letters. `HEAD` is no visit to Shlink.
+    pub(super) async fn ignores_case(&self) -> Result<bool> {
+        let newest = self.list("itemsPerPage=100&orderBy=dateCreated-DESC").await?.0;
+        let probes = newest.iter().filter(|link| link["domain"].is_null()).filter_map(|link| {
+            let code = link["shortCode"].as_str()?;
+            let other =
+                [code.to_uppercase(), code.to_lowercase()].into_iter().find(|it| it != code)?;
+            let is_a_link = newest.iter().any(|it| it["shortCode"] == *other);
+            Some((other, link["longUrl"].as_str()?)).filter(|_| !is_a_link)
+        });
+        for (code, target) in probes.take(LINKS_TO_PROBE) {
+            let answer = self
+                .api
+                .exchange(self.api.to(Method::HEAD, &self.api.server().with_path(&code)))
+                .await?;
+            // An unknown code may be redirected too, and by chance to the same page.
+            if answer.headers().get(LOCATION).is_some_and(|to| to == target)
+                && !self.is_fallback(target)
+            {
+                return Ok(true);
+            }
         }
-        // Oldest first, so that a link which is made meanwhile moves no other to another page.
-        let query = format!("page={page}&itemsPerPage={LINKS_PER_PAGE}&orderBy=dateCreated-ASC");
-        let answer = self.get(&format!("short-urls?{query}")).await?;
-        let (list, pagination) = (&answer["shortUrls"]["data"], &answer["shortUrls"]["pagination"]);
-        let (links, pages) =
-            list.as_array().zip(pagination["pagesCount"].as_u64()).context(NOT_SHLINK)?;
-        self.next = (page < pages && !links.is_empty()).then_some(page + 1);
-        self.seen += links.len() as u64;
-        self.expected = self.expected.or(pagination["totalItems"].as_u64());
-        let mut links = links.clone();
-        for link in links.iter_mut().filter(|link| link["hasRedirectRules"] == true) {
-            link["redirectRules"] = self.rules_of(link).await?;
-        }
-        Ok(Value::from(links).to_string().into())
+        Ok(false)
     }
 
-    /// Shlink lists them in the order in which it tries them.
-    async fn rules_of(&self, link: &Value) -> Result<Value> {
-        let escaped = |text| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
-        let code = link["shortCode"].as_str().context(NOT_SHLINK)?;
-        let code = code.split('/').map(escaped).collect::<Vec<_>>().join("/");
-        let domain = link["domain"].as_str().map(|host| format!("?domain={}", escaped(host)));
-        let path = format!("short-urls/{code}/redirect-rules{}", domain.unwrap_or_default());
-        Ok(self.get(&path).await?["redirectRules"].take())
+    fn is_fallback(&self, target: &str) -> bool {
+        self.domains
+            .as_ref()
+            .is_some_and(|all| all.to_string().contains(&Value::from(target).to_string()))
     }
 
-    async fn get(&self, path: &str) -> Result<Value> {
+    /// With its pagination.
+    async fn list(&self, query: &str) -> Result<(Vec<Value>, Value)> {
+        let mut answer = self.get(&format!("short-urls?{query}")).await?.context(NOT_SHLINK)?;
+        let mut part = |path| answer.pointer_mut(path).map(Value::take).context(NOT_SHLINK);
+        Ok((
+            serde_json::from_value(part("/shortUrls/data")?).context(NOT_SHLINK)?,
+            part("/shortUrls/pagination")?,
+        ))
+    }
+
+    /// `None` for what is not there.
+    async fn get(&self, path: &str) -> Result<Option<Value>> {
         let request = self.api.request(Method::GET, &format!("/rest/v3/{path}"));
         let answer = self.api.exchange(request.header("x-api-key", &self.key)).await?;
         match answer.status().as_u16() {
@@ -77,29 +93,41 @@ impl ShlinkPages {
                 "it redirects to {:?}; give that address",
                 answer.headers().get(LOCATION).context(NOT_SHLINK)?
             ),
-            404 => bail!(NOT_SHLINK),
+            404 => Ok(None),
             status => bail!("Shlink answers {status} for {path}; run this again to go on"),
         }
     }
 }
 
-const NOT_SHLINK: &str =
-    "this is not a Shlink with version 3 of its API, which came with Shlink 3.3";
+impl Listing for Shlink {
+    const KEY: &[&str] = &["domain", "shortCode"];
 
-/// It blocks, so it is for a thread of its own.
-impl Read for ShlinkPages {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.unread.position() == self.unread.get_ref().len() as u64 {
-            if let Some(page) = self.next {
-                let fetched = Handle::current().block_on(self.fetch(page));
-                self.unread =
-                    Cursor::new(fetched.map_err(|why| io::Error::other(format!("{why:#}")))?);
-            } else if Some(self.seen) < self.expected {
-                return Err(io::Error::other(
-                    "links were deleted meanwhile, so others may have been missed; run this again",
-                ));
-            }
+    fn start(&mut self) -> Option<Value> {
+        self.domains.take()
+    }
+
+    async fn page(&mut self, pass: usize) -> Result<Page> {
+        let ((order, size), page) = (ORDERS[pass % ORDERS.len()], self.pages_read + 1);
+        let (links, pagination) =
+            self.list(&format!("page={page}&itemsPerPage={size}&orderBy={order}")).await?;
+        let [pages, total] = ["pagesCount", "totalItems"].map(|name| pagination[name].as_u64());
+        let is_last = page >= pages.context(NOT_SHLINK)? || links.is_empty();
+        self.pages_read = if is_last { 0 } else { page };
+        Ok(Page { links, total: is_last.then_some(total.context(NOT_SHLINK)?) })
+    }
+
+    /// Shlink lists the rules in the order in which it tries them.
+    async fn complete(&self, mut link: Value) -> Result<Value> {
+        if !link["hasRedirectRules"].as_bool().unwrap_or(self.may_have_rules) {
+            return Ok(link);
         }
-        self.unread.read(buffer)
+        let code = link["shortCode"].as_str().context(NOT_SHLINK)?;
+        let code = code.split('/').map(|it| in_path(it).to_string()).collect::<Vec<_>>().join("/");
+        let domain = link["domain"].as_str().map(|host| format!("?domain={}", in_path(host)));
+        let rules = self
+            .get(&format!("short-urls/{code}/redirect-rules{}", domain.unwrap_or_default()))
+            .await?;
+        link["redirectRules"] = rules.map(|mut it| it["redirectRules"].take()).unwrap_or_default();
+        Ok(link)
     }
 }

@@ -72,7 +72,7 @@ async fn on_a_full_disk_it_starts_redirects_and_is_whole_again_once_there_is_roo
     let (_alone, sandbox) = (alone().await, Sandbox::new());
     let disk = sandbox.folder().display().to_string();
     let script = format!(
-        r#"mount -t tmpfs -o size=3m disk "$0" && printf 'alias,url\nold,{URL}' | "$1" import - &&
+        r#"mount -t tmpfs -o size=3m disk "$0" && printf 'alias,url\nold,{URL}' | "$1" import --create-store - &&
         ! cat /dev/zero > "$0/ballast" && exec "$1" > "$0/log" 2>&1"#
     );
     let mut command = Command::new("unshare");

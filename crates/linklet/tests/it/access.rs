@@ -43,7 +43,10 @@ fn table() -> Vec<(&'static str, &'static str, Value, &'static str)> {
         ("GET",    "/v1/qr?owner=team&tag=t",           none.clone(),                       "??- - +-++ +"),
         ("GET",    "/v1/tags?owner=team",               none.clone(),                       "??- - +-++ +"),
         ("GET",    "/v1/export?owner=team",             none.clone(),                       "??- - +-++ +"),
-        ("POST",   "/v1/import",                        json!({ "url": URL }),              "??- - ---- +"),
+        ("GET",    "/v1/export/all",                    none.clone(),                       "??- - ---- +"),
+        ("POST",   "/v1/import",                        json!({ "url": URL }),              "??- + ---+ +"),
+        ("POST",   "/v1/import?owner=team",             json!({ "url": URL }),              "??- - ---+ +"),
+        ("PUT",    "/v1/uploads/{name}/{part}",         json!({ "url": URL }),              "??- + ---+ +"),
         ("GET",    "/v1/me",                            none.clone(),                       "+?+ + ++++ +"),
         ("GET",    "/v1/openapi.json",                  none.clone(),                       "+++ + ++++ +"),
         ("POST",   "/v1/keys",                          json!({ "owner": "team" }),         "??- - ---+ +"),
@@ -180,7 +183,8 @@ async fn go_through_the_table(app: &App, provider: &Provider, callers: &[Caller]
                 let mut path = route
                     .replace("{owner}", "team")
                     .replace("{member}", "group:new")
-                    .replace("{host}", "a.example");
+                    .replace("{host}", "a.example")
+                    .replace("{name}/{part}", "file/0");
                 if route.contains("{code}") {
                     let link = json!({ "longUrl": URL, "tags": ["t"] });
                     let code = make("/v1/urls", &link, &editor).await.field("code");
@@ -214,7 +218,9 @@ async fn go_through_the_table(app: &App, provider: &Provider, callers: &[Caller]
             // Every person manages their own space, and so gets as far as a manager of another team.
             if matches!(caller, Caller::Session(..))
                 && sign == '-'
-                && ["/v1/keys", "/v1/webhooks"].iter().any(|it| route.starts_with(it))
+                && ["/v1/keys", "/v1/webhooks", "/v1/uploads"]
+                    .iter()
+                    .any(|it| route.starts_with(it))
             {
                 sign = signs.as_bytes()[3].into();
             }

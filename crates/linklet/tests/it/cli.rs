@@ -23,6 +23,12 @@ impl Ran {
     }
 
     #[track_caller]
+    pub(crate) fn says(self, words: &str) -> Self {
+        assert!(self.err.contains(words), "{words:?} is not in {self:?}");
+        self
+    }
+
+    #[track_caller]
     pub(crate) fn failure(self, words: &str) -> Self {
         assert!(!self.ok && self.err.contains(words), "{words:?} is not in {self:?}");
         self
@@ -36,11 +42,27 @@ pub(crate) fn linklet(app: &App, arguments: &[&str], input: &str) -> Ran {
     run(command, app, arguments, input)
 }
 
+/// On a machine that knows only the server's address and a key.
+pub(crate) fn from_afar(app: &App, key: &str, arguments: &[&str], input: &str) -> Ran {
+    let mut command = built("linklet");
+    command.env("LINKLET_SERVER", app.api().url()).env("LINKLET_KEY", key);
+    command.env("LINKLET_STORE_URL", format!("sqlite:{}", app.sandbox.path("laptop.db").display()));
+    let ran = finish(command, arguments, input);
+    assert!(!app.sandbox.path("laptop.db").exists());
+    ran
+}
+
+/// A command that can work straight on the store does so.
 pub(crate) fn run(mut command: Command, app: &App, arguments: &[&str], input: &str) -> Ran {
-    command
-        .env("LINKLET_STORE_URL", &app.store_url)
-        .env("LINKLET_SERVER", app.api().url())
-        .env("LINKLET_KEY", ADMIN_KEY);
+    let on_store = ["import", "export", "keys", "migrate", "backup", "restore", "doctor", "health"];
+    if !on_store.contains(&arguments[0]) {
+        command.env("LINKLET_SERVER", app.api().url());
+    }
+    command.env("LINKLET_STORE_URL", &app.store_url).env("LINKLET_KEY", ADMIN_KEY);
+    finish(command, arguments, input)
+}
+
+pub(crate) fn finish(mut command: Command, arguments: &[&str], input: &str) -> Ran {
     let mut child = command
         .args(arguments)
         .stdin(Stdio::piped())

@@ -256,7 +256,8 @@ async fn domains_survive_export_and_import(backend: Backend) {
         copy.spread("menu", 302, URL).await;
         // Clicks may still be on their way to the store.
         let start = |text: String| {
-            text.lines()
+            crate::exporting::content(&text)
+                .lines()
                 .map(|line| line.split(",\"stats").next().unwrap().to_owned())
                 .collect::<Vec<_>>()
         };

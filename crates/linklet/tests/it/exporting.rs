@@ -36,9 +36,14 @@ async fn lived_in() -> (App, String, String) {
     (app, key, token)
 }
 
-fn export(app: &App, format: &str) -> String {
-    // An import adds events of its own.
+/// Without the history, since an import adds events of its own.
+pub(crate) fn export(app: &App, format: &str) -> String {
     linklet(app, &["export", "--format", format, "--history=false"], "").success().out
+}
+
+/// Without the first line, which in JSONL names the store and the time.
+pub(crate) fn content(export: &str) -> &str {
+    export.split_once('\n').unwrap().1
 }
 
 #[tokio::test]
@@ -48,7 +53,7 @@ async fn export_import_export_gives_the_same_file_and_no_formula() {
         let (first, copy) = (export(&source, format), App::start(Backend::Sqlite, &[]).await);
         for _ in 0..2 {
             import(&copy, &first, &[]).success();
-            assert_eq!(export(&copy, format), first);
+            assert_eq!(content(&export(&copy, format)), content(&first));
         }
     }
     let table = export(&source, "csv");
@@ -66,7 +71,7 @@ async fn an_installation_moves_to_mongodb_and_back_with_nothing_lost() {
     import(&cluster, &original, &[]).success();
     let back = App::start(Backend::Sqlite, &[]).await;
     import(&back, export(&cluster, "jsonl"), &[]).success();
-    assert_eq!(export(&back, "jsonl"), original);
+    assert_eq!(content(&export(&back, "jsonl")), content(&original));
 
     let stats = cluster.api().get("/v1/urls/-clicked/stats").key(&key).await.expect(200);
     assert_eq!(stats.json["referrers"][0]["name"], "a.example");

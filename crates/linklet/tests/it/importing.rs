@@ -17,7 +17,11 @@ pub(crate) fn import(app: &App, content: impl AsRef<[u8]>, flags: &[&str]) -> Ra
     linklet(app, &[&["import", file.to_str().unwrap()], flags].concat(), "")
 }
 
-async fn links(app: &App) -> Vec<Value> {
+pub(crate) async fn link(app: &App, code: &str) -> Value {
+    app.api().get(&format!("/v1/urls/{code}")).key(ADMIN_KEY).await.expect(200).json
+}
+
+pub(crate) async fn links(app: &App) -> Vec<Value> {
     app.api().get("/v1/urls?owner=*").key(ADMIN_KEY).await.items().to_vec()
 }
 
@@ -39,7 +43,7 @@ async fn each_products_export_keeps_its_links(backend: Backend) {
             {"address": "secret", "target": "https://example.com/page", "password": true, "banned": false},
             {"address": "banned", "target": "https://example.com/page", "password": false, "banned": true}]}"#,
     ] {
-        import(&app, file, &["--owner", "team"]).success();
+        import(&app, file, &["--owner", "team", "--accept-losses"]).success();
         import(&app, file, &["--verify", &app.redirectors[0].url()]).success();
     }
     let (links, when) = (links(&app).await, "2026-01-02T03:04:05Z");
@@ -137,8 +141,7 @@ async fn each_refused_row_is_named_with_its_cause_and_the_rest_go_in() {
         app.visit(path).await.expect(302);
     }
 
-    let two_domains =
-        format!("shortCode,domain,longUrl\nk,a.example,{URL}\nk,b.example,{OTHER_URL}\n");
+    let two_domains = format!("code,domain,longUrl\nk,a.example,{URL}\nk,b.example,{OTHER_URL}\n");
     import(&app, &two_domains, &["--dry-run"]).failure("line 3");
     import(&app, &two_domains, &["--domain", "b.example"]).success();
     import(&app, &two_domains, &["--update"]).failure("--domain");
@@ -177,13 +180,13 @@ async fn nothing_is_misread_or_overwritten_without_a_word() {
         .failure("quote is left open");
     import(&app, format!("code,url\n,{URL}\ntwice,{URL}\ntwice,{OTHER_URL}\n"), &["--update"])
         .failure("line 4");
-    import(&app, format!("Short link,Destination URL\nhttps://go.example,{URL}\n"), &[])
+    import(&app, format!("Short link,URL\nhttps://go.example,{URL}\n"), &[])
         .failure("LINKLET_HOME_URL");
     assert!(
-        import(&app, format!("url,Colour\n{URL},red\n"), &[])
+        import(&app, format!("url,Notes\n{URL},red\n"), &[])
             .success()
             .err
-            .contains("Ignoring [\"Colour\"]")
+            .contains("Ignoring [\"Notes\"]")
     );
 
     app.create(json!({ "longUrl": URL, "alias": "Promo" })).await.expect(201);

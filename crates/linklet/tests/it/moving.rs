@@ -1,19 +1,19 @@
 //! No imported link is more public, longer-lived or elsewhere than it was, without a word.
 
 use linklet_testkit::{ADMIN_KEY, App, Backend};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::{OTHER_URL, URL, cli::linklet, importing::import};
+use crate::{
+    OTHER_URL, URL,
+    cli::linklet,
+    importing::{import, link},
+};
 
 in_both_forms!(
     links_go_to_their_own_domains_or_where_they_are_mapped,
     a_link_to_another_works_and_never_loops,
     the_api_previews_imports_and_exports
 );
-
-async fn link(app: &App, code: &str) -> Value {
-    app.api().get(&format!("/v1/urls/{code}")).key(ADMIN_KEY).await.expect(200).json
-}
 
 async fn links_go_to_their_own_domains_or_where_they_are_mapped(backend: Backend) {
     let app = App::start(backend, &[]).await;
@@ -23,7 +23,7 @@ async fn links_go_to_their_own_domains_or_where_they_are_mapped(backend: Backend
          ,de.example,manual,https://de.example/manual,{OTHER_URL},,,7\n\
          ,old.example,caf%C3%A9,https://old.example/café,{URL},,,0\n"
     );
-    let plain = import(&app, &file, &["--dry-run"]).failure("--keep-domains");
+    let plain = import(&app, &file, &["--dry-run", "--accept-losses"]).failure("--keep-domains");
     for words in [
         "de.example (1), en.example (1), old.example (1)",
         "--map-domain",
@@ -32,8 +32,14 @@ async fn links_go_to_their_own_domains_or_where_they_are_mapped(backend: Backend
     ] {
         assert!(plain.err.contains(words), "{words} is not in {}", plain.err);
     }
-    let flags =
-        ["--keep-domains", "--map-domain", "old.example=de.example", "--map-domain", "en.example="];
+    let flags = [
+        "--accept-losses",
+        "--keep-domains",
+        "--map-domain",
+        "old.example=de.example",
+        "--map-domain",
+        "en.example=",
+    ];
     import(&app, &file, &[&flags[..], &["--dry-run"]].concat()).success();
     assert!(app.api().get("/v1/domains").key(ADMIN_KEY).await.items().is_empty());
     assert!(import(&app, &file, &flags).success().err.contains("de.example is a new domain"));
@@ -108,10 +114,6 @@ async fn what_restricted_a_link_still_does_or_stops_the_import() {
         .failure("neither active nor disabled");
     app.visit("vpn").await.expect(404);
     import(&app, &file, &["--ignore-column", "allowed ips"]).success();
-
-    let dub = import(&app, format!("Short link,Destination URL\nhttps://dub.sh/d,{URL}\n"), &[])
-        .success();
-    assert!(dub.err.contains("leaves out passwords"), "{}", dub.err);
 }
 
 #[tokio::test]
@@ -185,7 +187,7 @@ async fn chhoto_sink_and_golink_come_in() {
         { "id": "q", "slug": "sunk", "url": URL, "createdAt": 1_700_000_000, "updatedAt": 1, "expiration": 4_000_000_000u32, "apple": OTHER_URL },
         { "slug": "locked", "url": URL, "updatedAt": 1, "password": "hash", "image": "x.png" },
     ] });
-    let ran = import(&app, sink.to_string(), &[]).success();
+    let ran = import(&app, sink.to_string(), &[]).failure("--accept-losses");
     for words in ["\"image\"", "more follow", "\"locked\" was protected"] {
         assert!(ran.err.contains(words), "{words} is not in {}", ran.err);
     }
@@ -265,8 +267,8 @@ async fn merged_hosts_make_no_circle_and_lose_no_limit_or_visitor_unsaid() {
 
     let made = bring(&format!("b.example/n,{URL},"), &["--keep-domains"]).success();
     assert!(made.err.contains("no longer work there"), "{}", made.err);
-    let mapped =
-        bring(&format!("b.example/m,{URL},"), &["--map-domain", "b.example=c.example"]).success();
+    let mapped = bring(&format!("b.example/m,{URL},"), &["--map-domain", "b.example=c.example"])
+        .failure("--accept-losses");
     assert!(
         mapped.err.contains("1 were published on b.example")
             && !mapped.err.contains("leads to the links"),

@@ -3,6 +3,7 @@
 use axum::{
     Json, Router,
     http::{HeaderMap, StatusCode, Uri},
+    response::{IntoResponse, Response},
     routing::get,
 };
 use linklet_testkit::{ADMIN_KEY, App, Backend, built};
@@ -44,7 +45,7 @@ async fn answer(uri: Uri, headers: HeaderMap) -> Result<Json<Value>, StatusCode>
     if uri.path().ends_with("rules") {
         let rule = |kind, value| json!({ "longUrl": OTHER_URL, "conditions": [{ "type": kind, "matchKey": "a", "matchValue": value }] });
         return Ok(Json(
-            json!({ "redirectRules": [rule("ip-address", "192.0.2.1"), rule("query-param", "b")] }),
+            json!({ "redirectRules": [rule("ip-address", "192.0.2.1"), rule("query-param", "b"), rule("after-date", "2099-01-01T01:00:00+01:00"), rule("before-date", "2001-01-01T00:00:00Z")] }),
         ));
     }
     if uri.path().ends_with("domains") {
@@ -82,7 +83,7 @@ async fn every_page_comes_with_its_domains_and_its_protection() {
     import(&url, "").failure("SHLINK_API_KEY");
     import(&url, "wrong").failure("refuses the key");
     import(&format!("{url}/other"), "secret").failure("not a Shlink");
-    let ran = import(&url, "secret").success();
+    let ran = import(&url, "secret").failure("--accept-losses");
     for words in ["5 new", "\"ruled\" sent some visitors elsewhere", "set LINKLET_HOME_URL"] {
         assert!(ran.err.contains(words), "{words} is not in {}", ran.err);
     }
@@ -95,10 +96,54 @@ async fn every_page_comes_with_its_domains_and_its_protection() {
         json!([["a,b", "c"], "2098-12-31T23:00:00Z", 8, 2])
     );
 
+    let rules = get("ruled").await.json["rules"].take();
+    assert_eq!(
+        json!([rules[1]["when"], rules[2]["when"]]),
+        json!([{ "from": "2099-01-01T00:00:00Z" }, { "until": "2001-01-01T00:00:00Z" }])
+    );
+    app.visit("MANUAL").await.expect(404);
+
     // Last, since these visits are counted.
     app.spread_on("de.example/manual?a=1", 302, OTHER_URL).await;
     app.spread_on("en.example/manual?a=1", 302, &format!("{URL}?a=1")).await;
     app.spread_on("de.example/none", 302, "https://example.com/de.example/none").await;
     app.visit("later").await.expect(404);
     app.spread("ruled?a=b", 302, &format!("{OTHER_URL}?a=b")).await;
+}
+
+/// Shlink 4.1 in its loose mode. Its list does not say which links have rules, and in its first order a tie hides `b`.
+async fn loose_answer(uri: Uri) -> Response {
+    let link = |code: &str| {
+        let meta = json!({ "validSince": null, "validUntil": null, "maxVisits": null });
+        json!({ "shortCode": code, "shortUrl": format!("https://en.example/{code}"), "longUrl": URL, "domain": null, "meta": meta })
+    };
+    let has = |part| uri.query().unwrap_or_default().contains(part);
+    Json(match uri.path() {
+        "/rest/health" => json!({ "status": "pass", "version": "4.1.1" }),
+        "/rest/v3/domains" => json!({ "domains": { "data": [] } }),
+        "/rest/v3/short-urls" => {
+            let code = if has("page=2") && !has("shortCode-ASC") { "b" } else { "a" };
+            json!({ "shortUrls": { "data": [link(code)], "pagination": { "pagesCount": 2, "totalItems": 2 } } })
+        }
+        "/rest/v3/short-urls/b/redirect-rules" => {
+            json!({ "redirectRules": [{ "longUrl": OTHER_URL, "conditions": [{ "type": "device", "matchValue": "ios" }] }] })
+        }
+        path if path.ends_with("rules") => json!({ "redirectRules": [] }),
+        _ => return (StatusCode::FOUND, [("location", URL)]).into_response(),
+    })
+    .into_response()
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_older_shlink_loses_no_rule_no_link_on_a_shifting_page_and_no_letter_case() {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(axum::serve(listener, Router::new().fallback(loose_answer)).into_future());
+    let (app, mut command) = (App::start(Backend::Sqlite, &[]).await, built("linklet"));
+    command.env("SHLINK_API_KEY", "secret");
+    block_in_place(|| run(command, &app, &["import", "--from-shlink", &url], ""))
+        .success()
+        .says("2 new, 0 updated, 0 already there");
+    assert_eq!(crate::importing::link(&app, "b").await["rules"][0]["longUrl"], OTHER_URL);
+    app.visit("A").await.expect(302);
 }

@@ -9,7 +9,10 @@ use tokio::{
     net::TcpStream,
 };
 
-use crate::{URL, add_member, cli::linklet, create_as, each, importing::import, with_provider};
+use crate::{
+    URL, add_member, cli::linklet, create_as, each, exporting::content, importing::import,
+    with_provider,
+};
 
 in_both_forms!(
     people_join_by_group_or_by_name_and_see_only_their_teams,
@@ -256,15 +259,12 @@ async fn people_teams_and_rights_survive_an_export(backend: Backend) {
         linklet(app, &["export", "--format", "jsonl", "--history=false"], "").success().out
     };
     let file = export(&app);
-    assert!(
-        file.starts_with(r#"{"linklet":{"format":3}}"#) && !file.contains("sessions"),
-        "{file}"
-    );
+    assert!(file.starts_with(r#"{"linklet":{"format":3,"#) && !file.contains("sessions"), "{file}");
 
     let copy = App::start(Backend::Sqlite, &provider.settings()).await;
     for _ in 0..2 {
         import(&copy, &file, &[]).success();
-        assert_eq!(export(&copy), file);
+        assert_eq!(content(&export(&copy)), content(&file));
     }
     copy.api().get("/v1/me").session(&cookie).await.expect(401);
     copy.create(json!({ "longUrl": URL }))

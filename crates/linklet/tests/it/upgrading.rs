@@ -102,7 +102,9 @@ impl Installation {
                    DROP TRIGGER convert_new_key; DROP TRIGGER convert_changed_key;
                    DROP TRIGGER delete_quarters; DROP TRIGGER index_clicked;
                    DROP TRIGGER reindex_clicked; DROP TRIGGER unindex_clicked;
-                   DROP TABLE packs; DROP TABLE quarters; DROP TABLE clicked_owners";
+                   DROP TABLE packs; DROP TABLE quarters; DROP TABLE clicked_owners;
+                   DROP TRIGGER delete_baselines; DROP TRIGGER delete_imported_visits;
+                   DROP TABLE baselines; DROP TABLE imported_visits";
         let forget = doc! { "q": { "_id": "migration-5" }, "limit": 1 };
         self.execute(sql, doc! { "delete": "meta", "deletes": [forget] }).await;
     }
@@ -123,7 +125,7 @@ impl Installation {
     }
 
     async fn import(&self, file: PathBuf) {
-        self.run(&["import", file.to_str().unwrap()]).await;
+        self.run(&["import", "--create-store", file.to_str().unwrap()]).await;
     }
 
     async fn gives_the_recorded_answers(&self, service: &Service) {

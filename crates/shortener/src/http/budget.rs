@@ -36,6 +36,8 @@ pub(crate) struct Budget {
     in_transit: Arc<AtomicUsize>,
     /// In bytes. A body takes several times its size while it is worked on.
     bulk_work: Places,
+    /// An import may run for hours, and must not hold up bulk creates meanwhile.
+    imports: Places,
 }
 
 /// What one request has of the budget.
@@ -58,6 +60,7 @@ const LINK_BYTES: usize = 256 << 10;
 const SMALL: usize = 32 << 10;
 /// Of one caller's requests, those that run and those that wait.
 const MAX_REQUESTS: usize = 1024;
+const IMPORTS_PER_PARTY: usize = 2;
 const MAX_WAIT: Duration = Duration::from_secs(20);
 
 impl Budget {
@@ -67,7 +70,12 @@ impl Budget {
             ordinary: Shares::of_size(ORDINARY_SHARE),
             in_transit: Arc::default(),
             bulk_work: Places::new("bulk requests", MAX_BODY_BYTES),
+            imports: Places::new("imports", IMPORTS_PER_PARTY),
         }
+    }
+
+    pub(crate) async fn start_import(&self, cx: &Context) -> Result<Place> {
+        Ok(self.imports.take(cx, 1, MAX_WAIT).await?)
     }
 
     /// Waits for room to work on a body of `bytes` that has arrived.
@@ -84,11 +92,14 @@ impl Budget {
         // Parsed, checked and written, a link is held several times.
         let of_body = 8 * sent(body::MAX_BYTES);
         match route {
-            "/v1/bulk" | "/v1/import" => (&self.large, 2 * sent(MAX_BODY_BYTES) + (1 << 20)),
+            "/v1/bulk" | "/v1/import" | "/v1/uploads/{name}/{part}" => {
+                (&self.large, 2 * sent(MAX_BODY_BYTES) + (1 << 20))
+            }
             "/v1/qr" => (&self.large, LARGE_SHARE),
             "/v1/urls" if request.method() == Method::POST => (&self.ordinary, of_body),
             "/v1/urls"
             | "/v1/export"
+            | "/v1/export/all"
             | "/v1/tags"
             | "/v1/events"
             | "/v1/urls/{code}/history"

@@ -50,8 +50,8 @@ use self::{
     headers::IDEMPOTENCY_KEY,
     history::{events, refused, webhooks},
     links::{
-        bulk, bulk_edit, compatible, create, export, handover, import, list, qr, qr_archive, tags,
-        trial, urls,
+        bulk, bulk_edit, compatible, create, export, export_all, handover, import, list, qr,
+        qr_archive, tags, trial, uploads, urls,
     },
     stats::{report, totals},
     trace::REQUEST_ID,
@@ -91,7 +91,9 @@ pub(crate) fn routes(
         .routes(routes!(qr_archive::archive))
         .routes(routes!(bulk::bulk))
         .routes(routes!(import::import))
+        .routes(routes!(uploads::add_part))
         .routes(routes!(export::export))
+        .routes(routes!(export_all::export_all))
         .routes(routes!(tags::tags))
         .routes(routes!(domain::add, domain::list))
         .routes(routes!(domain::edit, domain::remove))

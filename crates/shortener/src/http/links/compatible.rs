@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use axum::{
     Router,
-    extract::State,
+    extract::{RawQuery, State},
     http::{HeaderMap, StatusCode},
+    response::Redirect,
     routing::{post, put},
 };
 use linklet_core::links::RedirectStatus;
@@ -25,8 +26,13 @@ use crate::http::{
 pub(crate) fn routes() -> Router<Arc<Api>> {
     Router::new()
         .route("/v1/urls/", post(create::create))
-        .route("/shortlinks", post(shortlinks))
-        .route("/data/url", put(data_url))
+        .route("/shortlinks", post(shortlinks).get(|query| to_redirector("urls/shortlinks", query)))
+        .route("/data/url", put(data_url).get(|query| to_redirector("../urls/data/url", query)))
+}
+
+/// A gateway that routes by the path alone sends the visits to a link of that name here too.
+async fn to_redirector(path: &str, RawQuery(query): RawQuery) -> Redirect {
+    Redirect::temporary(&query.map_or(path.into(), |query| format!("{path}?{query}")))
 }
 
 async fn shortlinks(

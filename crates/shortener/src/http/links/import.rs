@@ -1,29 +1,30 @@
 //! `POST /v1/import`.
 
-use std::io::Cursor;
+use std::{
+    io::{Cursor, Read},
+    sync::Arc,
+};
 
 use axum::{
     Json,
-    body::Bytes,
     extract::{Request, State},
+    http::request::Parts,
     response::{IntoResponse, Response},
 };
-use linklet_app::{
-    App, Context, Failure, InField,
-    access::Action,
-    import::{Import, Mode, Outcome},
-    links::Effect,
-};
-use linklet_transfer::{Batches, Choices, Rules, Totals, write_batch};
-use serde::{Deserialize, Serialize};
-use tokio::sync::watch;
-use utoipa::{IntoParams, ToSchema};
+use linklet_app::{App, Context, Failure, InField, access::Action, import::Mode};
+use linklet_transfer::{About, Choices, Report, Rules, Step};
+use serde::Deserialize;
+use tokio::sync::mpsc::{self, Receiver, Sender};
+use utoipa::IntoParams;
 
-use super::import_progress::{self, ImportProgress};
+use super::{
+    import_progress::{self, ImportProgress},
+    uploads::UploadedFile,
+};
 use crate::http::{
-    api::Shared,
-    body::File,
-    budget::Allotment,
+    api::{Api, Shared},
+    body::{self, File},
+    budget::{Allotment, MAX_BODY_BYTES},
     caller::Caller,
     domains::manage::reference,
     params::{Query, optional},
@@ -35,11 +36,15 @@ use crate::http::{
 #[into_params(parameter_in = Query)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct ImportQuery {
+    /// The name under which the file was sent in parts, in place of a body.
+    upload: Option<String>,
     /// Say what would happen, and write nothing.
     dry_run: Option<bool>,
-    /// Follow edits made at the source to links that an earlier import brought in.
+    /// Follow what the file has changed since an earlier import.
     update: Option<bool>,
-    /// Whose links they become, in place of the file's owners or `admin`.
+    /// The same, and also where that undoes an edit that was made here.
+    overwrite: Option<bool>,
+    /// Whose links they become, in place of a manager's own team, or for an admin the file's owners or `admin`.
     owner: Option<String>,
     /// Put each link on its own short domain, which is made if need be.
     keep_domains: Option<bool>,
@@ -52,6 +57,12 @@ pub(crate) struct ImportQuery {
     dates: Option<String>,
     /// That of times without an offset, in place of UTC.
     timezone: Option<String>,
+    /// Pairs of a field and a column, such as `code=Label`, parted by commas. With `code=` every link gets a new name.
+    column: Option<String>,
+    /// Let the links work in any letter case.
+    ignore_case: Option<bool>,
+    /// Go on, and count as complete, although the import has said that something cannot come in.
+    accept_losses: Option<bool>,
     /// Columns to pass over although they seem to restrict a link, parted by commas.
     ignore_column: Option<String>,
     /// If the file is not UTF-8 and has no byte-order mark.
@@ -60,121 +71,98 @@ pub(crate) struct ImportQuery {
     plain: Option<bool>,
 }
 
-#[derive(Serialize, ToSchema)]
-pub(crate) struct ImportReport {
-    created: u64,
-    updated: u64,
-    unchanged: u64,
-    refused: u64,
-    /// For people: the totals, how the file was read, and where a link is not as it was.
-    notes: Vec<String>,
-    /// The first 1,000 refusals, each with its place in the file.
-    refusals: Vec<String>,
-    /// The first 20 links that are new or updated.
-    sample: Vec<ImportedLink>,
-}
-
-#[derive(Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-struct ImportedLink {
-    short_url: String,
-    long_url: String,
-    disabled: bool,
-}
-
-const MAX_REFUSALS: usize = 1000;
-const SAMPLE: usize = 20;
 const BATCH: usize = 1000;
 
 /// Import a file
 ///
-/// For admins. It takes every form that `linklet import` does, up to 10 MiB, and is safe to repeat.
+/// For admins, and for managers into their own team. It takes every form that `linklet import` does, and is safe to
+/// repeat. A file of over 10 MiB is first sent in parts.
 /// With `Accept: application/x-ndjson`, it shows its progress in lines of JSON. The last has `report` or `problem`.
 #[utoipa::path(post, path = "/v1/import", operation_id = "importLinks", tag = "links",
     params(ImportQuery), request_body(content = File, content_type = "application/octet-stream"),
-    responses((status = 200, description = "What became of the file's links", content((ImportReport = "application/json"), (ImportProgress = "application/x-ndjson")))))]
+    responses((status = 200, description = "What became of the file's links", content((Report = "application/json"), (ImportProgress = "application/x-ndjson")))))]
 pub(crate) async fn import(
     State(api): Shared,
     Caller(cx, _): Caller,
-    Query(query): Query<ImportQuery>,
+    Query(mut query): Query<ImportQuery>,
     request: Request,
 ) -> Result<Response> {
-    api.app.access.authorize(&cx, Action::Import)?;
-    let mode = Mode {
-        dry_run: query.dry_run.unwrap_or_default(),
-        update: query.update.unwrap_or_default(),
+    api.app.access.authorize(&cx, Action::Upload)?;
+    let [dry_run, update, overwrite] =
+        [query.dry_run, query.update, query.overwrite].map(Option::unwrap_or_default);
+    let (mode, upload) =
+        (Mode { dry_run, update: update || overwrite, overwrite }, query.upload.take());
+    let rules =
+        Rules::new((*api.targets()).clone(), api.lifetimes, api.code_style, query.choices()?);
+    api.app.access.authorize(&cx, Action::Import(rules.choices.owner.as_ref().or(cx.owner())))?;
+    let (head, body) = request.into_parts();
+    let (wants_progress, allotment) =
+        (import_progress::is_wanted(&head.headers), Allotment::of(&head.extensions));
+    let bytes = body::read(&head, body, MAX_BODY_BYTES).await?;
+    let upload = match upload {
+        Some(_) if !bytes.is_empty() => {
+            return Err(Failure::invalid("upload", "cannot go with a body").into());
+        }
+        Some(name) => Some(api.app.upload(&cx, &name).await?),
+        None => None,
     };
-    let rules = Rules {
-        targets: (*api.targets()).clone(),
-        lifetimes: api.lifetimes,
-        code_style: api.code_style,
-        choices: query.choices()?,
+    let held = (allotment, api.budget.start_import(&cx).await?);
+    api.check_caller_again(&head).await?;
+
+    let ((to_client, shown), app) = (mpsc::channel(1), api.app.clone());
+    let run = async move |app: App, cx: Context| {
+        let file: Box<dyn Read + Send> = match &upload {
+            Some(upload) => Box::new(UploadedFile::new(app.clone(), upload.clone())),
+            None => Box::new(Cursor::new(bytes)),
+        };
+        let (steps, told) = mpsc::channel(1);
+        let import = linklet_transfer::import((&app, &cx), file, rules, (mode, BATCH), steps);
+        let (report, ()) = tokio::join!(import, pass_on(api, head, told, to_client));
+        if let Some(upload) = upload {
+            // One that stays is removed the next day.
+            let _ = app.remove_upload(&upload).await;
+        }
+        drop(held);
+        let report = report?;
+        // A client that shows the progress can also put a question to its user.
+        match report
+            .stop
+            .as_ref()
+            .filter(|it| report.is_empty() && (it.about == About::File || !wants_progress))
+        {
+            Some(stop) => {
+                Err(Failure::invalid("file", format!("cannot be imported: {}", stop.text)))
+            }
+            None => Ok(report),
+        }
     };
-    let wants_progress = import_progress::is_wanted(request.headers());
-    let allotment = Allotment::of(request.extensions());
-    let (file, place) = api.bulk_body_of(request, &cx).await?;
-    let held = (allotment, place);
-    let (progress, watching) = watch::channel(ImportProgress::default());
-    let run = async move |app: App, cx| (run(&app, &cx, file, rules, mode, progress).await, held).0;
-    let report = async move { api.app.run_to_end(&cx, run).await };
-    Ok(if wants_progress {
-        import_progress::show(watching, report)
-    } else {
-        Json(report.await?).into_response()
-    })
+    let report = async move { app.run_to_end(&cx, run).await };
+    if wants_progress {
+        return Ok(import_progress::show(shown, report));
+    }
+    drop(shown);
+    Ok(Json(report.await?).into_response())
 }
 
-async fn run(
-    app: &App,
-    cx: &Context,
-    file: Bytes,
-    rules: Rules,
-    mode: Mode,
-    progress: watch::Sender<ImportProgress>,
-) -> Result<ImportReport, Failure> {
-    let (public_url, mut import) =
-        (rules.targets.public_url.clone(), Import::begin(app, cx, mode).await?);
-    let mut batches = Batches::read(Cursor::new(file), rules, BATCH);
-    let (mut totals, mut refusals, mut sample, mut is_empty) =
-        (Totals::default(), Vec::new(), Vec::new(), true);
-    while let Some(batch) = batches.next().await {
-        is_empty = false;
-        let outcomes =
-            write_batch(&mut import, batch, |_| progress.send_modify(|it| it.waiting = true))
-                .await?;
-        progress.send_modify(|it| (it.rows, it.waiting) = (it.rows + outcomes.len(), false));
-        for (place, outcome) in outcomes {
-            totals.add(&outcome, app.now());
-            match outcome {
-                Outcome::Refused(why) if refusals.len() < MAX_REFUSALS => {
-                    refusals.push(format!("{place}: {why}"))
-                }
-                Outcome::Link(row) if row.effect != Effect::Unchanged && sample.len() < SAMPLE => {
-                    sample.push(ImportedLink {
-                        short_url: public_url.short_url(&row.link.code),
-                        long_url: row.link.target.to_string(),
-                        disabled: row.link.disabled || row.link.blocked,
-                    });
-                }
-                _ => {}
-            }
+/// An import outlives its client, but not its caller's rights.
+async fn pass_on(
+    api: Arc<Api>,
+    request: Parts,
+    mut steps: Receiver<Step>,
+    to_client: Sender<Step>,
+) {
+    while let Some(step) = steps.recv().await {
+        let is_waiting = step.waiting;
+        let _ = to_client.send(step).await;
+        if !is_waiting
+            && api
+                .check_caller_again(&request)
+                .await
+                .is_err_and(|it| it.0.status().is_client_error())
+        {
+            return;
         }
     }
-    let (notes, read) = batches.finish().await;
-    match (read, is_empty) {
-        (Ok(()), true) => return Err(Failure::invalid("file", "holds no links")),
-        (Err(why), true) => {
-            return Err(Failure::invalid("file", format!("cannot be imported: {why:#}")));
-        }
-        (Ok(()), false) => {}
-        (Err(why), false) => {
-            totals.refused += 1;
-            refusals.insert(0, format!("the rest of the file: {why:#}"));
-        }
-    }
-    let notes = totals.to_string().lines().map(str::to_owned).chain(notes).collect();
-    let Totals { new: created, updated, same: unchanged, refused, .. } = totals;
-    Ok(ImportReport { created, updated, unchanged, refused, notes, refusals, sample })
 }
 
 impl ImportQuery {
@@ -185,7 +173,11 @@ impl ImportQuery {
             items.filter(|item| !item.is_empty()).map(str::to_owned).collect()
         };
         let mappings = list(self.map_domain).into_iter().map(|pair| pair.parse());
+        let columns = list(self.column).into_iter().map(|pair| pair.parse());
         Ok(Choices {
+            column: columns.collect::<Result<_, _>>().in_field("column")?,
+            ignore_case: self.ignore_case.unwrap_or_default(),
+            accept_losses: self.accept_losses.unwrap_or_default(),
             owner: optional(given(self.owner), "owner")?,
             keep_domains: self.keep_domains.unwrap_or_default(),
             map_domain: mappings.collect::<Result<_, _>>().in_field("mapDomain")?,

@@ -10,22 +10,20 @@ use axum::{
 use futures_util::stream;
 use linklet_app::Failure;
 use linklet_serve::Problem;
+use linklet_transfer::{Report, Step};
 use serde::Serialize;
-use tokio::{sync::watch, time::timeout};
+use tokio::{sync::mpsc::Receiver, time::timeout};
 use utoipa::ToSchema;
 
-use super::import::ImportReport;
 use crate::http::problem::problem;
 
 #[derive(Default, Serialize, ToSchema)]
 pub(crate) struct ImportProgress {
-    /// How many are done.
-    pub(super) rows: usize,
-    /// For the store, which is out of reach.
-    pub(super) waiting: bool,
+    #[serde(flatten)]
+    step: Step,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
-    report: Option<ImportReport>,
+    report: Option<Report>,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     problem: Option<Problem>,
@@ -39,22 +37,28 @@ pub(super) fn is_wanted(headers: &HeaderMap) -> bool {
 }
 
 pub(super) fn show(
-    progress: watch::Receiver<ImportProgress>,
-    import: impl Future<Output = Result<ImportReport, Failure>> + Send + 'static,
+    steps: Receiver<Step>,
+    import: impl Future<Output = Result<Report, Failure>> + Send + 'static,
 ) -> Response {
-    let lines = stream::unfold(Some((tokio::spawn(import), progress)), async |running| {
-        let (mut import, progress) = running?;
-        let ended = timeout(PAUSE, &mut import).await;
-        let ImportProgress { rows, waiting, .. } = *progress.borrow();
-        let mut line = ImportProgress { rows, waiting, ..ImportProgress::default() };
-        let running = ended.is_err().then_some((import, progress));
-        match ended {
-            Ok(Ok(Ok(report))) => line.report = Some(report),
-            Ok(Ok(Err(failure))) => line.problem = Some(problem(failure)),
-            Ok(Err(_)) | Err(_) => {}
-        }
-        Some((Ok::<_, Infallible>(format!("{}\n", serde_json::json!(line))), running))
-    });
+    let lines =
+        stream::unfold(Some((tokio::spawn(import), steps, Step::default())), async |running| {
+            let (import, mut steps, last) = running?;
+            let (mut line, next) = (ImportProgress::default(), timeout(PAUSE, steps.recv()).await);
+            let has_ended = matches!(next, Ok(None));
+            line.step = next.ok().flatten().unwrap_or(last);
+            let Step { rows, bytes, waiting, .. } = line.step;
+            let running = if has_ended {
+                match import.await {
+                    Ok(Ok(report)) => line.report = Some(report),
+                    Ok(Err(failure)) => line.problem = Some(problem(failure)),
+                    Err(_) => {}
+                }
+                None
+            } else {
+                Some((import, steps, Step { rows, bytes, waiting, ..Step::default() }))
+            };
+            Some((Ok::<_, Infallible>(format!("{}\n", serde_json::json!(line))), running))
+        });
     // nginx would hold the lines back.
     ([("content-type", LINES), ("x-accel-buffering", "no")], Body::from_stream(lines))
         .into_response()

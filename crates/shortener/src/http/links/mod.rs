@@ -5,6 +5,7 @@ pub(crate) mod bulk_edit;
 pub(crate) mod compatible;
 pub(crate) mod create;
 pub(crate) mod export;
+pub(crate) mod export_all;
 pub(crate) mod handover;
 pub(crate) mod import;
 pub(crate) mod link;
@@ -14,6 +15,7 @@ pub(crate) mod qr;
 pub(crate) mod qr_archive;
 pub(crate) mod tags;
 pub(crate) mod trial;
+pub(crate) mod uploads;
 pub(crate) mod urls;
 
 mod import_progress;

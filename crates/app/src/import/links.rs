@@ -1,0 +1,156 @@
+//! Decides what stands under a row's code, and writes that. A dry run decides in the same way.
+
+use linklet_core::{
+    Digest, Host, Seed, Time,
+    links::{Code, Link},
+    store::StoreError,
+};
+use parking_lot::Mutex;
+
+use super::{
+    Import, Imported, Incoming, Outcome, Shortened,
+    baseline::{Name, describe_conflicts},
+    clashes::{clash, reconcile, repeat},
+    counts::Clicks,
+    managers::TAKEN,
+    merge::{Baselines, Merged, with_baseline},
+};
+use crate::{
+    failure::{Failure, Result},
+    links::{Effect, Written},
+};
+
+pub(super) struct Decision {
+    pub(super) link: Link,
+    effect: Effect,
+    shortened: Option<Shortened>,
+    conflicts: Vec<Name>,
+}
+
+const MAX_COLLISIONS: usize = 16;
+
+impl Import<'_> {
+    /// What should stand under the row's code, given that `old` does now.
+    pub(super) fn decide(&self, row: &Incoming, old: Option<&Link>, now: Time) -> Result<Decision> {
+        old.iter().try_for_each(|old| self.refuse_anothers(old))?;
+        // Its owner may bring a purged link back.
+        let old = old.filter(|old| {
+            !old.is_remnant() || row.link.is_remnant() || old.owner != row.link.owner
+        });
+        let mut new = row.link.clone();
+        if let Some(old) = old.filter(|_| !row.given.creation) {
+            new.created_at = old.created_at;
+        }
+        let shortened = row.given.limit(&mut new, &self.app.links.lifetimes, now);
+        let Some(old) = old else {
+            let link = with_baseline(new, &row.origin);
+            return Ok(Decision {
+                link,
+                effect: Effect::Created,
+                shortened,
+                conflicts: Vec::new(),
+            });
+        };
+        let Merged { link, conflicts } = if row.is_drawn && old.id != new.id {
+            return Err(Failure::AliasTaken(old.code.clone()));
+        } else if self.earlier.is_none()
+            && old.version >= self.started_at.millis()
+            && Baselines::is_unedited(old, &row.origin)
+        {
+            repeat(old, &new)?
+        } else {
+            reconcile(old, &new, row, self.mode, now)?
+        };
+        let effect = match () {
+            () if link.id != old.id => Effect::Created,
+            () if (Link { baselines: old.baselines.clone(), ..link.clone() }) == *old => {
+                Effect::Unchanged
+            }
+            () => Effect::Changed,
+        };
+        let shortened = shortened.filter(|_| link.expires_at != old.expires_at);
+        Ok(Decision { link, effect, shortened, conflicts })
+    }
+
+    /// `inserted` is what became of the plan for a free code, if that was tried.
+    pub(super) async fn finish(
+        &self,
+        mut row: Incoming,
+        inserted: Option<(Decision, Result<(), StoreError>)>,
+    ) -> Result<(Outcome, Clicks)> {
+        let Decision { mut link, effect, shortened, conflicts } = match inserted {
+            Some((decision, Ok(()))) => decision,
+            Some((_, Err(StoreError::Conflict))) | None => {
+                match self.write_contested(&mut row).await {
+                    Err(Failure::Clash(why)) => return Ok((Outcome::Refused(why), Clicks::None)),
+                    written => written?,
+                }
+            }
+            Some((_, Err(error))) => return Err(error.into()),
+        };
+        if !self.mode.dry_run {
+            self.app.links.settle_nesting(&self.cx, &mut link).await?;
+        }
+        let leads_elsewhere = |host: &Host| {
+            self.domains.find(host).is_some_and(|it| Some(&it.host) != link.code.domain().as_ref())
+        };
+        let (stranded_on, is_drawn) =
+            (row.published.host.take().filter(leads_elsewhere), row.is_drawn);
+        let lost_old_days = self.app.stats.drop_old_detail(&mut row.days);
+        let clicks = self.clicks_for(&link, row).await?;
+        let has_clicks_in_doubt = matches!(clicks, Clicks::InDoubt);
+        let outcome = match describe_conflicts(&conflicts) {
+            Some(why) => Outcome::Refused(clash(&link, why).to_string()),
+            None => Outcome::Link(
+                Imported {
+                    link,
+                    effect,
+                    is_drawn,
+                    shortened,
+                    stranded_on,
+                    lost_old_days,
+                    has_clicks_in_doubt,
+                }
+                .into(),
+            ),
+        };
+        Ok((outcome, clicks))
+    }
+
+    /// Deals with whatever holds the code.
+    async fn write_contested(&self, row: &mut Incoming) -> Result<Decision> {
+        for _ in 0..MAX_COLLISIONS {
+            let last = Mutex::new(None);
+            let change = |old: Option<&Link>, now| {
+                Ok(last.lock().insert(self.decide(row, old, now)?).link.clone())
+            };
+            let taken = match self.write_name(&row.link.code, change).await {
+                Err(Failure::AliasTaken(taken)) if row.is_drawn => taken,
+                Err(Failure::AliasTaken(_)) => return Err(clash(&row.link, TAKEN)),
+                written => {
+                    let Written { link, effect } = written?;
+                    *self.made_otherwise.lock() += usize::from(effect == Effect::Created);
+                    return last
+                        .into_inner()
+                        .map(|it| Decision { link, ..it })
+                        .ok_or_else(Failure::contended);
+                }
+            };
+            let id = row.link.id.to_string();
+            let seed = Seed(Digest::of(&[id.as_bytes(), taken.as_str().as_bytes()]));
+            row.link.code = self.app.links.code_style.draw(seed).on(taken.domain().as_ref());
+        }
+        Err(Failure::contended())
+    }
+
+    pub(super) async fn write_name(
+        &self,
+        code: &Code,
+        change: impl Fn(Option<&Link>, Time) -> Result<Link>,
+    ) -> Result<Written> {
+        match self.mode.dry_run {
+            true => self.app.links.preview_name(code, change).await,
+            false => self.app.links.write_name(&self.cx, code, change).await,
+        }
+    }
+}
