@@ -78,7 +78,10 @@ test("an import is previewed first, and a preview goes once it is no longer true
   await link(page, "Import").click();
   await field(page, "File").setInputFiles(csv("alias,url,Allowed IPs\na,example.com,\n"));
   await button(page, "Preview").click();
-  await seesError(page, "File", /Allowed IPs.*“Ignore columns”/);
+  await sees(region(page, "Say how to read the columns"), "Allowed IPs");
+  await field(page, "Allowed IPs").selectOption("Ignore");
+  await button(page, "Preview").click();
+  await button(page, "Import 1 link").waitFor();
 
   await field(page, "File").setInputFiles(csv("short link,url\nen.example/a,example.com/<b>\nde.example/a,example.de\n"));
   await button(page, "Preview").click();
@@ -96,6 +99,35 @@ test("an import is previewed first, and a preview goes once it is no longer true
   await slow.pass();
   await sees(page, "Imported 2 links");
   await eventually(() => rows(page).count(), 2);
+});
+
+test("a manager's import asks for the names, and before it makes a link public", async (t) => {
+  const linklet = await startLinklet(t);
+  const { key } = await linklet.api("POST", "keys", { ...asAdmin, body: { owner: "press", role: "manager" } });
+  const page = await openSignedIn(linklet, key, PHONE_SCREEN);
+  await link(page, "Import").click();
+  const preview = async (text) => {
+    if (text) await field(page, "File").setInputFiles(csv(text));
+    await button(page, "Preview").click();
+  };
+  await preview('"<b>Label, short",url\nspring,example.com\n');
+  await region(page, "Which column holds the names?").waitFor();
+  await button(page, "Give every link a new name").click();
+  await button(page, "Import 1 link").waitFor();
+  await field(page, "<b>Label, short").selectOption("Name");
+  await region(page, "Preview").waitFor({ state: "detached" });
+  await preview();
+  await sees(region(page, "Preview"), "/spring →");
+  await button(page, "Import 1 link").click();
+  await sees(page, "Imported 1 link");
+
+  for (const name of ["a", "b"]) {
+    await preview(`Short link,Destination URL\nhttps://dub.sh/${name},example.com\n`);
+    await sees(region(page, "This file cannot hold everything"), "leaves out passwords");
+    await button(page, "Go on without them").click();
+    await button(page, "Import 1 link").waitFor();
+  }
+  assert.deepEqual((await linklet.api("GET", "urls", { key })).items.map((it) => it.code), ["spring"]);
 });
 
 test("an admin keeps the default domain for one team, and another is offered only its own", async (t) => {

@@ -194,6 +194,7 @@ test("the screens of domains and imports are accessible and fit a phone", async 
   await page.getByText("Options").click();
   await button(page, "Preview").click();
   await button(page, "Import 1 link").waitFor();
+  await page.getByText("Columns", { exact: true }).click();
   await inspect(page, "import");
 
   await link(page, "Domains").click();

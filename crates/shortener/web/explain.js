@@ -20,15 +20,20 @@ const NO_LINK = "There is no such link. Check its spelling, capitals included.";
 const FLAG_LABELS = {
   "keep-domains": "Keep domains",
   "map-domain": "Map domains",
-  "ignore-column": "Ignore columns",
+  "ignore-column": "Ignore",
+  "ignore-case": "Any letter case",
+  "accept-losses": "Accept losses",
+  column: "Columns",
   update: "Update earlier imports",
+  overwrite: "Overwrite edits",
   owner: "Owner",
   dates: "Dates",
   encoding: "Encoding",
 };
 
 /** @param {string} text */
-export const withLabels = (text) => text.replace(/\B--([a-z-]+)/g, (flag, name) => (FLAG_LABELS[name] ? `“${FLAG_LABELS[name]}”` : flag));
+export const withLabels = (text) =>
+  text.replace(/\B--([a-z-]+)(?:(?<=--column) \w+=\w*)?/g, (flag, name) => (FLAG_LABELS[name] ? `“${FLAG_LABELS[name]}”` : flag));
 
 /** @type {Record<string, (link: Link) => string | null | false>} */
 const SHOWN = {

@@ -162,7 +162,7 @@ function screenFor({ section, item, query }) {
     case "domains":
       return forAdmins(domainsScreen, "manage domains");
     case "import":
-      return forAdmins(importScreen, "import links");
+      return forManagers(importScreen, "import links");
     default:
       return deadEnd("No such page", "The address may be mistyped.");
   }

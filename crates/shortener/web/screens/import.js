@@ -1,8 +1,10 @@
-// Brings a file's links in, for an admin: first a preview, and then the import itself.
+// Brings a file's links in, for a manager or an admin: first a preview, and then the import itself.
 
 /** @import { ImportReport } from "../types.js" */
-import { identify } from "../account.js";
+import { account, identify } from "../account.js";
 import { importLinks } from "../api/links.js";
+import { button } from "../components/button.js";
+import { columnChoices } from "../components/column-choices.js";
 import { checkbox, field, input, select, suggestions, VERBATIM } from "../components/field.js";
 import { form, refusal, submitButton } from "../components/form.js";
 import { toast } from "../components/toast.js";
@@ -17,18 +19,25 @@ const MAX_BYTES = 10 << 20;
 const DATE_ORDERS = [["", "Ask if unclear"], ["dmy", "Day first"], ["mdy", "Month first"]];
 
 export function importScreen() {
+  const { admin } = account.me;
   const chooser = input("file", { type: "file" });
-  const file = field("File", chooser, { hint: "Another shortener’s export, a workbook, a CSV file or a list of URLs." });
-  const keep = checkbox("Keep domains", "Puts each link on its own short domain, and adds that if need be.");
-  const update = checkbox("Update earlier imports", "Links that came in before take this file’s values.");
+  const file = field("File", chooser, { hint: "Another shortener’s export, a workbook, a CSV, JSON, YAML or _redirects file, or a list of URLs." });
+  const switches = {
+    keepDomains: checkbox("Keep domains", "Puts each link on its own short domain, and adds that if need be."),
+    update: checkbox("Update earlier imports", "Links that came in before follow what the file has changed. Edits made here stay."),
+    overwrite: checkbox("Overwrite edits", "The same, but the file wins over edits made here."),
+    ignoreCase: checkbox("Any letter case", "For links that worked in capitals and small letters alike."),
+    acceptLosses: checkbox("Accept losses", "Goes on although the file cannot hold all that its links had."),
+  };
+  const { keepDomains, ...rareSwitches } = switches;
+  const columns = columnChoices();
   const timezone = field("Time zone", input("timezone", VERBATIM), { hint: "For times without an offset. Empty for UTC." });
   const choices = [
-    field("Owner", input("owner", VERBATIM), { hint: "Empty for the file’s owners, or else admin." }),
+    ...(admin ? [field("Owner", input("owner", VERBATIM), { hint: "Empty for the file’s owners, or else admin." })] : []),
     field("Map domains", input("mapDomain", VERBATIM), { hint: "Such as old.example=new.example.", subject: "Each pair" }),
     field("Dates", select("dates", DATE_ORDERS, ""), { hint: "How to read 01/02/2026." }),
     timezone,
     field("Encoding", input("encoding", VERBATIM), { hint: "Such as windows-1252. Empty for UTF-8." }),
-    field("Ignore columns", input("ignoreColumn", VERBATIM), { hint: "Part their names by commas." }),
   ];
   const progress = h("p", { class: "hint", role: "status" });
   const result = h("div", { "aria-live": "polite" });
@@ -47,19 +56,38 @@ export function importScreen() {
     const [chosen, turn] = [chooser.files?.[0], edits];
     fill(result);
     if (!chosen) throw refusal(file, "Choose a file.");
-    if (chosen.size > MAX_BYTES) throw refusal(file, "The page takes up to 10 MB. For more, run linklet import on the server.");
+    if (chosen.size > MAX_BYTES) throw refusal(file, "The page takes up to 10 MB. For more, run linklet import on your own machine.");
     // A copy, so that what is imported is what was previewed.
     const copy = new Blob([await chosen.arrayBuffer().catch(() => Promise.reject(refusal(file, "The file has changed. Choose it again.")))]);
     const query = {
       ...Object.fromEntries(choices.map(({ control }) => [control.name, control.value.trim()])),
-      keepDomains: String(keep.control.checked),
-      update: String(update.control.checked),
+      ...Object.fromEntries(Object.entries(switches).map(([name, { control }]) => [name, String(control.checked)])),
+      ...columns.query(),
     };
     const report = await send(copy, { ...query, dryRun: "true" });
     if (turn !== edits) return;
+    columns.show(report);
+    if (report.stop && report.stop.about !== "file") return ask(report.stop);
     const changes = report.created + report.updated;
-    const confirm = form({ subject: "Importing", fields: [], submit: () => write(copy, query) }, submitButton(`Import ${count(changes, "link")}`));
-    show("Preview", report, changes ? confirm : h("p", {}, "There is nothing to import."));
+    const confirm = form({ subject: "Importing", fields: [], submit: () => write(copy, query) }, submitButton(changes ? `Import ${count(changes, "link")}` : "Update the clicks"));
+    // Clicks may have come since, also where no link has changed.
+    const hasWork = changes > 0 || (report.unchanged > 0 && (switches.update.control.checked || switches.overwrite.control.checked));
+    show("Preview", ...details(report), hasWork ? confirm : h("p", {}, "There is nothing to import."));
+  }
+
+  /** @param {NonNullable<ImportReport["stop"]>} stop */
+  function ask({ about, text }) {
+    /** @type {(label: string, settle: () => void) => HTMLElement} */
+    const answer = (label, settle) => button(label, { onclick: () => (settle(), element.requestSubmit()) });
+    if (about === "names") {
+      show("Which column holds the names?",
+        h("p", {}, "Under “Columns”, read it as “Name”, and preview again. Otherwise the links lose their short URLs."),
+        answer("Give every link a new name", columns.drawNames));
+    } else if (about === "losses") {
+      show("This file cannot hold everything",
+        h("p", {}, text.replace(/To go on without them.*/, "").replaceAll("`", "")),
+        answer("Go on without them", () => (switches.acceptLosses.control.checked = true)));
+    } else show("Say how to read the columns", h("p", {}, withLabels(text.replace(/^./, (first) => first.toUpperCase()))));
   }
 
   /** @type {(copy: Blob, query: Record<string, string>) => Promise<void>} */
@@ -68,26 +96,32 @@ export function importScreen() {
     identify().catch(() => {});
     notify("stale");
     toast(`Imported ${count(report.created + report.updated, "link")}`);
-    show("Imported", report, h("a", { class: "button", href: listRoute({ owner: "*" }) }, "Show all links"));
+    show("Imported", ...details(report), h("a", { class: "button", href: listRoute(admin ? { owner: "*" } : {}) }, "Show all links"));
   }
 
-  /** @type {(title: string, report: ImportReport, next: HTMLElement) => void} */
-  function show(title, report, next) {
+  /** @type {(title: string, ...parts: HTMLElement[]) => void} */
+  function show(title, ...parts) {
     const heading = h("h2", { tabindex: -1 }, title);
-    fill(result, h("section", { class: "card report", "aria-label": title }, heading, ...details(report), next));
+    fill(result, h("section", { class: "card report", "aria-label": title }, heading, ...parts));
     heading.focus();
   }
 
   const element = form({ subject: "Previewing the import", fields: [file, ...choices], submit: preview },
     file.element,
-    keep.element,
+    admin && keepDomains.element,
+    columns.element,
     h("details", { class: "options" },
       h("summary", {}, "Options"),
-      h("div", { class: "field-grid" }, ...[...choices, update].map((it) => it.element)),
+      h("div", { class: "field-grid" }, ...[...choices, ...Object.values(rareSwitches)].map((it) => it.element)),
     ),
     h("div", {}, submitButton("Preview")),
   );
   element.classList.add("card", "report");
+  chooser.addEventListener("input", () => {
+    // These were answers about another file.
+    columns.reset();
+    switches.acceptLosses.control.checked = false;
+  });
   element.addEventListener("input", () => {
     edits++;
     fill(result);

@@ -27,7 +27,6 @@ const STATES = [
 
 /** @param {URLSearchParams} query */
 export function linksScreen(query) {
-  const { admin } = account.me;
   const words = searchField("Search", "Search links", query.get("q"));
   const state = field("State", select("state", STATES, query.get("state") ?? ""), { look: "unlabelled" });
   const maker = makerField(query.get("createdBy") ?? "");
@@ -56,7 +55,7 @@ export function linksScreen(query) {
     h("div", { class: "heading" },
       h("h1", {}, "Links"),
       h("div", { class: "buttons" },
-        admin && h("a", { class: "button", href: "#/import" }, "Import"),
+        hasRole("manager") && h("a", { class: "button", href: "#/import" }, "Import"),
         hasRole("editor") && selection.toggle,
         exportButton,
         button("QR codes", { onclick: () => openQrArchive(shared.read()) }),
