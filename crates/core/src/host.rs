@@ -49,7 +49,7 @@ impl Host {
         &self.0
     }
 
-    pub(crate) fn from_stored(text: &str) -> Self {
+    pub fn from_stored(text: &str) -> Self {
         Self(text.into())
     }
 }

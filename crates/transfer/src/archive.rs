@@ -4,7 +4,7 @@
 use std::{collections::BTreeMap, io::BufRead, sync::Arc};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use linklet_app::import::{Baseline, Baselines, Given, Incoming, Item, Origin, Published};
+use linklet_app::import::{Baselines, Given, Incoming, Item, Origin, Published, Start};
 use linklet_core::{
     Actor, Digest, Host, Target, Time,
     access::{Allowance, Key, Person, Revocation, Rights, Role, Team},
@@ -46,6 +46,8 @@ pub(crate) enum Line<O = Map<String, Value>> {
         #[serde(default)]
         store: String,
         made_at: Option<Time>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        copied_from: Vec<String>,
     },
     Key(Box<ArchivedKey>),
     Domain(Box<Domain>),
@@ -62,6 +64,7 @@ pub(crate) enum Line<O = Map<String, Value>> {
         code: String,
         #[serde(skip_serializing_if = "Option::is_none")]
         domain: Option<Host>,
+        id: String,
     },
     /// The last line, without which the export was cut off.
     #[serde(rename_all = "camelCase")]
@@ -102,7 +105,7 @@ pub(crate) struct ArchivedLink<O> {
     requires: Vec<String>,
     /// What a file of links last said of it.
     #[serde(skip_serializing_if = "Option::is_none")]
-    baseline: Option<Baseline>,
+    baselines: Option<Baselines>,
     stats: Option<Summary>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     buckets: Vec<(Day, Bucket)>,
@@ -148,14 +151,14 @@ pub(crate) fn read(text: impl BufRead, format: u32, reader: &mut Reader) -> Resu
         let line = serde_json::from_str::<Line>(line);
         has_ended = matches!(line, Ok(Line::End { .. }));
         let item = match line {
-            Ok(Line::Linklet { store, made_at, .. }) => {
+            Ok(Line::Linklet { store, made_at, copied_from, .. }) => {
                 ensure!(
                     origin.as_ref().is_none_or(|first| first.is_empty() && store.is_empty()),
                     "{place} begins another export; import each by itself"
                 );
                 let store = origin.insert(store.into()).clone();
                 let Some(made_at) = made_at.filter(|_| !store.is_empty()) else { return Ok(()) };
-                Ok(Item::Start(store, made_at))
+                Ok(Item::Start(Start { store, made_at, copied_from }))
             }
             Ok(Line::End { left_out }) => {
                 left_out.inspect(|count| {
@@ -168,12 +171,13 @@ pub(crate) fn read(text: impl BufRead, format: u32, reader: &mut Reader) -> Resu
             Ok(Line::Released { domain: Some(host), .. }) if !reader.rules.takes(Some(&host)) => {
                 return Ok(());
             }
-            Ok(Line::Released { code, domain }) => {
+            Ok(Line::Released { code, domain, id }) => {
                 let domain =
                     domain.and_then(|host| reader.rules.destination(&host, true).flatten());
-                code.parse::<Code>()
-                    .map(|code| Item::Released(code.on(domain.as_ref())))
-                    .context("code")
+                let parts = code
+                    .parse::<Code>()
+                    .and_then(|code| Ok((code.on(domain.as_ref()), id.parse()?)));
+                parts.map(|(code, id)| Item::Released(code, id)).context("its code or its id")
             }
             Ok(Line::Domain(domain)) => return reader.give_domain(*domain, place),
             Ok(Line::Key(key)) => key.restore().map(|key| Item::Key(key.into())),
@@ -237,6 +241,7 @@ fn incoming(
     let given = Given { creation: true, expiry: true, options };
     let published = Published { host: source, path: None };
     Ok(Incoming {
+        source_id: link.id,
         link,
         totals,
         days,
@@ -266,7 +271,7 @@ impl ArchivedLink<Options> {
             long_url: link.target.to_string(),
             options: Options::of(&link),
             requires: link.all_requirements(),
-            baseline: Baselines::of(&link).into_that_of_files(),
+            baselines: Baselines::of(&link).into_those_of_files(),
             password_hash: link.policy.password,
             visits_spent: Some(visits_spent).filter(|&spent| spent > 0),
             owner: text(link.owner),
@@ -312,7 +317,7 @@ impl ArchivedLink<Map<String, Value>> {
             disabled: self.disabled,
             blocked: self.blocked,
             created_by: self.created_by,
-            baselines: self.baseline.and_then(|it| Baselines::of_files(it).into_text()),
+            baselines: self.baselines.and_then(|it| it.into_those_of_files()?.into_text()),
             ..Link::new(code, id, target.context("longUrl")?, created_at)
         };
         options.map_err(|(name, why)| anyhow!("{name}: {why}"))?.apply(&mut link);

@@ -6,8 +6,8 @@ use crate::{
     cells::unguard,
     choices::Choices,
     fields::{
-        CODE_BESIDE_TARGET, Field, LINKLET_NAMES, NAMES, NO_NAMES, RESTRICTING, SHORT_IO_NAMES,
-        SUSPECT, SUSPECT_WHOLE, simple,
+        CODE_BESIDE_TARGET, CODE_BESIDE_TO, Field, LINKLET_NAMES, NAMES, NO_NAMES, RESTRICTING,
+        SHORT_IO_NAMES, SUSPECT, SUSPECT_WHOLE, simple,
     },
 };
 
@@ -97,10 +97,11 @@ impl Columns {
         let has =
             |wanted: &[&str]| wanted.iter().all(|wanted| names.iter().any(|name| name == wanted));
         let (product, has_alias_column) = (Product::of(header, has), has(&["alias"]));
-        let beside = ["target", "destination", "to"]
-            .iter()
-            .any(|it| has(&[it]))
-            .then_some(CODE_BESIDE_TARGET);
+        let mut other_targets = NAMES[0].1.split(' ').filter(|it| *it != "to");
+        let beside = match has(&["to"]) && !other_targets.any(|it| has(&[it])) {
+            true => Some(CODE_BESIDE_TO),
+            false => (has(&["target"]) || has(&["destination"])).then_some(CODE_BESIDE_TARGET),
+        };
         let column =
             |field, place: usize| Column { field, place, name: header[place].trim().to_owned() };
 
@@ -153,16 +154,16 @@ impl Columns {
             SUSPECT.split(' ').any(|part| name.contains(part))
                 || SUSPECT_WHOLE.split(' ').any(|whole| name == whole)
         };
-        let holds_no_names = |name: &str| {
-            name.is_empty()
-                || NO_NAMES.split(' ').any(|it| name.starts_with(it) || name.ends_with(it))
+        let holds_no_names = |written: &str, name: &str| {
+            let last_word = simple(written.rsplit([' ', '_', '-']).next().unwrap_or_default());
+            name.is_empty() || NO_NAMES.split(' ').any(|it| it == name || it == last_word)
         };
         Self {
             product,
             ignored: those(&|written, _| !written.is_empty()),
             suspects: those(&|_, name| is_suspect(name)),
             may_be_names: those(&|written, name| {
-                !has_names && (written.is_empty() || !holds_no_names(name))
+                !has_names && (written.is_empty() || !holds_no_names(written, name))
             }),
             found,
             has_alias_column,

@@ -98,6 +98,7 @@ pub async fn export(
                         true => Line::Released {
                             code: link.code.name().into(),
                             domain: link.code.domain(),
+                            id: link.id.to_string(),
                         },
                         false => {
                             Line::Link(ArchivedLink::of(link, totals, days, visits_spent).into())
@@ -121,6 +122,7 @@ async fn records(app: &App, cx: &Context) -> Result<Vec<Line<Options>>> {
         format: FORMAT,
         made_at: Some(app.now()),
         store: app.store_id().await?,
+        copied_from: app.copied_from().await?,
     }];
     let (domains, keys) = (app.domains.latest().await?, app.access.keys(cx).await?);
     let (people, teams) = app.access.people_and_teams(cx).await?;

@@ -109,14 +109,16 @@ pub(crate) const SUSPECT_WHOLE: &str =
     "ttl start starts startdate starton end ends endsat enddate endson";
 pub(crate) const LINKLET_NAMES: [(Field, &str); 2] =
     [(Field::IsAlias, "isalias"), (Field::Id, "id")];
-/// These mean the code only beside `target`, `destination` or `to`, as in Kutt and a YOURLS plugin.
-pub(crate) const CODE_BESIDE_TARGET: (Field, &str) = (Field::Code, "address source from url");
+/// These mean the code only beside `target` or `destination`, as in Kutt and a YOURLS plugin.
+pub(crate) const CODE_BESIDE_TARGET: (Field, &str) = (Field::Code, "address source url");
+/// Beside another column of URLs, `from` and `to` are more likely dates.
+pub(crate) const CODE_BESIDE_TO: (Field, &str) = (Field::Code, "from source");
 
 pub(crate) const SHORT_IO_NAMES: [(Field, &str); 2] =
     [(Field::Deletion, "ttl"), (Field::SkipsQuery, "skipqs")];
-/// Starts and ends of the names of columns that are not read, and hold no names of links.
+/// Last words, or whole names, of columns that are not read, and hold no names of links.
 pub(crate) const NO_NAMES: &str = "note notes comment comments remark remarks date time updated updatedat \
-    modified email utm count clicks visits";
+    modified email count clicks visits utmsource utmmedium utmcampaign";
 
 /// As `--column` spells them, beside the options.
 const CHOOSABLE: [(&str, Field); 13] = [

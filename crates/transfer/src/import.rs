@@ -38,7 +38,7 @@ const MAX_REFUSALS: usize = 1000;
 const SAMPLE: usize = 20;
 const WORKBOOK_BYTES_OF_MANAGERS: u64 = 10 << 20;
 
-/// A batch has at most `batch` items. The import ends early if `steps` is closed.
+/// A batch has at most `batch` items. It goes on if `steps` is closed.
 pub async fn import(
     (app, cx): (&App, &Context),
     file: impl Read + Send + 'static,
@@ -57,7 +57,6 @@ pub async fn import(
     let (read, mut rows) = (Arc::<AtomicU64>::default(), 0);
     let mut batches = Batches::read(Counted(file, read.clone()), rules, batch);
     let step = |rows| Step { rows, bytes: read.load(Relaxed), ..Step::default() };
-    let tell = async |step| steps.send(step).await.map_err(|_| STOPPED);
     while let Some(batch) = batches.next().await {
         let waiting = |cause: &StoreError| {
             let _ = steps.try_send(Step {
@@ -72,7 +71,7 @@ pub async fn import(
         outcomes
             .into_iter()
             .for_each(|(place, outcome)| tally.add(app, &place, outcome, &mut step));
-        tell(step).await?;
+        let _ = steps.send(step).await;
     }
     let (mut notes, outcome) = batches.finish().await;
     let stop = match outcome {
@@ -82,13 +81,11 @@ pub async fn import(
     if stop.is_none() && is_whole {
         let mut step = step(rows);
         import.end().await?.into_iter().for_each(|it| tally.add(app, &"the file", it, &mut step));
-        tell(step).await?;
+        let _ = steps.send(step).await;
     }
     let about = notes.question.take().map_or(About::File, |it| it.about);
     Ok(tally.report(notes, stop.map(|text| Question { about, text }), accepts_losses))
 }
-
-const STOPPED: Failure = Failure::Forbidden("Your rights changed, so the import has stopped.");
 
 impl Tally {
     fn new(public_url: PublicUrl) -> Self {

@@ -57,7 +57,7 @@ impl Reader<'_> {
         };
         for name in names {
             let item = self.named(&row, &mut shared, &name, place);
-            self.give(place, item.map(|incoming| Item::Link(incoming.into())))?;
+            self.give(place, item.map(|incoming| Item::Link(incoming.prepared().into())))?;
         }
         Ok(())
     }
@@ -217,6 +217,7 @@ impl Reader<'_> {
         shared.remarks.iter().for_each(|remark| self.notes.remark(remark, link.code.as_str()));
         Ok(Incoming {
             origin: if product == Product::Linklet { Origin::Table } else { Origin::File },
+            source_id: link.id,
             link,
             // The row has one total, which must not count twice.
             totals: std::mem::take(&mut shared.totals),

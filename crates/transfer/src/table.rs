@@ -44,6 +44,10 @@ pub(crate) fn read(text: impl BufRead, start: &str, reader: &mut Reader) -> Resu
         if let Some(line) = line_of_json(start) {
             bail!("JSON begins on line {line}, below other text; remove all that is not JSON");
         }
+        ensure!(
+            !start.trim_start().starts_with("```"),
+            "it is inside a Markdown fence; remove the lines with ```"
+        );
         let lines: Vec<_> =
             start.lines().filter(|line| !line.trim().is_empty()).take(HEADER_ROWS).collect();
         let mostly_has = |separator: &u8| {

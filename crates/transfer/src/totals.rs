@@ -140,8 +140,7 @@ impl fmt::Display for Totals {
         if *clicks_in_doubt > 0 {
             write!(
                 f,
-                "\n{clicks_in_doubt} have more clicks in the file than here. Those are left out, since they may \
-                 include the ones that were counted here."
+                "\n{clicks_in_doubt} keep their clicks as they are, since nothing tells which of the file's are here already."
             )?;
         }
         if *by_default > 0 {

@@ -39,11 +39,8 @@ pub(crate) fn opens(start: &str) -> bool {
         start.split(['\r', '\n']).filter(|it| !is_blank(it)).take(HEADER_ROWS).collect();
     let is_entry = |line: &&&str| {
         let line = line.trim().trim_start_matches("- ");
-        let key = line
-            .split_once(": ")
-            .or(line.split_once(":\t"))
-            .map(|(key, _)| key)
-            .or(line.strip_suffix(':'));
+        let parts = [": ", ":\t", ":\u{a0}"].iter().find_map(|colon| line.split_once(colon));
+        let key = parts.map(|(key, _)| key).or(line.strip_suffix(':'));
         key.is_some_and(|key| !key.contains([',', ';', '\t', '|']) && !key.starts_with("http"))
     };
     let nested =

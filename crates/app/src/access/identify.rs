@@ -10,7 +10,7 @@ use tokio::time::Instant;
 
 use super::{Access, credentials::KEY_FRESHNESS};
 use crate::{
-    Bearer,
+    Bearer, Context,
     context::Principal,
     failure::{Failure, Result},
 };
@@ -112,5 +112,25 @@ impl Access {
             }
         }
         Ok(Some(issuers))
+    }
+}
+
+impl Access {
+    /// For long work, which must not outlast its caller's rights.
+    pub(crate) async fn check_again(&self, cx: &Context) -> Result<()> {
+        let principal = match &cx.principal {
+            Principal::Key(_, secret) => self.identify(Some(secret.clone()), cx.address).await?,
+            Principal::Person(it) => {
+                self.identify_session(it.session.clone(), Some(it.acts_for.clone()), cx.address)
+                    .await?
+            }
+            _ => return Ok(()),
+        };
+        let is_same = cx.has_rights_of(&Context { principal, ..cx.clone() });
+        if is_same {
+            Ok(())
+        } else {
+            Err(Failure::Forbidden("Your rights have changed. Send it again."))
+        }
     }
 }

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 /// A short hash of each field that is set. Stores and exports hold its JSON.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Baseline(BTreeMap<Name, String>);
+pub(super) struct Baseline(BTreeMap<Name, String>);
 
 pub(super) type Name = Cow<'static, str>;
 
@@ -30,6 +30,15 @@ impl Baseline {
         let hash = |value: Value| format!("{:.8}", Digest::of(&[value.to_string().as_bytes()]));
         let set = fields.into_iter().filter(|(_, value)| !value.is_null());
         Self(set.map(|(name, value)| (name.into(), hash(value))).collect())
+    }
+
+    pub(super) fn names(&self) -> impl Iterator<Item = &Name> {
+        self.0.keys()
+    }
+
+    /// These then count as changed on both sides, whatever their values.
+    pub(super) fn forget(&mut self, names: &[Name]) {
+        self.0.extend(names.iter().map(|name| (name.clone(), String::new())));
     }
 
     pub(super) fn has(&self, name: &str) -> bool {

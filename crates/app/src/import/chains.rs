@@ -88,6 +88,6 @@ impl Chains {
     }
 }
 
-fn is_short_url(target: &Target, domains: &DomainList, public_url: &PublicUrl) -> bool {
+pub(super) fn is_short_url(target: &Target, domains: &DomainList, public_url: &PublicUrl) -> bool {
     public_url.is_short_url(target) || domains.serve(target, public_url)
 }

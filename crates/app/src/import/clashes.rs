@@ -81,18 +81,13 @@ pub(super) fn reconcile(
     }
     let has_baseline = Baselines::of(old).find(&row.origin).is_some();
     let is_copy = has_baseline && matches!(&row.origin, Origin::Export(store) if !store.is_empty());
-    if mode.update
-        && is_copy
-        && (old.id != new.id || new.is_remnant() != old.is_remnant())
-        && !old.is_remnant()
-    {
+    let is_gone = old.id == new.id && new.is_remnant() && !old.is_remnant();
+    if mode.update && (is_gone || (is_copy && old.id != new.id && !old.is_remnant())) {
         check_may_go(old, &row.origin, mode, now)?;
-        let link = if old.id == new.id {
-            old.purged(now)
-        } else {
-            with_baseline(new.clone(), &row.origin)
-        };
-        return Ok(link.into());
+        return Ok(if is_gone { old.purged(now) } else { with_baseline(new.clone(), row) }.into());
+    }
+    if is_gone {
+        check_may_go(old, &row.origin, mode, now)?;
     }
     if new.is_remnant() && old.owner == new.owner {
         return Ok(old.clone().into());
@@ -115,8 +110,14 @@ pub(super) fn reconcile(
     left_as_it_is(old, new, row.is_drawn)
 }
 
-/// For a copy whose original is gone.
+/// For a link whose original is gone.
 pub(super) fn check_may_go(old: &Link, origin: &Origin, mode: Mode, now: Time) -> Result<()> {
+    if !mode.update && !old.is_dead(now) {
+        return Err(clash(
+            old,
+            "is gone in the file, but is still here; --update would change that",
+        ));
+    }
     if mode.overwrite || old.is_dead(now) || Baselines::is_unedited(old, origin) {
         return Ok(());
     }
@@ -181,7 +182,7 @@ fn updated(old: &Link, new: &Link, row: &Incoming, mode: Mode) -> Result<Merged>
         return Err(clash(old, "has another owner; to update it, name that one with --owner"));
     }
     let merged = merge(old, new, row, mode.overwrite);
-    if merged.link.blocked && !new.blocked && merged.link.target != old.target {
+    if merged.link.blocked && !new.blocked && merged.link.urls().ne(old.urls()) {
         return Err(clash(old, "is blocked here, and keeps its target until an admin enables it"));
     }
     // Each side's changes may be right, and yet not fit together.

@@ -14,20 +14,20 @@ const LINKS_WITH_DETAIL_PER_CALL: usize = 50;
 pub(super) enum Clicks {
     None,
     ToAdd(Box<NewClicks>),
-    /// The file has more than there are here, but may have counted those too.
+    /// The file may have some that are not here, and some that are.
     InDoubt,
 }
 
 impl Import<'_> {
     /// Before the link is written, so that a one-time link is never alive again, not even briefly.
     pub(super) async fn spend_visits(&self, row: &Incoming) -> Result<()> {
-        let (visits, id, spent) = (&self.app.links.visits, row.link.id, row.visits_spent);
-        let Some(old) = self.app.links.stored(&row.link.code).await?.filter(|old| old.id == id)
-        else {
-            return Ok(visits.import_visits(id, spent).await?);
-        };
-        let gains_limit = self.mode.update && !old.policy.has_limit();
-        let is_followed = Baselines::of(&old).find(&row.origin).is_some();
+        let old =
+            self.app.links.stored(&row.link.code).await?.filter(|old| Baselines::is_from(old, row));
+        let (visits, spent) = (&self.app.links.visits, row.visits_spent);
+        let id = old.as_ref().map_or(row.link.id, |old| old.id);
+        let gains_limit =
+            old.as_ref().is_none_or(|old| self.mode.update && !old.policy.has_limit());
+        let is_followed = old.as_ref().is_none_or(|old| self.follows_counts(old, row));
         match row.origin {
             Origin::File if gains_limit || (is_followed && self.mode.update) => {
                 visits.import_visits(id, spent).await?
@@ -41,15 +41,23 @@ impl Import<'_> {
         Ok(())
     }
 
+    /// Whether the link came from where the row does, and nothing that was counted here has gone there.
+    fn follows_counts(&self, link: &Link, row: &Incoming) -> bool {
+        Baselines::of(link).find(&row.origin).is_some()
+            && !self.source.as_ref().is_some_and(|it| it.has_copied_us)
+    }
+
     /// `link` is what stands under the row's code now.
     pub(super) async fn clicks_for(&self, link: &Link, row: Incoming) -> Result<Clicks> {
-        if link.id != row.link.id || link.is_remnant() || row.totals.is_empty() {
+        if !Baselines::is_from(link, &row) || link.is_remnant() || row.totals.is_empty() {
             return Ok(Clicks::None);
         }
         let are_all_from_elsewhere = match row.origin {
-            Origin::File => true,
             _ if self.inserted.lock().contains(&(link.code.clone(), link.version)) => true,
-            Origin::Export(_) => Baselines::of(link).find(&row.origin).is_some(),
+            // What was copied holds some of the file's clicks, and nothing says how many.
+            Origin::File if Baselines::of(link).is_a_copy() => return Ok(Clicks::InDoubt),
+            Origin::File => true,
+            Origin::Export(_) => self.follows_counts(link, &row),
             Origin::Table | Origin::OwnExport => false,
         };
         if !are_all_from_elsewhere {

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use linklet_core::{
-    Host,
-    access::{Key, KeyChange, Person, Role, Team},
+    Host, Owner,
+    access::{Key, KeyChange, KeyId, Person, PersonId, Role, Team},
     domains::{Block, Domain, DomainList, Hosts},
     history::Webhook,
 };
@@ -40,6 +40,23 @@ pub(super) struct Followed {
 impl Followed {
     /// What is left of an allowance. It changes with every use, so it is never a conflict.
     pub(super) const BALANCE: &str = "remaining";
+    pub(super) const DEFAULT_DOMAIN: &str = "(default)";
+
+    /// The fields of `theirs` that adding it leaves otherwise here.
+    pub(super) fn left_unlike(&self, theirs: &Baseline) -> Vec<Name> {
+        let is_added = |name: &str| {
+            self.kind == Kind::Team || self.name == Self::DEFAULT_DOMAIN || name.ends_with("Url")
+        };
+        let differs = |name: &&Name| {
+            !self.fields.agrees_with(theirs, name) && (self.fields.has(name) || !is_added(name))
+        };
+        theirs
+            .names()
+            .filter(|name| ![Self::BALANCE, "otherHosts"].contains(&&***name))
+            .filter(differs)
+            .cloned()
+            .collect()
+    }
 
     pub(super) fn of(item: &Item) -> Option<Self> {
         let (kind, name, fields) = match item {
@@ -59,7 +76,7 @@ impl Followed {
             Item::Domain(domain) => (Kind::Domain, domain.host.to_string(), json!(domain)),
             Item::Hosts(Hosts { default, .. }) => {
                 let fields = json!({ "owners": default.owners, "otherHosts": default.other_hosts });
-                (Kind::Domain, "(default)".into(), fields)
+                (Kind::Domain, Self::DEFAULT_DOMAIN.into(), fields)
             }
             Item::Block(block) => {
                 (Kind::Block, block.host.clone(), json!({ "reason": block.reason }))
@@ -77,31 +94,32 @@ impl Followed {
 
 impl Import<'_> {
     /// The same thing as it is here.
-    pub(super) async fn counterpart(&self, item: &Item) -> Result<Option<Item>> {
+    pub(super) async fn counterpart(&self, kind: Kind, name: &str) -> Result<Option<Followed>> {
         let (access, domains) = (&self.app.access, &self.domains);
-        Ok(match item {
-            Item::Key(key) => access.stored_key(&key.id()).await?.map(|it| Item::Key(it.into())),
-            Item::Person(person) => {
-                access.person(&person.id()).await?.map(|it| Item::Person(it.into()))
+        let item = match kind {
+            Kind::Key => {
+                access.stored_key(&KeyId::from_stored(name)).await?.map(|it| Item::Key(it.into()))
             }
-            Item::Team(Team { owner, .. }) => Some(Item::Team(
-                access.team(owner).await?.unwrap_or_else(|| Team::new(owner.clone())),
-            )),
-            Item::Domain(domain) => {
-                own_domain(domains, &domain.host).map(|it| Item::Domain(it.clone().into()))
+            Kind::Person => {
+                access.person(&PersonId::from_stored(name)).await?.map(|it| Item::Person(it.into()))
             }
-            Item::Hosts(_) => Some(Item::Hosts(domains.hosts().clone())),
-            Item::Block(block) => {
-                domains.blocks().iter().find(|it| it.host == block.host).cloned().map(Item::Block)
+            Kind::Team => {
+                let owner = Owner::from_stored(name);
+                Some(Item::Team(access.team(&owner).await?.unwrap_or_else(|| Team::new(owner))))
             }
-            Item::Webhook(webhook) => self
-                .app
-                .records
-                .get::<Webhook>(&webhook.id)
-                .await?
-                .map(|it| Item::Webhook(it.into())),
-            _ => None,
-        })
+            Kind::Domain if name == Followed::DEFAULT_DOMAIN => {
+                Some(Item::Hosts(domains.hosts().clone()))
+            }
+            Kind::Domain => own_domain(domains, &Host::from_stored(name))
+                .map(|it| Item::Domain(it.clone().into())),
+            Kind::Block => {
+                domains.blocks().iter().find(|it| it.host == name).cloned().map(Item::Block)
+            }
+            Kind::Webhook => {
+                self.app.records.get::<Webhook>(name).await?.map(|it| Item::Webhook(it.into()))
+            }
+        };
+        Ok(item.as_ref().and_then(Followed::of))
     }
 
     /// Takes these fields of `item`, and whatever of it only ever moves forward.
@@ -190,26 +208,14 @@ impl Import<'_> {
         }
     }
 
-    /// Whether it was here. A key goes only by its revocation, and a person's record stays.
-    pub(super) async fn remove(&self, kind: Kind, name: &str) -> Result<bool> {
-        let (app, cx, writes) = (self.app, &self.cx, !self.mode.dry_run);
-        let host = name.parse().ok().filter(|host| own_domain(&self.domains, host).is_some());
-        match (kind, host) {
-            (Kind::Domain, Some(host)) if writes => app.domains.remove_domain(cx, host).await?,
-            (Kind::Domain, Some(_)) => {}
-            (Kind::Block, _) if self.domains.blocks().iter().any(|it| it.host == name) => {
-                if writes {
-                    app.domains.write_block(cx, name, |_| Ok(None)).await?;
-                }
-            }
-            (Kind::Webhook, _) if app.records.get::<Webhook>(name).await?.is_some() => {
-                if writes {
-                    app.history.remove_webhook(cx, name.into()).await?;
-                }
-            }
-            _ => return Ok(false),
+    pub(super) async fn remove(&self, kind: Kind, name: &str) -> Result<()> {
+        let (app, cx) = (self.app, &self.cx);
+        match kind {
+            Kind::Domain => app.domains.remove_domain(cx, Host::from_stored(name)).await,
+            Kind::Block => app.domains.write_block(cx, name, |_| Ok(None)).await.map(drop),
+            Kind::Webhook => app.history.remove_webhook(cx, name.into()).await,
+            Kind::Key | Kind::Person | Kind::Team => Ok(()),
         }
-        Ok(true)
     }
 }
 

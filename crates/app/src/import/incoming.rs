@@ -8,17 +8,17 @@ use linklet_core::{
     domains::{Block, Domain, Hosts},
     event::Event,
     history::Webhook,
-    links::{Code, Lifetimes, Link},
+    links::{Code, Lifetimes, Link, LinkId},
     stats::{Bucket, Day, Totals},
 };
 
 #[derive(Clone)]
 pub enum Item {
-    /// The first of an export that says which store it is of, and when it was begun.
-    Start(Arc<str>, Time),
+    /// The first of an export that says which store it is of.
+    Start(Start),
     Link(Box<Incoming>),
     /// The link of this name is gone at the source, and the name is free there.
-    Released(Code),
+    Released(Code, LinkId),
     Key(Box<Key>),
     /// One who is known already stays as they are.
     Person(Box<Person>),
@@ -36,8 +36,18 @@ pub enum Item {
 }
 
 #[derive(Clone)]
+pub struct Start {
+    pub store: Arc<str>,
+    pub made_at: Time,
+    /// The ids of the stores whose exports that store has taken in, directly or not.
+    pub copied_from: Vec<String>,
+}
+
+#[derive(Clone)]
 pub struct Incoming {
     pub link: Link,
+    /// By this a later run knows the link for its own. It is the link's id too, unless a manager imports it.
+    pub source_id: LinkId,
     pub totals: Totals,
     /// The clicks that the totals hold already, by day.
     pub days: BTreeMap<Day, Bucket>,

@@ -8,7 +8,7 @@ use linklet_core::{
 use parking_lot::Mutex;
 
 use super::{
-    Import, Imported, Incoming, Outcome, Shortened,
+    Import, Imported, Incoming, Origin, Outcome, Shortened,
     baseline::{Name, describe_conflicts},
     clashes::{clash, reconcile, repeat},
     counts::Clicks,
@@ -38,12 +38,17 @@ impl Import<'_> {
             !old.is_remnant() || row.link.is_remnant() || old.owner != row.link.owner
         });
         let mut new = row.link.clone();
-        if let Some(old) = old.filter(|_| !row.given.creation) {
+        if let Some(old) = old.filter(|_| !row.origin.is_export()) {
             new.created_at = old.created_at;
+            new.id = if Baselines::is_from(old, row) { old.id } else { new.id };
         }
         let shortened = row.given.limit(&mut new, &self.app.links.lifetimes, now);
         let Some(old) = old else {
-            let link = with_baseline(new, &row.origin);
+            let is_prepared = row.origin == Origin::File
+                && new.baselines.is_some()
+                && shortened.is_none()
+                && new.id == row.source_id;
+            let link = if is_prepared { new } else { with_baseline(new, row) };
             return Ok(Decision {
                 link,
                 effect: Effect::Created,
@@ -83,6 +88,7 @@ impl Import<'_> {
             Some((_, Err(StoreError::Conflict))) | None => {
                 match self.write_contested(&mut row).await {
                     Err(Failure::Clash(why)) => return Ok((Outcome::Refused(why), Clicks::None)),
+                    Err(Failure::Gone) => return Ok((Outcome::Repeat, Clicks::None)),
                     written => written?,
                 }
             }
@@ -117,8 +123,14 @@ impl Import<'_> {
         Ok((outcome, clicks))
     }
 
-    /// Deals with whatever holds the code.
+    /// Deals with whatever holds the code. It is `Gone` if the link was copied here, and purged here since.
     async fn write_contested(&self, row: &mut Incoming) -> Result<Decision> {
+        if self.source.is_some() && !self.mode.overwrite && !row.link.is_remnant() {
+            let stored = self.app.links.store.link(&row.link.code).await?;
+            if stored.is_some_and(|it| it.is_remnant() && it.id == row.link.id) {
+                return Err(Failure::Gone);
+            }
+        }
         for _ in 0..MAX_COLLISIONS {
             let last = Mutex::new(None);
             let change = |old: Option<&Link>, now| {
@@ -136,7 +148,7 @@ impl Import<'_> {
                         .ok_or_else(Failure::contended);
                 }
             };
-            let id = row.link.id.to_string();
+            let id = row.source_id.to_string();
             let seed = Seed(Digest::of(&[id.as_bytes(), taken.as_str().as_bytes()]));
             row.link.code = self.app.links.code_style.draw(seed).on(taken.domain().as_ref());
         }

@@ -5,15 +5,18 @@ use std::time::Duration;
 
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use linklet_core::{
-    Digest, Seed,
+    Seed, Target,
     links::{Link, LinkId},
 };
 use tokio::time::{Instant, sleep};
 
-use super::{Admitted, CALLS_AT_ONCE, Import, Incoming, Origin, Outcome, clashes::clash};
+use super::{
+    Admitted, CALLS_AT_ONCE, Import, Incoming, Outcome, chains::is_short_url, clashes::clash,
+    merge::Baselines,
+};
 use crate::{
     access::{Action, Meter},
-    failure::{Failure, Result},
+    failure::{Failure, InField, Result},
 };
 
 /// For the rate to allow one batch.
@@ -21,46 +24,67 @@ const LONGEST_WAIT: Duration = Duration::from_mins(2);
 
 impl Import<'_> {
     /// Takes from a row what only an admin may say.
-    pub(super) async fn narrow(&self, row: &mut Incoming) -> Result<()> {
+    pub(super) fn narrow(&self, row: &mut Incoming) -> Result<()> {
         let link = &mut row.link;
         self.app.access.authorize(&self.cx, Action::Import(link.owner.as_ref()))?;
         link.disabled |= std::mem::take(&mut link.blocked);
         // The maximum lifetime counts from it.
         link.created_at = link.created_at.min(self.app.now());
-        // Clicks and spent visits go by the id, so another link's must not be taken on.
-        if row.origin == Origin::Table
-            && self.app.links.stored(&link.code).await?.is_none_or(|old| old.id != link.id)
-        {
-            let (id, code) = (link.id.to_string(), link.code.as_str());
-            link.id = LinkId::draw(Seed(Digest::of(&[b"manager", id.as_bytes(), code.as_bytes()])));
-        }
+        // Clicks, spent visits and the history go by the id, so a file must not choose it.
+        link.id = LinkId::draw(Seed::new(&mut rand::rng()));
         Ok(())
     }
 
     /// Refuses the rows that the caller could not create, and pays for those that are new.
-    pub(super) async fn check_and_pay(&self, items: &mut [Admitted]) -> Result<()> {
-        self.app.access.limits.check(&self.cx, Meter::Fruitless)?;
-        let checks = stream::iter(items).map(|item| self.check(item));
-        let are_new: Vec<bool> =
-            checks.buffer_unordered(CALLS_AT_ONCE).try_collect().boxed().await?;
-        let new = are_new.into_iter().filter(|&is_new| is_new && !self.mode.dry_run).count() as u32;
-        self.app.access.spend(&self.cx, new).await?;
+    pub(super) async fn check_and_pay(&mut self, items: &mut [Admitted]) -> Result<()> {
+        let (access, deadline) = (&self.app.access, Instant::now() + LONGEST_WAIT);
+        access.limits.check(&self.cx, Meter::Fruitless)?;
+        // They are hashed as the file is read, which is never far ahead.
+        let passwords =
+            items.iter().flatten().filter(|row| row.link.policy.password.is_some()).count();
+        let mut has_waited = false;
+        while let Err(limited) = access.limits.check(&self.cx, Meter::Passwords) {
+            self.wait_out(limited, deadline).await?;
+            has_waited = true;
+        }
+        access.limits.charge(&self.cx, Meter::Passwords, passwords as u32);
+
+        let new = self.check_all(items).await?;
+        access.spend(&self.cx, new).await?;
         *self.paid.lock() += new;
-        let deadline = Instant::now() + LONGEST_WAIT;
         for _ in 0..new {
-            while let Err(limited) = self.app.access.limits.take_links(&self.cx, 1).await {
-                match limited {
-                    Failure::RateLimited { wait, .. }
-                        if Instant::now() + wait < deadline
-                            && !self.app.shared.tasks.is_stopping() =>
-                    {
-                        sleep(wait).await
-                    }
-                    _ => return Err(limited),
-                }
+            while let Err(limited) = access.limits.take_links(&self.cx, 1).await {
+                self.wait_out(limited, deadline).await?;
+                has_waited = true;
             }
         }
+        if has_waited {
+            access.check_again(&self.cx).await?;
+            self.check_all(items).await?;
+        }
         Ok(())
+    }
+
+    async fn wait_out(&self, limited: Failure, deadline: Instant) -> Result<()> {
+        match limited {
+            Failure::RateLimited { wait, .. }
+                if Instant::now() + wait < deadline && !self.app.shared.tasks.is_stopping() =>
+            {
+                sleep(wait).await
+            }
+            _ => return Err(limited),
+        }
+        Ok(())
+    }
+
+    /// Gives how many links are to be made.
+    async fn check_all(&mut self, items: &mut [Admitted]) -> Result<u32> {
+        self.domains = self.app.domains.current().await?;
+        let this = &*self;
+        let checks = stream::iter(items).map(|item| this.check(item));
+        let are_new: Vec<bool> =
+            checks.buffer_unordered(CALLS_AT_ONCE).try_collect().boxed().await?;
+        Ok(are_new.into_iter().filter(|&is_new| is_new && !self.mode.dry_run).count() as u32)
     }
 
     /// Whether the row makes a new link.
@@ -70,7 +94,12 @@ impl Import<'_> {
         let checked = async {
             let action = Action::ImportOn(&self.domains, domain.as_ref(), link.owner.as_ref());
             self.app.access.authorize(&self.cx, action)?;
+            if is_short_url(&link.target, &self.domains, &self.app.domains.public_url) {
+                return Err(Target::already_short()).in_field("url");
+            }
             let old = self.app.links.holder(&link.code).await?;
+            // It will get another code.
+            let old = old.filter(|old| !row.is_drawn || Baselines::is_from(old, row));
             old.iter().try_for_each(|old| self.refuse_anothers(old))?;
             if old.as_ref().is_none_or(|old| {
                 old.is_remnant() || (link.policy.forward_path && !old.policy.forward_path)
@@ -84,6 +113,7 @@ impl Import<'_> {
             Err(Failure::Overlaps(field, why)) => {
                 clash(link, format!("cannot come in: its {field} {why}"))
             }
+            Err(why @ Failure::Invalid { .. }) => clash(link, format!("cannot come in: its {why}")),
             Err(Failure::Forbidden(why)) => clash(link, format!("cannot come in. {why}")),
             checked => return checked,
         };

@@ -30,7 +30,7 @@ type Field = (&'static str, fn(&Link) -> Value, fn(&mut Link, &Link));
 const FIELDS: [Field; 8] = [
     ("longUrl", |it| json!(it.target), |to, from| to.target = from.target.clone()),
     ("expiresAt", |it| json!(it.expires_at), |to, from| to.expires_at = from.expires_at),
-    ("deletedAt", |it| json!(it.deleted_at), |to, from| to.deleted_at = from.deleted_at),
+    ("deleted", |it| it.deleted_at.is_some().into(), |to, from| to.deleted_at = from.deleted_at),
     ("disabled", |it| it.disabled.into(), |to, from| to.disabled = from.disabled),
     ("blocked", |it| it.blocked.into(), |to, from| to.blocked = from.blocked),
     ("requires", |it| json!(it.requires), |to, from| to.requires.clone_from(&from.requires)),
@@ -49,19 +49,28 @@ const FIELDS: [Field; 8] = [
 const ONLY_ADDED: [&str; 3] = ["disabled", "blocked", "password"];
 
 const FILE: &str = "file";
+/// Holds the row's id, where the link has another.
+const SOURCE: &str = "source";
 
 impl Baselines {
     pub fn of(link: &Link) -> Self {
         link.baselines.as_deref().and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default()
     }
 
-    /// The one that moves with the link to another installation.
-    pub fn into_that_of_files(mut self) -> Option<Baseline> {
-        self.0.remove(FILE)
+    /// Those that move with the link to another installation.
+    pub fn into_those_of_files(mut self) -> Option<Self> {
+        self.0.retain(|key, _| key == FILE || key == SOURCE);
+        (!self.0.is_empty()).then_some(self)
     }
 
-    pub fn of_files(baseline: Baseline) -> Self {
-        Self([(FILE.into(), baseline)].into())
+    /// Whether `link` is the one that `row` stands for.
+    pub(super) fn is_from(link: &Link, row: &Incoming) -> bool {
+        link.id == row.source_id
+            || Self::of(link).0.get(SOURCE).is_some_and(|it| *it == source_of(row))
+    }
+
+    pub(super) fn is_a_copy(&self) -> bool {
+        self.0.keys().any(|key| key.starts_with("export "))
     }
 
     pub fn into_text(self) -> Option<Box<str>> {
@@ -83,6 +92,10 @@ impl Baselines {
     }
 }
 
+fn source_of(row: &Incoming) -> Baseline {
+    Baseline::of([("id", row.source_id.to_string().into())])
+}
+
 fn key(origin: &Origin) -> Option<String> {
     match origin {
         Origin::File => Some(FILE.into()),
@@ -92,10 +105,22 @@ fn key(origin: &Origin) -> Option<String> {
     }
 }
 
+impl Incoming {
+    /// Most rows come in as they are, so the thread that reads them can do this for the one that writes.
+    pub fn prepared(self) -> Self {
+        if self.origin == Origin::File {
+            Self { link: with_baseline(self.link.clone(), &self), ..self }
+        } else {
+            self
+        }
+    }
+}
+
 /// For a link that is new here.
-pub(super) fn with_baseline(link: Link, origin: &Origin) -> Link {
+pub(super) fn with_baseline(link: Link, row: &Incoming) -> Link {
     let mut all = Baselines::of(&link);
-    all.0.extend(key(origin).map(|key| (key, fingerprint(&link))));
+    all.0.extend(key(&row.origin).map(|key| (key, fingerprint(&link))));
+    all.0.extend((link.id != row.source_id).then(|| (SOURCE.into(), source_of(row))));
     Link { baselines: all.into_text(), ..link }
 }
 

@@ -27,21 +27,20 @@ use linklet_core::{
 };
 use parking_lot::Mutex;
 
-pub use self::{
-    baseline::Baseline,
-    incoming::{Given, Incoming, Item, Origin, Published, Shortened},
-    merge::Baselines,
-    uploads::{PART_BYTES, Upload},
-};
 use self::{
     catch_up::Source,
     chains::Chains,
     clashes::{EarlierRows, clash},
     counts::Clicks,
 };
+pub use self::{
+    incoming::{Given, Incoming, Item, Origin, Published, Shortened, Start},
+    merge::Baselines,
+    uploads::{PART_BYTES, Upload},
+};
 use crate::{
     App,
-    access::Action,
+    access::{Action, Meter},
     context::Context,
     domains::refuse_blocked,
     failure::{Failure, Result},
@@ -118,7 +117,7 @@ pub struct Imported {
     pub stranded_on: Option<Host>,
     /// Some of its days of clicks are older than statistics are kept, and were left out.
     pub lost_old_days: bool,
-    /// The file has more clicks, which were left out since they may include those that were counted here.
+    /// The file's clicks were left out, since some of them may be here already.
     pub has_clicks_in_doubt: bool,
 }
 
@@ -133,6 +132,9 @@ impl<'a> Import<'a> {
         mode: Mode,
     ) -> Result<Self> {
         app.access.authorize(cx, Action::Import(owner))?;
+        if !cx.is_admin() {
+            app.access.limits.check(cx, Meter::Passwords)?;
+        }
         let earlier = (mode.dry_run || mode.update).then(EarlierRows::default);
         let (had_links, domains) = (app.links.has_links().await?, app.domains.latest().await?);
         let cx = Context { via: Via::Import, ..cx.clone() };
@@ -160,6 +162,7 @@ impl<'a> Import<'a> {
 
     /// It inserts in one batch, sees to the conflicts one by one, and then adds the clicks.
     async fn try_to_write(&mut self, items: Vec<Item>) -> Result<Vec<Outcome>> {
+        self.app.access.check_again(&self.cx).await?;
         let is_for_anyone = |item: &Item| match item {
             Item::Link(row) => !row.origin.is_export(),
             item => matches!(item, Item::Domain(_)),
@@ -167,8 +170,8 @@ impl<'a> Import<'a> {
         if !items.iter().all(is_for_anyone) {
             self.app.access.authorize(&self.cx, Action::TransferAll)?;
         }
-        if let Some(Item::Start(store, made_at)) = items.first() {
-            self.start(store.clone(), *made_at).await?;
+        if let Some(Item::Start(start)) = items.first() {
+            self.start(start).await?;
         }
         self.write_events(&items).await?;
         // All of a batch's hosts are known before any of its targets is judged.
@@ -183,10 +186,10 @@ impl<'a> Import<'a> {
                 done => done,
             });
         }
-        let (this, mut items) = (&*self, admitted);
-        if !this.cx.is_admin() {
-            this.check_and_pay(&mut items).await?;
+        if !self.cx.is_admin() {
+            self.check_and_pay(&mut admitted).await?;
         }
+        let (this, mut items) = (&*self, admitted);
         if this.had_links {
             let checks =
                 stream::iter(&mut items).map(|item| this.refuse_if_it_hides_an_alias(item));
@@ -195,7 +198,7 @@ impl<'a> Import<'a> {
         if !this.mode.dry_run {
             // A second row for the same link will not be applied.
             let mut seen = HashSet::new();
-            let rows = items.iter().filter_map(incoming).filter(|row| seen.insert(row.link.id));
+            let rows = items.iter().filter_map(incoming).filter(|row| seen.insert(row.source_id));
             let spend: Vec<_> =
                 rows.filter(|it| it.visits_spent > 0).map(|it| this.spend_visits(it)).collect();
             let spend = stream::iter(spend);
@@ -235,7 +238,7 @@ impl<'a> Import<'a> {
     async fn place(&mut self, item: Item) -> Result<Admitted> {
         let mut row = match item {
             Item::Link(row) => row,
-            Item::Released(code) => return self.release(code).await.map(Err),
+            Item::Released(code, id) => return self.release(code, id).await.map(Err),
             record => return self.write_record(record).await.map(Err),
         };
         if let Err(why) = self.by_own_host(&mut row.link.code) {
@@ -245,7 +248,7 @@ impl<'a> Import<'a> {
             row.origin = Origin::OwnExport;
         }
         if !self.cx.is_admin() {
-            self.narrow(&mut row).await?;
+            self.narrow(&mut row)?;
         }
         self.chains.note_host(&row);
         Ok(Ok(row))

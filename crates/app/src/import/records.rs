@@ -25,7 +25,7 @@ impl Import<'_> {
             Item::Webhook(webhook) => self.write_webhook(*webhook).await,
             Item::Domain(domain) => self.write_domain(&domain).await,
             Item::Event(_) => Ok(Outcome::Event),
-            Item::Start(..) | Item::Link(_) | Item::Released(_) => Ok(Outcome::Nothing),
+            Item::Start(..) | Item::Link(_) | Item::Released(..) => Ok(Outcome::Nothing),
         }
     }
 

@@ -26,6 +26,8 @@ pub struct Upload {
     started_at: Time,
     /// It is raised before a part is written, so that none is ever left behind.
     pub parts: u32,
+    /// Set before its parts are removed, so that a part which arrives meanwhile removes itself.
+    is_ending: bool,
 }
 
 impl Recorded for Upload {
@@ -58,10 +60,17 @@ impl App {
         }
         let id = id_of(cx, name);
         let counted = |old: Option<Upload>| {
-            let new =
-                || Upload { id: id.clone(), party: cx.party(), started_at: self.now(), parts: 0 };
+            let new = || Upload {
+                id: id.clone(),
+                party: cx.party(),
+                started_at: self.now(),
+                parts: 0,
+                is_ending: false,
+            };
             let upload = old.unwrap_or_else(new);
-            if number > upload.parts {
+            if upload.is_ending {
+                return Err(ended());
+            } else if number > upload.parts {
                 return Err(Failure::invalid(
                     "part",
                     format!("must be {}, which is the next", upload.parts),
@@ -78,17 +87,20 @@ impl App {
                 self.remove_upload(oldest).await?;
             }
         }
-        self.put_part(&upload, number, Some(format!("\"{}\"", BASE64.encode(bytes)))).await
+        self.put_part(&upload, number, Some(format!("\"{}\"", BASE64.encode(bytes)))).await?;
+        let now = self.records.get::<Upload>(&id).await?;
+        if now.is_some_and(|it| it.started_at == upload.started_at && !it.is_ending) {
+            return Ok(());
+        }
+        self.put_part(&upload, number, None).await.and(Err(ended()))
     }
 
     pub async fn upload(&self, cx: &Context, name: &str) -> Result<Upload> {
-        let unknown = || {
-            Failure::invalid(
-                "upload",
-                "is not one of yours, or has been imported; send the file again",
-            )
-        };
-        self.records.get(&id_of(cx, name)).await?.ok_or_else(unknown)
+        self.records
+            .get::<Upload>(&id_of(cx, name))
+            .await?
+            .filter(|it| !it.is_ending)
+            .ok_or_else(ended)
     }
 
     pub async fn read_part(&self, upload: &Upload, number: u32) -> Result<Vec<u8>> {
@@ -106,14 +118,17 @@ impl App {
     }
 
     pub async fn remove_upload(&self, upload: &Upload) -> Result<()> {
-        for number in 0..upload.parts {
-            self.put_part(upload, number, None).await?;
+        let is_same = |it: &Upload| it.started_at == upload.started_at;
+        let end = |now: Option<Upload>| {
+            Ok(now.map(|it| Upload { is_ending: it.is_ending || is_same(&it), ..it }))
+        };
+        let Some(ending) = self.records.write(&upload.id, end).await?.filter(is_same) else {
+            return Ok(());
+        };
+        for number in 0..ending.parts {
+            self.put_part(&ending, number, None).await?;
         }
-        // One that has grown meanwhile stays, and is removed later.
-        self.records
-            .write(&upload.id, |now: Option<Upload>| Ok(now.filter(|it| it != upload)))
-            .await
-            .map(drop)
+        self.records.write(&upload.id, |now| Ok(now.filter(|it| !is_same(it)))).await.map(drop)
     }
 
     pub(crate) async fn remove_old_uploads(self) -> Result<Step> {
@@ -140,6 +155,10 @@ impl Upload {
     fn id_of_part(&self, number: u32) -> String {
         format!("{} {} {number}", self.id, self.started_at.millis())
     }
+}
+
+fn ended() -> Failure {
+    Failure::invalid("upload", "is not one of yours, or has been imported; send the file again")
 }
 
 /// Only the caller who began an upload can name it.

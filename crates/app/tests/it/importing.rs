@@ -27,6 +27,7 @@ fn row(world: &World, name: &str, has_dates: bool, lasts: Option<Duration>) -> I
     let given = Given { creation: has_dates, expiry: has_dates, options: Vec::new() };
     let row = Incoming {
         origin: Origin::File,
+        source_id: link.id,
         visits_spent: 0,
         days: Default::default(),
         lacks_password: false,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Bucket, Day, Entry, List,
-    bucket::{is_plain, sum},
+    bucket::{is_plain, is_zero, sum},
 };
 
 /// Kept for as long as the link. Stores keep its serialised form for the clicks that were imported.
@@ -15,6 +15,7 @@ use super::{
 pub struct Totals {
     /// May exceed the sum of the days, by what was imported as a bare total.
     pub clicks: u64,
+    #[serde(skip_serializing_if = "is_zero")]
     pub bot_clicks: u64,
     /// Referrers, devices and countries.
     #[serde(skip_serializing_if = "Bucket::is_empty")]

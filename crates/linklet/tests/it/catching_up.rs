@@ -138,7 +138,7 @@ async fn all_that_changed_at_the_source_arrives(backend: Backend) {
 
 async fn what_changed_on_the_copy_stays(backend: Backend) {
     let (source, copy) = (App::start(Backend::Sqlite, &[]).await, App::start(backend, &[]).await);
-    for name in ["apart", "both", "deleted"] {
+    for name in ["apart", "both", "deleted", "released", "twice"] {
         make(&source, name, json!({})).await;
     }
     let key = call(&source, "POST", "keys", json!({ "owner": "sales" })).await;
@@ -152,11 +152,16 @@ async fn what_changed_on_the_copy_stays(backend: Backend) {
     call(&source, "PATCH", &key_path, json!({ "role": "manager" })).await;
     call(&copy, "PATCH", "urls/apart", json!({ "title": "Ours" })).await;
     call(&copy, "PATCH", "urls/both", json!({ "longUrl": "https://example.com/ours" })).await;
-    for path in ["urls/deleted", &key_path, "owners/sales/members/group:a"] {
+    call(&source, "DELETE", "urls/twice", Value::Null).await;
+    for path in
+        ["urls/deleted", "urls/released", "urls/twice", &key_path, "owners/sales/members/group:a"]
+    {
         call(&copy, "DELETE", path, Value::Null).await;
     }
+    call(&copy, "POST", "urls/released/release", Value::Null).await;
     catch_up(&copy, &whole_export(&source)).failure("\"both\" was changed here").says("1 refused");
     assert_eq!(link(&copy, "apart").await["title"], "Ours");
+    copy.spread("released", 404, "").await;
     for (name, status, to) in
         [("apart", 302, OTHER_URL), ("both", 302, "https://example.com/ours"), ("deleted", 410, "")]
     {
@@ -164,6 +169,56 @@ async fn what_changed_on_the_copy_stays(backend: Backend) {
     }
     copy.api().get("/v1/urls").key(key["key"].as_str().unwrap()).await.expect(401);
     assert_eq!(call(&copy, "GET", "owners/sales/members", Value::Null).await["items"], json!([]));
+}
+
+#[tokio::test]
+async fn what_cannot_follow_is_listed() {
+    let (source, copy) =
+        (App::start(Backend::Sqlite, &[]).await, App::start(Backend::Sqlite, &[]).await);
+    make(&source, "gone", json!({})).await;
+    call(&source, "POST", "domains", json!({ "host": "closed.example", "owners": ["admin"] }))
+        .await;
+    call(&copy, "POST", "domains", json!({ "host": "closed.example" })).await;
+    call(&source, "POST", "domains", json!({ "host": "edited.example" })).await;
+    for _ in 0..2 {
+        catch_up(&copy, &whole_export(&source))
+            .failure("closed.example was changed here, and has another owners");
+    }
+    call(&copy, "PATCH", "domains/edited.example", json!({ "homeUrl": URL })).await;
+    for (method, path) in [
+        ("DELETE", "domains/edited.example"),
+        ("DELETE", "urls/gone"),
+        ("POST", "urls/gone/release"),
+    ] {
+        call(&source, method, path, Value::Null).await;
+    }
+    let later = whole_export(&source);
+    from_afar(&copy, ADMIN_KEY, &["import", "-"], &later).failure("\"gone\" is gone in the file");
+    catch_up(&copy, &later).failure("edited.example is gone in the file, but stays");
+    from_afar(&copy, ADMIN_KEY, &["import", "-", "--overwrite"], &later).success();
+    assert_eq!(comparable(&copy)[0], comparable(&source)[0]);
+}
+
+#[tokio::test]
+async fn counts_that_go_round_are_not_counted_again() {
+    let (source, copy) =
+        (App::start(Backend::Sqlite, &[]).await, App::start(Backend::Sqlite, &[]).await);
+    make(&source, "k", json!({ "maxVisits": 10 })).await;
+    catch_up(&copy, &whole_export(&source)).success();
+    click(copy.api(), "k").await.expect(302);
+    let counts = async |app: &App| {
+        json!([link(app, "k/stats").await["clicks"], link(app, "k").await["visitsLeft"]])
+    };
+    eventually("the click", async || counts(&copy).await == json!([1, 9])).await;
+    for (from, to) in [(&copy, &source), (&source, &copy), (&copy, &source), (&copy, &copy)] {
+        catch_up(to, &whole_export(from)).success();
+        assert_eq!(counts(to).await, json!([1, 9]));
+    }
+    let backup = whole_export(&copy);
+    call(&copy, "DELETE", "urls/k", Value::Null).await;
+    call(&copy, "POST", "urls/k/release", Value::Null).await;
+    catch_up(&copy, &backup).success();
+    assert_eq!(link(&copy, "k").await["visitsLeft"], 9);
 }
 
 #[tokio::test(flavor = "multi_thread")]

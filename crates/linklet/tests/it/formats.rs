@@ -48,6 +48,9 @@ async fn names_are_found_under_their_usual_headers_or_asked_for() {
             .says("--column code=label")
             .says("with --column code=\n");
     }
+    for header in ["Discount,url,Notes", "from,url,to"] {
+        import(&app, format!("{header}\nsummer,{URL},\n"), &[]).failure("--column code=");
+    }
     import(&app, format!(",url\nsummer,{URL}\n"), &[]).failure("under no header");
     import(&app, &table, &["--column", "code=lable"]).failure("not in the header");
     import(&app, &table, &["--column", "colour=label"]).failure("The fields are url, code");

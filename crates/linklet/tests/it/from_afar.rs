@@ -111,6 +111,14 @@ async fn a_file_of_any_size_comes_in_parts_that_may_reach_any_shortener(backend:
     take(ADMIN_KEY).await.expect_problem(400, "has been imported");
     app.spread("last", 302, URL).await;
 
+    let begin = |name| {
+        app.api()
+            .call("PUT", &format!("/v1/uploads/at-once-{name}/0"))
+            .body(URL)
+            .key(&other)
+            .into_future()
+    };
+    futures_util::future::join_all((0..16).map(begin)).await;
     for name in 0..6 {
         app.api()
             .call("PUT", &format!("/v1/uploads/{name}/0"))
@@ -151,6 +159,13 @@ async fn a_manager_imports_into_their_own_team_and_touches_nothing_else(backend:
         assert!(!ran.err.contains(secret), "{ran:?}");
     }
     import(&app, &key, &format!("alias,url\nmixed,{secret}\n"), &[]).failure("someone else's name");
+    import(
+        &app,
+        &key,
+        &link(&app, "promo").await["shortUrl"].as_str().unwrap().replace("promo", "docs"),
+        &[],
+    )
+    .failure("0 new");
     import(&app, &key, URL, &["--owner", "press"]).failure("not in this team");
     import(&app, &key, &export(&app, "jsonl"), &[]).failure("Only an admin");
     assert_eq!(links(&app).await, before);
@@ -207,4 +222,49 @@ async fn an_admin_key_that_expires_moves_no_keys() {
     from_afar(&app, &key, &["export", "--format", "jsonl"], "").failure("would outlast it");
     import(&app, &key, &export(&app, "jsonl"), &[]).failure("would outlast it");
     import(&app, &key, URL, &[]).success();
+}
+
+#[tokio::test]
+async fn a_managers_link_takes_over_nothing_and_its_update_obeys_the_rules_of_an_edit() {
+    let app = App::start(Backend::Sqlite, &[("MAX_LIFETIME", "3650d")]).await;
+    let file = |created: &str, clicks: u32, fallback: &str| {
+        format!(
+            "alias,url,created,expires,clicks,maxVisits,fallbackUrl\nk,{URL},{created},2099-01-01,{clicks},9,{fallback}\n"
+        )
+    };
+    import(&app, ADMIN_KEY, &file("2026-01-01", 5, URL), &[]).success();
+    app.delete("k").key(ADMIN_KEY).await.expect(204);
+    app.api().post("/v1/urls/k/release", "").key(ADMIN_KEY).await.expect(204);
+    let key = manager(&app, json!({})).await;
+    import(&app, &key, &file("2026-01-01", 0, URL), &[]).success();
+    let before = link(&app, "k").await;
+    assert_eq!(before["visitsLeft"], 9);
+    assert_eq!(app.api().get("/v1/urls/k/history").key(&key).await.items().len(), 1);
+
+    import(&app, &key, &file("2026-06-01", 2, URL), &["--update"]).success();
+    let after = link(&app, "k").await;
+    assert_eq!(json!([after["expiresAt"], after["visitsLeft"]]), json!([before["expiresAt"], 7]));
+    app.edit("k", json!({ "blocked": true })).key(ADMIN_KEY).await.expect(200);
+    import(&app, &key, &file("2026-01-01", 2, OTHER_URL), &["--update"]).failure("is blocked here");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_import_that_waits_for_its_rate_ends_with_its_key() {
+    let app = App::start(Backend::Sqlite, &[]).await;
+    let key = app.issue_key(json!({ "owner": "sales", "role": "manager", "rateLimit": "6/min", "allowance": "100/year" })).await;
+    let import = app.api().post("/v1/import", format!("{URL}\n").repeat(7)).key(&key.field("key"));
+    let revoke = async {
+        let remaining = async || {
+            app.api().get("/v1/keys").key(ADMIN_KEY).await.items().last().unwrap()["remaining"]
+                .clone()
+        };
+        eventually("the payment", async || remaining().await == 93).await;
+        app.api()
+            .call("DELETE", &format!("/v1/keys/{}", key.field("id")))
+            .key(ADMIN_KEY)
+            .await
+            .expect(204);
+    };
+    tokio::join!(import.into_future(), revoke).0.expect(401);
+    assert!(links(&app).await.is_empty());
 }

@@ -1,20 +1,16 @@
 //! `POST /v1/import`.
 
-use std::{
-    io::{Cursor, Read},
-    sync::Arc,
-};
+use std::io::{Cursor, Read};
 
 use axum::{
     Json,
     extract::{Request, State},
-    http::request::Parts,
     response::{IntoResponse, Response},
 };
 use linklet_app::{App, Context, Failure, InField, access::Action, import::Mode};
-use linklet_transfer::{About, Choices, Report, Rules, Step};
+use linklet_transfer::{About, Choices, Report, Rules};
 use serde::Deserialize;
-use tokio::sync::mpsc::{self, Receiver, Sender};
+use tokio::sync::mpsc;
 use utoipa::IntoParams;
 
 use super::{
@@ -22,7 +18,7 @@ use super::{
     uploads::UploadedFile,
 };
 use crate::http::{
-    api::{Api, Shared},
+    api::Shared,
     body::{self, File},
     budget::{Allotment, MAX_BODY_BYTES},
     caller::Caller,
@@ -109,15 +105,13 @@ pub(crate) async fn import(
     let held = (allotment, api.budget.start_import(&cx).await?);
     api.check_caller_again(&head).await?;
 
-    let ((to_client, shown), app) = (mpsc::channel(1), api.app.clone());
+    let (steps, shown) = mpsc::channel(2);
     let run = async move |app: App, cx: Context| {
         let file: Box<dyn Read + Send> = match &upload {
             Some(upload) => Box::new(UploadedFile::new(app.clone(), upload.clone())),
             None => Box::new(Cursor::new(bytes)),
         };
-        let (steps, told) = mpsc::channel(1);
-        let import = linklet_transfer::import((&app, &cx), file, rules, (mode, BATCH), steps);
-        let (report, ()) = tokio::join!(import, pass_on(api, head, told, to_client));
+        let report = linklet_transfer::import((&app, &cx), file, rules, (mode, BATCH), steps).await;
         if let Some(upload) = upload {
             // One that stays is removed the next day.
             let _ = app.remove_upload(&upload).await;
@@ -136,33 +130,12 @@ pub(crate) async fn import(
             None => Ok(report),
         }
     };
-    let report = async move { app.run_to_end(&cx, run).await };
+    let report = async move { api.app.run_to_end(&cx, run).await };
     if wants_progress {
         return Ok(import_progress::show(shown, report));
     }
     drop(shown);
     Ok(Json(report.await?).into_response())
-}
-
-/// An import outlives its client, but not its caller's rights.
-async fn pass_on(
-    api: Arc<Api>,
-    request: Parts,
-    mut steps: Receiver<Step>,
-    to_client: Sender<Step>,
-) {
-    while let Some(step) = steps.recv().await {
-        let is_waiting = step.waiting;
-        let _ = to_client.send(step).await;
-        if !is_waiting
-            && api
-                .check_caller_again(&request)
-                .await
-                .is_err_and(|it| it.0.status().is_client_error())
-        {
-            return;
-        }
-    }
 }
 
 impl ImportQuery {
