@@ -46,6 +46,9 @@ impl Chains {
         let mut next = first.clone();
         for _ in 0..MAX_LINKS {
             if next == link.code
+                || (link.policy.forward_path
+                    && next.above().any(|it| it == link.code)
+                    && app.links.stored(&next).await?.is_none())
                 || (link.is_alias && next.lower_case().as_ref() == Some(&link.code))
             {
                 return Err(clash(link, "would lead back to itself through other short links"));

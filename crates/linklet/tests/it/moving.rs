@@ -73,6 +73,8 @@ async fn a_link_to_another_works_and_never_loops(backend: Backend) {
     import(&app, format!("alias,url\nown,http://localhost:8080/target\ntarget,{URL}\n"), &[])
         .success();
     import(&app, "alias,url\nround,http://localhost:8080/ROUND\n", &[]).failure("back to itself");
+    import(&app, "alias,url,forwardPath\ndown,http://localhost:8080/down/x,true\n", &[])
+        .failure("back to itself");
     let copy = App::start(Backend::Sqlite, &[]).await;
     import(&copy, linklet(&app, &["export", "--format", "jsonl"], "").out, &[]).success();
 }

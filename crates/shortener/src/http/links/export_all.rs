@@ -14,7 +14,7 @@ use serde::Deserialize;
 use tokio::sync::mpsc;
 use utoipa::IntoParams;
 
-use crate::http::{api::Shared, caller::Caller, params::Query, problem::Result};
+use crate::http::{api::Shared, body::File, caller::Caller, params::Query, problem::Result};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -30,7 +30,7 @@ pub(crate) struct ExportQuery {
 /// As `linklet export --format jsonl`, for admins whose key does not expire. It holds the secrets of webhooks, and the
 /// hashes of keys and passwords. If the store fails halfway, the answer breaks off.
 #[utoipa::path(get, path = "/v1/export/all", operation_id = "exportAll", tag = "links", params(ExportQuery),
-    responses((status = 200, description = "JSON Lines", body = String, content_type = "application/x-ndjson")))]
+    responses((status = 200, description = "JSON Lines", body = File, content_type = "application/octet-stream")))]
 pub(crate) async fn export_all(
     State(api): Shared,
     Caller(cx, _): Caller,
@@ -69,7 +69,7 @@ pub(crate) async fn export_all(
         }
     });
     Ok((
-        [(CONTENT_TYPE, "application/x-ndjson"), (CACHE_CONTROL, "no-store")],
+        [(CONTENT_TYPE, "application/octet-stream"), (CACHE_CONTROL, "no-store")],
         Body::from_stream(body),
     ))
 }
