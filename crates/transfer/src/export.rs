@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, HashMap},
     io::Write,
+    sync::LazyLock,
 };
 
 use anyhow::{Context as _, Result};
@@ -16,7 +17,6 @@ use linklet_core::{
     },
     stats::{Bucket, Day, Totals},
 };
-
 use tokio::sync::mpsc::Sender;
 
 use crate::{
@@ -39,6 +39,14 @@ const LINKS_WITH_BUCKETS_PER_CALL: usize = 20;
 /// Programs may rely on their order. Any further option follows them.
 const COLUMNS: &str = "code shortUrl longUrl title tags createdAt expiresAt clicks owner isAlias \
     redirectStatus forwardQuery disabled blocked id domain hasPassword visitsLeft";
+
+static HEADER: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    let options = OPTIONS.iter().map(|option| option.name);
+    COLUMNS
+        .split(' ')
+        .chain(options.filter(|name| !COLUMNS.split(' ').any(|known| known == *name)))
+        .collect()
+});
 
 pub enum Piece {
     Bytes(Vec<u8>),
@@ -164,27 +172,23 @@ impl Output {
 /// Links as CSV.
 pub struct Table<'a, W: Write> {
     rows: csv::Writer<W>,
-    header: Vec<&'static str>,
     public_url: &'a PublicUrl,
 }
 
 impl<'a, W: Write> Table<'a, W> {
     pub fn new(out: W, public_url: &'a PublicUrl) -> Result<Self> {
         let mut table = Self::continued(out, public_url);
-        table.rows.write_record(&table.header)?;
+        table.rows.write_record(&*HEADER)?;
         Ok(table)
     }
 
     /// Without the header.
     pub fn continued(out: W, public_url: &'a PublicUrl) -> Self {
-        let mut header: Vec<_> = COLUMNS.split(' ').collect();
-        let options = OPTIONS.iter().map(|option| option.name);
-        header.extend(options.filter(|name| !COLUMNS.split(' ').any(|known| known == *name)));
-        Self { rows: csv::Writer::from_writer(out), header, public_url }
+        Self { rows: csv::Writer::from_writer(out), public_url }
     }
 
     pub fn write(&mut self, link: &Link, clicks: u64, visits_left: Option<u32>) -> Result<()> {
-        let row = self.header.iter().map(|&column| match column {
+        let row = HEADER.iter().map(|&column| match column {
             "clicks" => clicks.to_string(),
             "visitsLeft" => text(visits_left),
             _ => guard(cell(column, link, self.public_url)),

@@ -113,9 +113,7 @@ impl Access {
         }
         Ok(Some(issuers))
     }
-}
 
-impl Access {
     /// For long work, which must not outlast its caller's rights.
     pub(crate) async fn check_again(&self, cx: &Context) -> Result<()> {
         let principal = match &cx.principal {

@@ -82,12 +82,15 @@ pub(super) fn reconcile(
     let has_baseline = Baselines::of(old).find(&row.origin).is_some();
     let is_copy = has_baseline && matches!(&row.origin, Origin::Export(store) if !store.is_empty());
     let is_gone = old.id == new.id && new.is_remnant() && !old.is_remnant();
-    if mode.update && (is_gone || (is_copy && old.id != new.id && !old.is_remnant())) {
+    let is_replaced = mode.update && is_copy && old.id != new.id && !old.is_remnant();
+    if is_gone || is_replaced {
         check_may_go(old, &row.origin, mode, now)?;
-        return Ok(if is_gone { old.purged(now) } else { with_baseline(new.clone(), row) }.into());
     }
-    if is_gone {
-        check_may_go(old, &row.origin, mode, now)?;
+    if is_replaced {
+        return Ok(with_baseline(new.clone(), row).into());
+    }
+    if is_gone && mode.update {
+        return Ok(old.purged(now).into());
     }
     if new.is_remnant() && old.owner == new.owner {
         return Ok(old.clone().into());

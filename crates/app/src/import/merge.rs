@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::LazyLock};
 
 use linklet_core::links::{
     Link,
-    options::{Kind, OPTIONS, Options},
+    options::{OPTIONS, Options},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -189,12 +189,6 @@ fn fingerprint(link: &Link) -> Baseline {
 }
 
 fn values(link: &Link) -> impl Iterator<Item = (&'static str, Value)> {
-    let options = OPTIONS.iter().map(|option| match (option.kind, (option.get)(link)) {
-        (Kind::Set, Value::Array(mut items)) => {
-            items.sort_by(|a, b| a.as_str().cmp(&b.as_str()));
-            (option.name, items.into())
-        }
-        (_, value) => (option.name, value),
-    });
+    let options = OPTIONS.iter().map(|option| (option.name, option.comparable(link)));
     FIELDS.iter().map(|(name, get, _)| (*name, get(link))).chain(options)
 }

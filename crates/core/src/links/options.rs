@@ -168,6 +168,17 @@ pub static OPTIONS: &[LinkOption] = &[
 ];
 
 impl LinkOption {
+    /// Its value, which is the same for two links exactly if it means the same.
+    pub fn comparable(&self, link: &Link) -> Value {
+        match (self.kind, (self.get)(link)) {
+            (Kind::Set, Value::Array(mut items)) => {
+                items.sort_by(|a, b| a.as_str().cmp(&b.as_str()));
+                Value::Array(items)
+            }
+            (_, value) => value,
+        }
+    }
+
     /// Checks the value and sets it. It is given back with its URLs in their normal form.
     pub fn set(&self, link: &mut Link, value: &Value, check: CheckUrl) -> Result<Value, Invalid> {
         let normalize = |url: &mut Value| {
@@ -241,14 +252,7 @@ impl Options {
 
     /// The same text for two links exactly if their options mean the same.
     pub fn fingerprint(link: &Link) -> String {
-        let values = OPTIONS.iter().map(|option| match (option.kind, (option.get)(link)) {
-            (Kind::Set, Value::Array(mut items)) => {
-                items.sort_by(|a, b| a.as_str().cmp(&b.as_str()));
-                Value::Array(items)
-            }
-            (_, value) => value,
-        });
-        values.collect::<Value>().to_string()
+        OPTIONS.iter().map(|option| option.comparable(link)).collect::<Value>().to_string()
     }
 }
 
