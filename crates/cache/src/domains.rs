@@ -11,6 +11,7 @@ use std::{
 use linklet_core::{
     Host,
     domains::{Domain, DomainList, DomainReader, Place},
+    links::Audience,
     store::Result,
 };
 use tokio::{
@@ -57,6 +58,22 @@ impl KnownDomains {
     pub fn block(&self, url: &str) -> bool {
         !self.has_no_blocks.load(Relaxed)
             && self.latest.borrow().as_ref().is_some_and(|it| it.blocking(url).is_some())
+    }
+
+    /// Lends them, which is cheaper than [`KnownDomains::get`].
+    #[inline]
+    pub fn with<T>(&self, read: impl FnOnce(&DomainList) -> T) -> Option<T> {
+        self.latest.borrow().as_deref().map(read)
+    }
+
+    /// `None` is the default domain. While the domains are not known, a link's own copy of this must do.
+    #[inline]
+    pub fn audience(&self, domain: Option<&Host>) -> Audience {
+        if self.are_none() {
+            Audience::Public
+        } else {
+            self.with(|all| all.audience(domain)).unwrap_or_default()
+        }
     }
 
     pub fn get(&self) -> Option<Arc<DomainList>> {

@@ -37,6 +37,13 @@ impl Actor {
         let name = name.map(|name| name.chars().take(Self::MAX_NAME_CHARS).collect());
         Self { kind, id: Some(id.into()), name }
     }
+
+    /// Drops its name if its id is among `ids`.
+    pub fn anonymize(&mut self, ids: &[String]) {
+        if self.id.as_ref().is_some_and(|id| ids.contains(id)) {
+            self.name = None;
+        }
+    }
 }
 
 impl From<ActorKind> for Actor {

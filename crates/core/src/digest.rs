@@ -27,6 +27,10 @@ impl Digest {
         Self(hasher.finalize().into())
     }
 
+    pub(crate) fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
     pub(crate) fn number(self) -> u128 {
         u128::from_le_bytes(std::array::from_fn(|i| self.0[i]))
     }

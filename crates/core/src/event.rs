@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Actor, Owner, Time, store::Weighed};
+use crate::{Actor, ActorKind, Owner, Time, store::Weighed};
 
 /// Its JSON is what stores and exports hold, so a field may be added and none may change.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -75,13 +75,19 @@ pub enum Via {
 /// It is for webhooks alone, and no part of the history.
 pub const LINK_CLICKED: &str = "link.clicked";
 
+/// The one event that an erased link keeps.
+pub const LINK_ERASED: &str = "link.erased";
+/// See [`Event::voided`]. Nothing shows or delivers these.
+pub const VOID: &str = "void";
+
 /// Those of links come first.
-pub const KINDS: [&str; 24] = [
+pub const KINDS: [&str; 26] = [
     "link.created",
     "link.updated",
     "link.deleted",
     "link.restored",
     "link.released",
+    LINK_ERASED,
     "key.created",
     "key.updated",
     "key.deleted",
@@ -90,6 +96,7 @@ pub const KINDS: [&str; 24] = [
     "member.deleted",
     "person.removed",
     "person.restored",
+    "person.erased",
     "domain.created",
     "domain.updated",
     "domain.deleted",
@@ -107,6 +114,23 @@ impl Event {
     /// The ids of the click events from that moment start with this.
     pub fn clicks_id_prefix(at: Time) -> String {
         format!("clicks-{:015}-", at.millis())
+    }
+
+    /// What an erasure leaves in its place. It keeps the id, so that the log refuses the event if that comes again.
+    pub fn voided(self) -> Self {
+        Self {
+            id: self.id,
+            kind: VOID.into(),
+            at: self.at,
+            actor: ActorKind::System.into(),
+            via: Via::Api,
+            request_id: String::new(),
+            owner: None,
+            former_owner: None,
+            subject: String::new(),
+            changes: Changes::new(),
+            clicks: BTreeMap::new(),
+        }
     }
 
     pub fn is_about_a_link(&self) -> bool {

@@ -98,6 +98,7 @@ forward!(LinkStore {
     link(code: &Code) -> Option<Link>;
     links(codes: &[Code]) -> Part<Link>;
     outlines(codes: &[Code]) -> Vec<Link>;
+    links_on(domain: Option<&Host>, after: &Code, limit: usize) -> Part<Link>;
     links_due(after: &Position, now: Time, limit: usize) -> Part<(Position, Link)>;
     remove(links: &[Link]) -> ();
     list(scope: &Scope, before: Option<&Position>, limit: usize) -> Part<Link>;
@@ -158,6 +159,8 @@ forward!(HistoryStore {
     events(query: EventQuery) -> Part<Logged>;
     events_of(link: &Link, before: &str, limit: usize) -> Part<Event>;
     last_position() -> i64;
+    overwrite(events: Vec<Event>) -> ();
+    anonymize_links(actors: &[String], before: Option<&Position>) -> Option<Position>;
     append(events: Vec<Event>) -> usize;
     forget(history: Time, clicks: Time) -> bool;
     want_clicks(until: Time) -> ();
@@ -186,6 +189,7 @@ forward!(IdentityStore {
 forward!(Upkeep {
     hold_lease(time: Duration) -> bool;
     recover_events() -> bool;
+    scrub() -> ();
 });
 
 forward!(Store {

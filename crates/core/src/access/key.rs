@@ -56,6 +56,8 @@ pub struct KeyChange {
     pub role: Option<Role>,
     pub expires_at: Option<Option<Time>>,
     pub domains: Option<Option<Vec<Host>>>,
+    /// Drops the name of whoever issued it.
+    pub anonymizes_issuer: bool,
     /// Links to add to the allowance, if the key has one.
     pub top_up: u32,
     /// Names a change that may be sent again. A store applies it once, unless
@@ -198,6 +200,9 @@ impl Key {
         Self {
             name: change.name.unwrap_or(self.name),
             rate: change.rate.unwrap_or(self.rate),
+            created_by: self
+                .created_by
+                .map(|by| Actor { name: by.name.filter(|_| !change.anonymizes_issuer), ..by }),
             rights: Rights {
                 role: change.role.unwrap_or(self.rights.role),
                 expires_at: change.expires_at.unwrap_or(self.rights.expires_at),

@@ -3,6 +3,7 @@
 mod admission;
 mod key;
 mod oidc_claims;
+mod pass;
 mod people;
 mod revocation;
 mod role;
@@ -12,6 +13,7 @@ pub use self::{
     admission::Admission,
     key::{Allowance, Key, KeyChange, KeyId, Rights, Secret},
     oidc_claims::OidcClaims,
+    pass::{Pass, PassIssuer, PendingVisit, Signed, Ticket},
     people::{Person, PersonId, Profile, Session, Team},
     revocation::Revocation,
     role::Role,

@@ -33,6 +33,9 @@ pub struct Person {
     /// The ids of the keys that were to outlast their removal.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub kept_keys: Vec<String>,
+    /// For someone who was erased, whose id no longer follows from their profile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    erased_id: Option<PersonId>,
     /// Oldest first. They are kept here so that one write removes a person and ends them all.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sessions: Vec<Session>,
@@ -41,7 +44,7 @@ pub struct Person {
 }
 
 /// What the provider said of a person when they last signed in.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Profile {
     pub issuer: String,
@@ -109,12 +112,17 @@ impl Profile {
 
     /// What to call them.
     pub fn label(&self) -> &str {
-        self.name.as_ref().or(self.email.as_ref()).unwrap_or(&self.subject)
+        let label = self.name.as_ref().or(self.email.as_ref()).unwrap_or(&self.subject);
+        if label.is_empty() { "Erased person" } else { label }
     }
 
     pub fn verified_email(&self) -> Option<&str> {
         self.email.as_deref().filter(|_| self.email_verified)
     }
+}
+
+impl Session {
+    pub const COOKIE: &str = "linklet-session";
 }
 
 impl Person {
@@ -129,20 +137,32 @@ impl Person {
             signed_in_at: now,
             removed_at,
             kept_keys,
+            erased_id: None,
             sessions,
             unknown_fields,
         }
     }
 
     pub fn id(&self) -> PersonId {
-        self.profile.id()
+        self.erased_id.clone().unwrap_or_else(|| self.profile.id())
+    }
+
+    /// All that stays is their id, by which they are kept out, and what a removal must still know.
+    pub fn erased(self) -> Self {
+        let (erased_id, removed_at) = (Some(self.id()), self.removed_at);
+        let blank = Self::new(Profile::default(), removed_at.unwrap_or(self.created_at));
+        Self { erased_id, removed_at, kept_keys: self.kept_keys, ..blank }
+    }
+
+    pub fn is_erased(&self) -> bool {
+        self.erased_id.is_some()
     }
 
     pub fn signed_in(mut self, profile: Profile, session: Session, now: Time) -> Self {
         self.sessions.retain(|session| session.ends_at > now);
         self.sessions.push(session);
         self.sessions.drain(..self.sessions.len().saturating_sub(Self::MAX_SESSIONS));
-        Self { profile, signed_in_at: now, ..self }
+        Self { profile, signed_in_at: now, erased_id: None, ..self }
     }
 
     pub fn has_session(&self, hash: Digest, now: Time) -> bool {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Branding, Fallbacks};
-use crate::{Host, Owner};
+use crate::{Host, Owner, links::Audience};
 
 /// Its JSON is what stores, Redis and exports hold, so a field may be added and none may change.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -18,6 +18,9 @@ pub struct Domain {
     /// Who may make links here, beside admins. `None` is whoever may make links at all.
     pub owners: Option<Vec<String>>,
     pub other_hosts: Vec<Host>,
+    /// No link here is for more people than this.
+    #[serde(default, skip_serializing_if = "Audience::is_public")]
+    pub audience: Audience,
     #[serde(flatten)]
     pub branding: Branding,
     /// Those of a newer release.
@@ -31,6 +34,9 @@ pub struct Domain {
 pub struct DefaultDomain {
     pub owners: Option<Vec<String>>,
     pub other_hosts: Vec<Host>,
+    /// No link here is for more people than this.
+    #[serde(default, skip_serializing_if = "Audience::is_public")]
+    pub audience: Audience,
     #[serde(flatten)]
     pub branding: Branding,
     /// The host of each public URL that it has had. Links were printed with them, so they stay its own.
@@ -42,8 +48,9 @@ impl Domain {
     pub const MAX_OWNERS: usize = 1000;
 
     pub fn new(host: Host) -> Self {
-        let (fallbacks, owners, other_hosts, branding, unknown_fields) = Default::default();
-        Self { host, fallbacks, owners, other_hosts, branding, unknown_fields }
+        let (fallbacks, owners, other_hosts, audience, branding, unknown_fields) =
+            Default::default();
+        Self { host, fallbacks, owners, other_hosts, audience, branding, unknown_fields }
     }
 
     pub fn hosts(&self) -> impl Iterator<Item = &Host> {
@@ -52,6 +59,17 @@ impl Domain {
 }
 
 impl DefaultDomain {
+    /// Its fields that every domain has.
+    pub fn as_domain(&self, host: Host) -> Domain {
+        let Self { owners, other_hosts, audience, branding, .. } = self.clone();
+        Domain { owners, other_hosts, audience, branding, ..Domain::new(host) }
+    }
+
+    pub fn take_from(&mut self, Domain { owners, other_hosts, audience, branding, .. }: Domain) {
+        (self.owners, self.other_hosts, self.audience, self.branding) =
+            (owners, other_hosts, audience, branding);
+    }
+
     /// Those that an admin sets.
     pub fn fields(&self) -> Value {
         let mut fields = serde_json::json!(self);

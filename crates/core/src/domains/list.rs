@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::{Block, Blocklist, Branding, DefaultDomain, Domain, PublicUrl, domain::admits};
-use crate::{Host, Invalid, Owner, Target, refuse};
+use crate::{Actor, Host, Invalid, Owner, Target, access::PassIssuer, links::Audience, refuse};
 
-/// All of them, and the blocked hosts: what every process must know whole. They are read and
+/// All of them, the blocked hosts and the keys for passes: what every process must know whole. They are read and
 /// written as one, so that no host can be in two domains.
 #[derive(Debug, Clone, Default)]
 pub struct DomainList {
@@ -22,6 +22,8 @@ pub struct DomainList {
     blocks: Vec<Block>,
     blocked: Blocklist,
     hosts: Hosts,
+    /// `None` until a shortener with sign-in has run.
+    pub passes: Option<PassIssuer>,
 }
 
 /// The hosts that are not those of an added domain. Its JSON is what stores and exports hold.
@@ -47,6 +49,8 @@ struct Stored<D, B> {
     blocks: B,
     #[serde(default)]
     hosts: Hosts,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    passes: Option<PassIssuer>,
 }
 
 impl DomainList {
@@ -56,20 +60,23 @@ impl DomainList {
     const MAX_BYTES: usize = 8 << 20;
 
     pub fn from_json(version: i64, json: &str) -> serde_json::Result<Self> {
-        let Stored::<Vec<Domain>, _> { domains, blocks, hosts } = serde_json::from_str(json)?;
-        Ok(Self::of(version, domains.into_iter().map(Arc::new).collect(), blocks, hosts))
+        let Stored::<Vec<Domain>, _> { domains, blocks, hosts, passes } =
+            serde_json::from_str(json)?;
+        let empty = Self { version, passes, ..Self::default() };
+        Ok(empty.holding(domains.into_iter().map(Arc::new).collect(), blocks, hosts))
     }
 
-    fn of(version: i64, mut all: Vec<Arc<Domain>>, blocks: Vec<Block>, hosts: Hosts) -> Self {
+    fn holding(&self, mut all: Vec<Arc<Domain>>, blocks: Vec<Block>, hosts: Hosts) -> Self {
+        let (version, passes) = (self.version, self.passes.clone());
         all.sort_by(|a, b| a.host.cmp(&b.host));
         let by_host = all.iter().flat_map(|it| it.hosts().map(|host| (host.clone(), it.clone())));
         let blocked = Blocklist::of(blocks.iter().map(|block| block.host.clone()));
-        Self { version, by_host: by_host.collect(), all, blocks, blocked, hosts }
+        Self { version, by_host: by_host.collect(), all, blocks, blocked, hosts, passes }
     }
 
     /// With other domains, and with each host retired that they no longer serve.
     fn followed_by(&self, all: Vec<Arc<Domain>>, hosts: Hosts) -> Self {
-        let mut next = Self::of(self.version, all, self.blocks.clone(), hosts);
+        let mut next = self.holding(all, self.blocks.clone(), hosts);
         let Hosts { default, retired } = &mut next.hosts;
         // `www.` of a domain's host goes on leading there without being listed.
         let follows_parent = |host: &Host, domain: &Domain| {
@@ -90,6 +97,7 @@ impl DomainList {
             domains: self.iter().collect::<Vec<_>>(),
             blocks: &self.blocks,
             hosts: self.hosts.clone(),
+            passes: self.passes.clone(),
         };
         serde_json::to_string(&stored).unwrap_or_default()
     }
@@ -97,6 +105,10 @@ impl DomainList {
     /// Oldest first.
     pub fn blocks(&self) -> &[Block] {
         &self.blocks
+    }
+
+    pub fn creators_of_blocks(&mut self) -> impl Iterator<Item = &mut Actor> {
+        self.blocks.iter_mut().map(|block| &mut block.created_by)
     }
 
     /// The blocked host that `url` is on or below.
@@ -107,12 +119,8 @@ impl DomainList {
     /// With `block` in place of any block of `host`. `None` lifts it.
     pub fn with_block(&self, host: &str, block: Option<Block>) -> Result<Self, Invalid> {
         let others = self.blocks.iter().filter(|it| it.host != host).cloned();
-        let domains = Self::of(
-            self.version,
-            self.all.clone(),
-            others.chain(block).collect(),
-            self.hosts.clone(),
-        );
+        let domains =
+            self.holding(self.all.clone(), others.chain(block).collect(), self.hosts.clone());
         if domains.blocks.len() > Self::MAX_BLOCKS {
             refuse!(
                 "would be one too many; there may be {} blocks, and more in LINKLET_BLOCKLIST_FILE",
@@ -134,9 +142,9 @@ impl DomainList {
         self.all.iter().map(|domain| &**domain)
     }
 
-    /// Whether every host leads to the default domain.
+    /// Whether every host leads to the default domain, and that is public.
     pub fn is_empty(&self) -> bool {
-        self.all.is_empty() && self.hosts.retired.is_empty()
+        self.all.is_empty() && self.hosts.retired.is_empty() && self.audience(None).is_public()
     }
 
     pub fn hosts(&self) -> &Hosts {
@@ -159,6 +167,12 @@ impl DomainList {
     /// `None` is the default domain.
     pub fn branding(&self, domain: Option<&Host>) -> Option<&Branding> {
         domain.map_or(Some(&self.hosts.default.branding), |host| Some(&self.find(host)?.branding))
+    }
+
+    /// `None` is the default domain. One that is not here is public.
+    pub fn audience(&self, domain: Option<&Host>) -> Audience {
+        let of_added = |host| self.find(host).map(|it| it.audience).unwrap_or_default();
+        domain.map_or(self.hosts.default.audience, of_added)
     }
 
     /// By its own host, or one of its others.

@@ -5,11 +5,12 @@ use std::{fmt, str::FromStr};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use url::{Host, Url};
 
-use crate::{Host as HostName, Invalid, Target, refuse};
+use crate::{Host as HostName, Invalid, Target, refuse, text::json_as_text};
 
 /// An http or https URL whose path ends in a slash.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct PublicUrl(Url);
+json_as_text!(PublicUrl);
 
 pub(crate) const ESCAPED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~').remove(b'/');
@@ -38,6 +39,15 @@ impl PublicUrl {
 
     pub fn origin(&self) -> String {
         self.0.origin().ascii_serialization()
+    }
+
+    pub fn is_https(&self) -> bool {
+        self.scheme() == "https"
+    }
+
+    /// What the names of cookies start with. With `__Host-`, no other host of the same site can set one.
+    pub fn cookie_prefix(&self) -> &'static str {
+        if self.is_https() { "__Host-" } else { "" }
     }
 
     pub fn is_loopback(&self) -> bool {

@@ -11,7 +11,7 @@ use async_trait::async_trait;
 use crate::{
     Owner, Time,
     event::{ClickBatch, Event},
-    links::Link,
+    links::{Link, Position},
     store::{Part, Result, Weighed},
 };
 
@@ -35,6 +35,8 @@ pub struct EventQuery {
     /// `None` is every event.
     pub owner: Option<Owner>,
     pub kinds: Vec<String>,
+    /// Unless this is empty, an event's JSON must hold one of these texts. No index helps with that.
+    pub mentions: Vec<String>,
     pub positions: Range<i64>,
     pub newest_first: bool,
     pub limit: usize,
@@ -54,6 +56,18 @@ pub trait HistoryStore: Send + Sync {
     /// For events that belong to no write. One whose id is in the log already is left out. It
     /// gives how many were not.
     async fn append(&self, events: Vec<Event>) -> Result<usize>;
+
+    /// Puts each in the place of the event in the log that has its id, if there is one.
+    async fn overwrite(&self, events: Vec<Event>) -> Result<()>;
+
+    /// Takes the names of these actors out of some links, as their creators, and brings to the log whatever
+    /// events of theirs those links still hold. It goes from the newest link to the oldest, changes no version,
+    /// and gives where to go on.
+    async fn anonymize_links(
+        &self,
+        actors: &[String],
+        before: Option<&Position>,
+    ) -> Result<Option<Position>>;
 
     /// Removes some of the events that were logged before `history`, and of the click events from
     /// before `clicks`, and says whether more are due. The last few stay, to hold their position.

@@ -16,6 +16,8 @@ pub struct Visit<'a> {
     pub click_id: Option<&'a str>,
     /// An app asks what to show for the link.
     pub wants_card: bool,
+    /// The visitor has shown that they are in the link's audience.
+    pub is_admitted: bool,
     pub gave_the_password: bool,
     /// The link's limit is known to be used up.
     pub is_spent: bool,
@@ -36,6 +38,8 @@ pub enum Decision<'a> {
     /// If the link has a limit, a visit must be spent first.
     Redirect(ArcStr, Choice),
     Fallback(ArcStr),
+    /// The link is not public, and the visitor has yet to show that it is for them.
+    AskForPass,
     Ask(Prompt),
     Card(&'a Card),
     CheckPassword(&'a PasswordHash),
@@ -64,8 +68,10 @@ pub enum Prompt {
 /// For a plain link this agrees with [`Route::verdict`], which is quicker.
 pub fn decide<'a>(route: &'a Route, visit: &Visit, now: Time) -> Decision<'a> {
     let policy = route.policy();
+    let needs_pass = !visit.is_admitted && !policy.effective_audience().is_public();
     let fallback_or =
         |end| match policy.fallback.as_ref().map(|url| with_click_id(route, url, visit)) {
+            Some(_) if needs_pass => Decision::AskForPass,
             Some(Ok(url)) if policy.forward_path && forward::has_placeholder(&url) => {
                 let filled = forward::pass_on(&url, visit.path);
                 filled.map_or_else(Decision::from, |url| Decision::Fallback(url.into()))
@@ -84,6 +90,9 @@ pub fn decide<'a>(route: &'a Route, visit: &Visit, now: Time) -> Decision<'a> {
     }
     if !policy.has_started(now) {
         return fallback_or(Decision::NotFound);
+    }
+    if needs_pass {
+        return Decision::AskForPass;
     }
     if let Some(card) =
         policy.card.as_ref().filter(|_| visit.wants_card && !policy.hides_target(now))

@@ -63,7 +63,7 @@ impl Lifetimes {
     /// When `link`, as it was written at `written_at`, is to be purged. For what a purge has left, it is
     /// when the name becomes free, and after that when the record goes.
     pub fn purge_time(&self, link: &Link, written_at: Time) -> Option<Time> {
-        if link.is_further_name() {
+        if link.is_further_name() || link.is_erased() {
             return None;
         }
         if link.is_remnant() {

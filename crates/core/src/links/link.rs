@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Code, LinkId, Policy, RedirectStatus, Route, code::MAX_FORWARDING_PARTS, reserved};
+use super::{
+    Audience, Code, LinkId, Policy, RedirectStatus, Route, TeamId, code::MAX_FORWARDING_PARTS,
+    reserved,
+};
 use crate::{
     Actor, Digest, Invalid, Owner, OwnerHash, Tag, Target, Time, Title, forward, refuse,
     store::Weighed,
@@ -203,8 +206,19 @@ impl Link {
             is_free: self.is_free(),
             unsupported: !self.requires.is_empty() && !self.is_remnant(),
             is_unreadable: self.is_unreadable(),
-            policy: (!self.policy.is_empty()).then(|| Arc::new(self.policy.clone())),
+            policy: (!self.policy.is_empty()).then(|| Arc::new(self.policy_for_visits())),
         }
+    }
+
+    /// It names the team, so that a handover of a link which is for its team reaches the caches.
+    fn policy_for_visits(&self) -> Policy {
+        let mut policy = self.policy.clone();
+        if policy.effective_audience() == Audience::Owner {
+            // A route that is read from Redis has its team, and no owner.
+            policy.team =
+                self.owner.as_ref().map(TeamId::of).or(policy.team).or(Some(TeamId::NONE));
+        }
+        policy
     }
 }
 

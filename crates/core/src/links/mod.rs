@@ -1,6 +1,7 @@
 //! A link, its names and its options, and what a visitor to it is owed.
 
 mod alias;
+mod audience;
 mod card;
 mod changes;
 mod code;
@@ -30,6 +31,7 @@ mod visitor;
 
 pub use self::{
     alias::Alias,
+    audience::{Audience, TeamId},
     card::Card,
     changes::link_changes,
     code::{Alphabet, Code, CodeStyle},

@@ -7,7 +7,7 @@
 use serde::{Serialize, Serializer, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{Card, Code, Link, LinkId, RedirectStatus, Rule, Share};
+use super::{Audience, Card, Code, Link, LinkId, RedirectStatus, Rule, Share};
 use crate::{Invalid, Tag, Target, Time, Title, refuse};
 
 pub struct LinkOption {
@@ -49,6 +49,8 @@ pub enum Kind {
     Targets(&'static str),
     /// A [`Card`], or `null`.
     Card,
+    /// One of these words.
+    Choice(&'static [&'static str]),
 }
 
 pub const MAX_COUNT: u32 = 1_000_000_000;
@@ -178,6 +180,20 @@ pub static OPTIONS: &[LinkOption] = &[
         kind: Kind::Card,
         get: |link| json!(link.policy.card),
         set: |link, value| Card::read(value).map(|card| link.policy.card = card),
+    },
+    LinkOption {
+        name: "audience",
+        flag: "audience",
+        help: Some(
+            "Who may open it: public (the default), signedIn, or owner for the members of its team.",
+        ),
+        kind: Kind::Choice(&Audience::NAMES),
+        get: |link| json!(link.policy.audience),
+        set: |link, value| {
+            let audience = typed::<Option<String>>(value)?.map(|name| name.parse());
+            link.policy.audience = audience.transpose()?.unwrap_or_default();
+            Ok(())
+        },
     },
 ];
 

@@ -1,10 +1,12 @@
-//! What a link may have beyond one target: a start, a limit, a password, rules, forwarded paths and a card.
+//! What a link may have beyond one target: a start, a limit, a password, rules, forwarded paths, a card and an audience.
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Card, Code, PasswordHash, Rule, Share, StoredPolicy, rules::is_default};
+use super::{
+    Audience, Card, Code, PasswordHash, Rule, Share, StoredPolicy, TeamId, rules::is_default,
+};
 use crate::{Target, Time, case};
 
 /// Its serialised form is stored and cached. A release that does not know a field cannot read the
@@ -35,6 +37,16 @@ pub struct Policy {
     pub fallback: Option<Target>,
     #[serde(skip_serializing_if = "is_default")]
     pub card: Option<Box<Card>>,
+    /// The link's own: see [`Policy::effective_audience`].
+    #[serde(skip_serializing_if = "is_default")]
+    pub audience: Audience,
+    /// A copy of its domain's. So a process that does not know the domain's audience cannot serve the link
+    /// to all, and the store can list every link that is not public.
+    #[serde(skip_serializing_if = "is_default")]
+    pub domain_audience: Audience,
+    /// Only in a [route](super::Route), and only where the link is for its team.
+    #[serde(skip_serializing_if = "is_default")]
+    pub team: Option<TeamId>,
     /// For [a further name](super::Link::further_name): the link's own, on the same domain.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) stands_for: Option<Box<str>>,
@@ -88,13 +100,18 @@ impl Policy {
         self.max_visits.is_some()
     }
 
-    /// Whether its limit or its start keeps out a visitor whom `other` lets in.
+    /// Whether its limit, its start or its audience keeps out a visitor whom `other` lets in.
     pub fn admits_fewer_than(&self, other: &Self) -> bool {
         self.max_visits.is_some_and(|limit| other.max_visits.is_none_or(|other| limit < other))
             || self.starts_at > other.starts_at
+            || self.audience > other.effective_audience()
     }
 
-    /// Whether a stranger may not learn where the link leads.
+    pub fn effective_audience(&self) -> Audience {
+        self.audience.max(self.domain_audience)
+    }
+
+    /// Whether even its audience may not learn where the link leads without opening it.
     pub fn hides_target(&self, now: Time) -> bool {
         self.password.is_some() || self.max_visits.is_some() || !self.has_started(now)
     }
@@ -106,7 +123,11 @@ impl Policy {
 
     /// Whether one visitor's answer may be kept for the next.
     pub fn is_cacheable(&self) -> bool {
-        !self.has_form() && self.rules.is_empty() && self.split.is_empty() && self.card.is_none()
+        !self.has_form()
+            && self.rules.is_empty()
+            && self.split.is_empty()
+            && self.card.is_none()
+            && self.effective_audience().is_public()
     }
 
     pub fn needs_country(&self) -> bool {
@@ -135,7 +156,11 @@ impl Policy {
 
     /// All that a visitor can notice of it, as text.
     pub fn behaviour(&self, expires_at: Option<Time>) -> Option<String> {
-        let mut policy = Self { names_below: BTreeSet::new(), ..self.clone() };
+        let mut policy = Self {
+            names_below: BTreeSet::new(),
+            domain_audience: Audience::Public,
+            ..self.clone()
+        };
         policy.take_ids();
         StoredPolicy::new(Some(&policy).filter(|it| !it.is_empty()), expires_at).text
     }
@@ -158,6 +183,7 @@ impl Policy {
             ("forwardPath", self.forward_path),
             ("fallbackUrl", self.fallback.is_some()),
             ("card", self.card.is_some()),
+            (Audience::FEATURE, !self.effective_audience().is_public()),
         ];
         features.into_iter().filter_map(|(name, is_used)| is_used.then_some(name))
     }

@@ -12,6 +12,8 @@ use crate::{Target, Time};
 pub const FREE_NAME_KEPT: Duration = Duration::from_hours(30 * 24);
 /// Among its `requires`, so that no release can take it for a link to serve.
 const PURGED: &str = "purged";
+/// Beside that. The name is then held until it is released, with or without an owner.
+const ERASED: &str = "erased";
 
 impl Link {
     /// Its owner keeps the name, and for a go-link the paths below it.
@@ -22,14 +24,29 @@ impl Link {
             is_alias: self.is_alias,
             owner: self.owner.clone(),
             deleted_at: Some(now),
-            requires: vec![PURGED.into()],
+            requires: [PURGED]
+                .into_iter()
+                .chain(self.is_erased().then_some(ERASED))
+                .map(String::from)
+                .collect(),
+            blocked: self.blocked && self.is_erased(),
             policy: self.policy.forwarding_alone(),
             ..Self::new(self.code.clone(), self.id, target, self.created_at)
         }
     }
 
+    /// As [`Link::purged`], but a blocked name stays blocked.
+    pub fn erased(&self, now: Time) -> Self {
+        Self { requires: vec![ERASED.into()], ..self.clone() }.purged(now)
+    }
+
     pub fn released(&self, now: Time) -> Self {
-        Self { owner: None, policy: Default::default(), ..self.purged(now) }
+        let left = Self { requires: Vec::new(), ..self.clone() }.purged(now);
+        Self { owner: None, policy: Default::default(), ..left }
+    }
+
+    pub fn is_erased(&self) -> bool {
+        self.requires.iter().any(|name| name == ERASED)
     }
 
     pub fn is_remnant(&self) -> bool {
@@ -41,6 +58,6 @@ impl Link {
     }
 
     pub fn is_free(&self) -> bool {
-        self.is_remnant() && self.owner.is_none() && !self.is_further_name()
+        self.is_remnant() && self.owner.is_none() && !self.is_further_name() && !self.is_erased()
     }
 }

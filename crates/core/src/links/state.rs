@@ -41,7 +41,7 @@ impl Link {
         }
     }
 
-    /// From strangers. A feature of a newer release may be there to hide it too.
+    /// From all who may not read the whole link. A feature of a newer release may be there to hide it too.
     pub fn hides_target(&self, now: Time) -> bool {
         self.policy.hides_target(now) || !self.requires.is_empty()
     }

@@ -50,6 +50,14 @@ pub trait LinkStore: Send + Sync {
         limit: usize,
     ) -> Result<Part<Link>>;
 
+    /// At least the links on that domain, dead ones too, in the order of their codes and starting after `after`.
+    async fn links_on(
+        &self,
+        domain: Option<&Host>,
+        after: &Code,
+        limit: usize,
+    ) -> Result<Part<Link>>;
+
     /// The outlines of up to `limit` links on that domain, dead ones too, whose names start with one of `prefixes`.
     async fn outlines_starting_with(
         &self,
@@ -115,6 +123,8 @@ pub enum Scope {
     Tag(Owner, Tag),
     /// Found by [`Target::hash`], so the caller must compare the targets.
     Target(Option<Owner>, Target),
+    /// Those whose [audience](super::Policy::effective_audience) is not the public.
+    Internal,
 }
 
 /// A place in an order by time. The code tells apart the many links of one millisecond.

@@ -17,4 +17,7 @@ pub trait Upkeep: Send + Sync {
     /// Brings to the log some of the events that a crash or an outage has kept from it, and says whether
     /// there may be more.
     async fn recover_events(&self) -> Result<bool>;
+
+    /// Clears the store's files of what has been deleted, as far as a client of it can.
+    async fn scrub(&self) -> Result<()>;
 }

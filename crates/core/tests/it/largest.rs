@@ -55,6 +55,7 @@ impl Shape {
             Kind::Integer { max, .. } => max.into(),
             Kind::Line { max_chars } => "𝒳".repeat(max_chars).into(),
             Kind::Set => (0..32).map(|tag| format!("{tag:𝒳<64}")).collect(),
+            Kind::Choice(names) => names[0].into(),
             Kind::Count => MAX_COUNT.into(),
             Kind::Time => json!((!self.has_started).then_some("2099-01-01T00:00:00Z")),
             Kind::Card => json!({ "title": "𝒳".repeat(200), "description": "𝒳".repeat(500) }),

@@ -110,6 +110,12 @@ impl KeyStore for Mongo {
         if let Some(rate) = change.allowance {
             fields.insert("allowance", rate.map(|rate| resized(rate, now)).transpose()?);
         }
+        if change.anonymizes_issuer {
+            fields.insert(
+                "createdBy",
+                doc! { "$unsetField": { "field": "name", "input": "$createdBy" } },
+            );
+        }
         if let Some(role) = change.role {
             fields.insert("role", role.as_str());
         }

@@ -23,8 +23,8 @@ const SHORTENER: Rights = &[
     ("claims", "find insert remove"),
     ("keys", "find insert update remove"),
     ("records", "find insert update remove"),
-    ("events", "find insert remove createIndex"),
-    ("history", "find insert remove createIndex"),
+    ("events", "find insert update remove createIndex"),
+    ("history", "find insert update remove createIndex"),
     ("clicks", "find remove"),
     ("meta", "find insert update"),
 ];

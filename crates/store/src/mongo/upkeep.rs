@@ -36,6 +36,11 @@ impl Upkeep for Mongo {
     async fn recover_events(&self) -> Result<bool> {
         self.outbox.recover().await
     }
+
+    /// MongoDB reuses its oplog and its free space in its own time.
+    async fn scrub(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 impl Mongo {

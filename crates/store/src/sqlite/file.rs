@@ -68,6 +68,18 @@ impl StoreFile {
         found
     }
 
+    /// Moves the write-ahead log into the file, and empties it. A long read, such as a backup's, prevents that.
+    pub(super) fn empty_log(&self) -> rusqlite::Result<()> {
+        let is_exclusive = self.is_exclusive.read();
+        if *is_exclusive {
+            return Ok(());
+        }
+        let db = connect(&self.path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        // Writers wait meanwhile.
+        db.busy_timeout(LOCK_WAIT / 4)?;
+        db.query_one("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))
+    }
+
     /// All but the writer. When that closes too, SQLite removes the log.
     pub(super) fn let_go(&self) {
         self.lease.lock().take();
@@ -115,6 +127,8 @@ fn open_for_writing(path: &Path) -> Result<(Connection, bool)> {
     // On macOS a plain sync leaves data in the drive's cache. Other systems ignore `fullfsync`.
     db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
         .map_err(failure)?;
+    // Or the free parts of the file would hold what a link was before it was erased.
+    db.execute_batch("PRAGMA secure_delete = ON").map_err(failure)?;
     Ok((db, is_exclusive))
 }
 

@@ -5,10 +5,10 @@ use linklet_core::{
     Owner, Time,
     event::{ClickBatch, Event},
     history::{EventQuery, HistoryStore, Logged},
-    links::Link,
+    links::{Code, Link, Position},
     store::{Part, Result},
 };
-use rusqlite::{Connection, named_params, params};
+use rusqlite::{Connection, OptionalExtension, named_params, params};
 use serde_json::json;
 
 use super::{
@@ -18,16 +18,19 @@ use super::{
 use crate::report::read_event;
 
 const FORGET_BATCH: usize = 1000;
+const CREATORS_AT_ONCE: i64 = 5000;
 
 #[async_trait]
 impl HistoryStore for Sqlite {
     async fn events(&self, query: EventQuery) -> Result<Part<Logged>> {
         let list = move |db: &Connection| {
-            let EventQuery { owner, kinds, positions, newest_first, limit } = &query;
+            let EventQuery { owner, kinds, mentions, positions, newest_first, limit } = &query;
             let select = |condition| {
                 format!(
                     "SELECT position, logged_at, json FROM events WHERE {condition} AND position >= :start
-                     AND position < :end AND kind IN (SELECT value FROM json_each(:kinds))"
+                     AND position < :end AND kind IN (SELECT value FROM json_each(:kinds))
+                     AND (:mentions = '[]' OR EXISTS
+                         (SELECT 1 FROM json_each(:mentions) AS text WHERE instr(events.json, text.value)))"
                 )
             };
             let wanted = match owner {
@@ -42,6 +45,7 @@ impl HistoryStore for Sqlite {
             let values = named_params! {
                 ":owner": owner.as_ref().map(Owner::as_str),
                 ":kinds": json!(kinds).to_string(),
+                ":mentions": json!(mentions).to_string(),
                 ":start": positions.start,
                 ":end": positions.end,
                 ":limit": *limit as i64,
@@ -79,6 +83,49 @@ impl HistoryStore for Sqlite {
 
     async fn append(&self, events: Vec<Event>) -> Result<usize> {
         self.writer.write(move |db| events.iter().map(|event| insert(db, event)).sum()).await
+    }
+
+    async fn overwrite(&self, events: Vec<Event>) -> Result<()> {
+        let overwrite = move |db: &Connection| {
+            let mut update =
+                db.prepare_cached("UPDATE events SET kind = ?, json = ? WHERE id = ?")?;
+            events
+                .iter()
+                .try_for_each(|it| update.execute([&it.kind, &it.to_json(), &it.id]).map(drop))
+        };
+        self.writer.write(overwrite).await
+    }
+
+    /// No link holds an event here, and an edit leaves a link's creator as it is.
+    async fn anonymize_links(
+        &self,
+        actors: &[String],
+        before: Option<&Position>,
+    ) -> Result<Option<Position>> {
+        let (time, code) =
+            before.map_or((i64::MAX, String::new()), |it| (it.time.millis(), it.code.to_string()));
+        let actors = json!(actors).to_string();
+        let anonymize = move |db: &Connection| {
+            let last: Option<(i64, String)> = db
+                .prepare_cached(
+                    "SELECT created_at, code FROM creators WHERE (created_at, code) < (?, ?)
+                     ORDER BY created_at DESC, code DESC LIMIT 1 OFFSET ?",
+                )?
+                .query_row(params![time, code, CREATORS_AT_ONCE], |row| row.try_into())
+                .optional()?;
+            let (last_time, last_code) = last.clone().unwrap_or((i64::MIN, String::new()));
+            db.prepare_cached(
+                "UPDATE creators SET actor = json_remove(actor, '$.name')
+                 WHERE (created_at, code) < (?, ?) AND (created_at, code) >= (?, ?)
+                 AND iif(json_valid(actor), actor ->> 'id', NULL) IN (SELECT value FROM json_each(?))",
+            )?
+            .execute(params![time, code, last_time, last_code, actors])?;
+            Ok(last.map(|(time, code)| Position {
+                time: Time::from_millis(time),
+                code: Code::from_stored(&code),
+            }))
+        };
+        self.writer.write(anonymize).await
     }
 
     async fn forget(&self, history: Time, clicks: Time) -> Result<bool> {

@@ -9,9 +9,10 @@ use std::{
 };
 
 use async_trait::async_trait;
-use linklet_core::store::{Result, Upkeep};
+use linklet_core::store::{Result, StoreError, Upkeep};
+use tokio::task::spawn_blocking;
 
-use super::Sqlite;
+use super::{Sqlite, failure::failure};
 
 #[async_trait]
 impl Upkeep for Sqlite {
@@ -32,5 +33,11 @@ impl Upkeep for Sqlite {
     /// An event is logged in the transaction of its change.
     async fn recover_events(&self) -> Result<bool> {
         Ok(false)
+    }
+
+    async fn scrub(&self) -> Result<()> {
+        let file = self.file.clone();
+        let emptied = spawn_blocking(move || file.empty_log()).await;
+        emptied.map_err(|panic| StoreError::Internal(panic.to_string()))?.map_err(failure)
     }
 }

@@ -1,13 +1,21 @@
 //! Raw commands, for what the driver's own methods cannot say or do not show.
 
+use std::time::Duration;
+
 use linklet_core::store::Result;
 use mongodb::{
     Database,
-    bson::{DateTime, Document, RawDocumentBuf, Timestamp, deserialize_from_document, doc},
+    bson::{
+        DateTime, Document, RawDocumentBuf, Timestamp, deserialize_from_document, doc,
+        serialize_to_document,
+    },
 };
 use serde::{Deserialize, de::DeserializeOwned};
 
-use super::failure::{failure, from_server};
+use super::{
+    failure::{failure, from_server},
+    timeouts::majority,
+};
 use crate::report::damaged;
 
 #[derive(Deserialize)]
@@ -78,6 +86,19 @@ pub(crate) async fn run_updates(
         *outcome = Err(from_server(error.code, &error.errmsg));
     }
     Ok(outcomes)
+}
+
+/// Unordered, and each on a majority.
+pub(crate) async fn update_each(
+    db: Database,
+    collection: &str,
+    updates: Vec<Document>,
+    max_wait: Duration,
+) -> Result<Vec<Result<()>>> {
+    let count = updates.len();
+    let majority = serialize_to_document(&majority(max_wait)).map_err(damaged)?;
+    let command = doc! { "update": collection, "updates": updates, "ordered": false, "writeConcern": majority };
+    run_updates(db, command, count).await
 }
 
 impl Hello {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use linklet_core::{
     Time,
-    event::{Event, LINK_CLICKED},
+    event::{Event, LINK_CLICKED, LINK_ERASED},
     history::Logged,
 };
 use mongodb::bson::{DateTime, Document, RawDocument, doc};
@@ -31,6 +31,15 @@ impl Entry {
             kind: event.kind.clone(),
             owners: owners.collect(),
             json: event.to_json(),
+        }
+    }
+
+    /// What an erased link may keep of it.
+    pub(crate) fn erased(self) -> Option<Self> {
+        if self.kind == LINK_ERASED {
+            Some(self)
+        } else {
+            Some(Self::of(&read_event(&self.json)?.voided()))
         }
     }
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod batch;
 pub(crate) mod click_batches;
+mod erasure;
 pub(crate) mod link_events;
 pub(crate) mod log;
 pub(crate) mod outbox;

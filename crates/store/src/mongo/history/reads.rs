@@ -9,7 +9,10 @@ use linklet_core::{
 use mongodb::{Database, bson::doc};
 
 use super::{batch, link_events::held, log};
-use crate::mongo::{driver::query::Query, links::document::read};
+use crate::mongo::{
+    driver::{query::Query, values::holding_any},
+    links::document::read,
+};
 
 const FIRST_BATCHES: usize = 16;
 const MOST_BATCHES: usize = 256;
@@ -19,9 +22,10 @@ const EVENTS_PER_READ: usize = 26;
 const BATCHES_OF_LINK: usize = 1000;
 
 pub(super) async fn events(db: Database, query: EventQuery) -> Result<Part<Logged>> {
-    let EventQuery { owner, kinds, positions, newest_first, limit } = query;
+    let EventQuery { owner, kinds, mentions, positions, newest_first, limit } = query;
     let is_wanted = |event: &Event| {
         kinds.contains(&event.kind)
+            && (mentions.is_empty() || mentions.iter().any(|text| event.to_json().contains(text)))
             && (owner.is_none() || event.owner == owner || event.former_owner == owner)
     };
     let mut firsts = positions.start - batch::MAX_EVENTS as i64..positions.end;
@@ -34,6 +38,9 @@ pub(super) async fn events(db: Database, query: EventQuery) -> Result<Part<Logge
             "types": { "$in": &kinds },
         };
         filter.extend(owner.iter().map(|owner| ("owners".into(), owner.as_str().into())));
+        if !mentions.is_empty() {
+            filter.insert("events", holding_any(&mentions));
+        }
         let query =
             log::query(&db, filter).index(if owner.is_some() { "by_owner" } else { "_id_" });
         let order = doc! { "_id": if newest_first { -1 } else { 1 } };

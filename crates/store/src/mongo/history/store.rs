@@ -5,7 +5,7 @@ use linklet_core::{
     Time,
     event::{ClickBatch, Event},
     history::{EventQuery, HistoryStore, Logged},
-    links::Link,
+    links::{Link, Position},
     store::{Part, Result},
 };
 use mongodb::bson::{Document, RawDocumentBuf, doc};
@@ -43,6 +43,18 @@ impl HistoryStore for Mongo {
 
     async fn append(&self, events: Vec<Event>) -> Result<usize> {
         self.outbox.append(events.iter().map(Entry::of).collect()).await
+    }
+
+    async fn overwrite(&self, events: Vec<Event>) -> Result<()> {
+        self.overwrite_entries(&Vec::from_iter(events.iter().map(Entry::of))).await
+    }
+
+    async fn anonymize_links(
+        &self,
+        actors: &[String],
+        before: Option<&Position>,
+    ) -> Result<Option<Position>> {
+        self.anonymize_some(actors, before).await
     }
 
     async fn forget(&self, history: Time, clicks: Time) -> Result<bool> {

@@ -5,5 +5,5 @@ pub(crate) mod lookups;
 pub(crate) mod members;
 mod replacements;
 pub(crate) mod routes;
-mod store;
+pub(crate) mod store;
 mod visit_counts;

@@ -3,7 +3,7 @@
 //! Each document is read first. An update then names only the fields that differ, which costs the server
 //! far less than a pipeline, and drops the events that have reached the log.
 
-use std::{collections::HashMap, time::Duration};
+use std::collections::HashMap;
 
 use futures_util::{StreamExt, stream};
 use linklet_core::{
@@ -11,7 +11,6 @@ use linklet_core::{
     store::{Result, StoreError},
 };
 use mongodb::{
-    Database,
     bson::{Document, RawDocument, doc, serialize_to_document},
     options::FindOneAndUpdateOptions,
 };
@@ -21,9 +20,9 @@ use crate::{
     mongo::{
         connection::Mongo,
         driver::{
-            commands::run_updates,
+            commands::update_each,
             query::{Query, find_and_update},
-            timeouts::{READ_DEADLINE, WRITE_DEADLINE, WRITE_MAX_TIME, majority, time_for},
+            timeouts::{READ_DEADLINE, WRITE_DEADLINE, WRITE_MAX_TIME, time_for},
         },
         history::{batch::Entry, link_events, pending},
     },
@@ -114,7 +113,8 @@ impl Mongo {
         let extra_time = time_for(updates.len());
         let send = |statements: Vec<Document>| async move {
             let count = statements.len();
-            let write = update_each(self.db.clone(), statements, WRITE_MAX_TIME + extra_time);
+            let write =
+                update_each(self.db.clone(), "links", statements, WRITE_MAX_TIME + extra_time);
             let written = self.bulk_writes.run(WRITE_DEADLINE + extra_time, write).await;
             written.unwrap_or_else(|error| vec![Err(error); count])
         };
@@ -131,6 +131,9 @@ impl Update {
     ) -> Result<Self> {
         let before = Document::try_from(stored).map_err(damaged)?;
         let mut after = serialize_to_document(&LinkDocument::of(link)).map_err(damaged)?;
+        if link.is_erased() {
+            events = events.into_iter().filter_map(Entry::erased).collect();
+        }
         events.extend(event.as_ref().map(Entry::of));
         if !events.is_empty() {
             after.insert(link_events::FIELD, events.iter().map(|it| &it.json).collect::<Vec<_>>());
@@ -144,6 +147,12 @@ impl Update {
         }
         // Fields from a newer release stay, unless this is another link.
         let is_same_link = before.get("id") == after.get("id");
+        // The creator's name may have been erased since the link was read, which changes no version.
+        let creator =
+            |document: &Document| document.get_document("createdBy").ok()?.get("id").cloned();
+        if is_same_link && creator(&before) == creator(&after) {
+            after.extend(before.get("createdBy").map(|it| ("createdBy".into(), it.clone())));
+        }
         let is_cleared = |name: &&String| match name.as_str() {
             name if after.contains_key(name) => false,
             "changedAt" | link_events::STAMP | pending::FIELD => false,
@@ -182,16 +191,4 @@ fn filter(old: &Link) -> Document {
         version => doc! { "$eq": version },
     };
     doc! { "_id": old.code.as_str(), "version": version }
-}
-
-async fn update_each(
-    db: Database,
-    updates: Vec<Document>,
-    max_wait: Duration,
-) -> Result<Vec<Result<()>>> {
-    let count = updates.len();
-    let majority = serialize_to_document(&majority(max_wait)).map_err(damaged)?;
-    let command =
-        doc! { "update": "links", "updates": updates, "ordered": false, "writeConcern": majority };
-    run_updates(db, command, count).await
 }

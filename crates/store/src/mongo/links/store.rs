@@ -4,10 +4,13 @@ use async_trait::async_trait;
 use linklet_core::{
     Host, Owner, Tag, Time,
     event::Event,
-    links::{Code, Link, LinkStore, Position, Replacement, Scope},
+    links::{Audience, Code, Link, LinkStore, Position, Replacement, Scope},
     store::{Part, Result},
 };
-use mongodb::bson::{Document, RawDocumentBuf, doc};
+use mongodb::{
+    Database,
+    bson::{Document, RawDocumentBuf, doc},
+};
 
 use super::document::{LinkDocument, outline_fields, read, read_outline};
 use crate::mongo::{
@@ -102,11 +105,20 @@ impl LinkStore for Mongo {
         before: Option<&Position>,
         limit: usize,
     ) -> Result<Part<Link>> {
-        let (filter, index) = listing(scope, before);
-        self.find_links(
-            Query::new(&self.db, "links", filter).index(index).sort(newest_first()).limit(limit),
-        )
-        .await
+        self.find_links(list(&self.db, scope, before).limit(limit)).await
+    }
+
+    async fn links_on(
+        &self,
+        domain: Option<&Host>,
+        after: &Code,
+        limit: usize,
+    ) -> Result<Part<Link>> {
+        let mut filter = doc! { "_id": { "$gt": after.as_str() } };
+        filter.extend(domain.map(|host| ("domain".into(), host.as_str().into())));
+        let query = Query::new(&self.db, "links", filter)
+            .index(domain.map_or("_id_", |_| "by_domain_and_code"));
+        self.find_links(query.sort(doc! { "_id": 1 }).limit(limit)).await
     }
 
     async fn outlines_starting_with(
@@ -141,6 +153,11 @@ impl Mongo {
     }
 }
 
+pub(crate) fn list(db: &Database, scope: &Scope, before: Option<&Position>) -> Query {
+    let (filter, index) = listing(scope, before);
+    Query::new(db, "links", filter).index(index).sort(newest_first())
+}
+
 fn newest_first() -> Document {
     doc! { "createdAt": -1, "_id": -1 }
 }
@@ -160,6 +177,7 @@ fn tagged(owner: &Owner, prefixes: &[String]) -> Document {
 fn listing(scope: &Scope, before: Option<&Position>) -> (Document, &'static str) {
     let (in_scope, index) = match scope {
         Scope::All => (doc! {}, "by_age"),
+        Scope::Internal => (doc! { "requires": Audience::FEATURE }, "internal"),
         Scope::Owner(owner) => (doc! { "owner": owner.as_str() }, "by_owner"),
         Scope::Tag(owner, tag) => {
             (doc! { "owner": owner.as_str(), "tags": tag.as_str() }, "by_tag")
@@ -198,6 +216,7 @@ mod tests {
         let link = |n: u32| Link {
             owner: Some(owner.clone()),
             tags: vec![tag.clone()],
+            requires: vec![Audience::FEATURE.into()],
             ..Link::new(
                 Code::from_stored(&format!("{n:04}")),
                 "1".parse().unwrap(),
@@ -215,6 +234,7 @@ mod tests {
 
         for scope in [
             Scope::All,
+            Scope::Internal,
             Scope::Owner(owner.clone()),
             Scope::Tag(owner.clone(), tag.clone()),
             Scope::Target(Some(owner.clone()), target.clone()),

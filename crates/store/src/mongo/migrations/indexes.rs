@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use linklet_core::store::Claim;
+use linklet_core::{links::Audience, store::Claim};
 use mongodb::{
     IndexModel,
     bson::{Document, doc},
@@ -15,10 +15,17 @@ use crate::mongo::history::{link_events, log, pending};
 pub(crate) fn all_indexes() -> [(&'static str, Vec<IndexModel>); 4] {
     let [mut links, mut stats, claims] = collections();
     links.1.extend(second_indexes().into_iter().chain([pending_events_index()]));
-    links.1.extend([purge_index(), event_stamp_index()]);
+    links.1.extend([purge_index(), event_stamp_index()].into_iter().chain(audience_indexes()));
     stats.1.extend(third_indexes().into_iter().chain(stats_purge_indexes()));
     stats.1.push(clicked_by_owner_index());
     [links, stats, claims, (log::COLLECTION, log_indexes())]
+}
+
+pub(crate) fn audience_indexes() -> Vec<IndexModel> {
+    let mut internal = index("internal", doc! { "createdAt": 1, "_id": 1 }, None);
+    internal.options.get_or_insert_default().partial_filter_expression =
+        Some(doc! { "requires": Audience::FEATURE });
+    vec![internal, index("by_domain_and_code", doc! { "domain": 1, "_id": 1 }, Some("domain"))]
 }
 
 pub(crate) fn clicked_by_owner_index() -> IndexModel {

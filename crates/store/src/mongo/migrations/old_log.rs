@@ -94,6 +94,22 @@ impl OldLog {
         Err(too_many_writers())
     }
 
+    /// The statements that put each of these in the place of the event here that has its id.
+    pub(crate) fn overwriting(
+        &self,
+        entries: &[Entry],
+    ) -> impl Future<Output = Result<Vec<Document>>> + use<> {
+        let filter = doc! { "id": { "$in": entries.iter().map(|it| &it.id).collect::<Vec<_>>() } };
+        let (find, entries) =
+            (Query::new(&self.db, "events", filter).only("id").all(), entries.to_vec());
+        async move {
+            let found = find.await?;
+            let here: HashSet<_> = found.iter().flat_map(|it| it.get_str("id")).collect();
+            let update = |it: &Entry| doc! { "q": { "id": &it.id }, "u": { "$set": { "type": &it.kind, "json": &it.json } } };
+            Ok(entries.iter().filter(|it| here.contains(&*it.id)).map(update).collect())
+        }
+    }
+
     /// To be called now and then. It brings over what shorteners of format 2 have appended.
     pub(crate) async fn follow(self: Arc<Self>) -> Result<()> {
         if self.is_in_use().await? {

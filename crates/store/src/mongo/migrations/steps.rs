@@ -13,8 +13,9 @@ use serde::Deserialize;
 
 use super::{
     indexes::{
-        clicked_by_owner_index, collections, event_indexes, event_stamp_index, log_indexes,
-        pending_events_index, purge_index, second_indexes, stats_purge_indexes, third_indexes,
+        audience_indexes, clicked_by_owner_index, collections, event_indexes, event_stamp_index,
+        log_indexes, pending_events_index, purge_index, second_indexes, stats_purge_indexes,
+        third_indexes,
     },
     keys::convert_keys,
     old_log::OldLog,
@@ -33,7 +34,7 @@ use crate::mongo::{
 };
 
 /// Each with the rights that it needs, which a refusal names.
-const STEPS: [(Migration, &str); 7] = [
+const STEPS: [(Migration, &str); 8] = [
     (
         Migration { number: 1, summary: "shard and index the collections" },
         "createIndex and enableSharding on links, stats and claims",
@@ -79,6 +80,13 @@ const STEPS: [(Migration, &str); 7] = [
             summary: "copy the history into a log that can be sharded, and index links by their last event and clicked links by owner; this reads every link, all statistics and the history once",
         },
         "find, insert, createIndex and enableSharding on history, createIndex on links and stats, and update on meta",
+    ),
+    (
+        Migration {
+            number: 8,
+            summary: "index the links that are not public, and each domain's by their codes; this reads every link once",
+        },
+        "createIndex on links",
     ),
 ];
 
@@ -128,13 +136,14 @@ pub(crate) async fn apply(db: Database, migration: Migration) -> Result<()> {
                 revocations::note(&db).await?;
                 identity::draw(&db).await?;
             }
-            _ => {
+            7 => {
                 shard(&db, log::COLLECTION, 1.into()).await?;
                 add_indexes(&db, log::COLLECTION, log_indexes()).await?;
                 add_indexes(&db, "links", vec![event_stamp_index()]).await?;
                 add_indexes(&db, "stats", vec![clicked_by_owner_index()]).await?;
                 OldLog::new(&db).convert().await?;
             }
+            _ => add_indexes(&db, "links", audience_indexes()).await?,
         }
         insert_one(db.clone(), "meta", encode(&record(migration))?).await
     };

@@ -117,6 +117,29 @@ impl LinkStore for Sqlite {
         self.read(&self.lists, list).await
     }
 
+    async fn links_on(
+        &self,
+        domain: Option<&Host>,
+        after: &Code,
+        limit: usize,
+    ) -> Result<Part<Link>> {
+        let (domain, after) = (domain.map(Host::to_string), after.to_string());
+        let source = match domain {
+            Some(_) => "links_by_domain CROSS JOIN links USING (code) WHERE domain = ?",
+            None => "links WHERE ? IS NULL",
+        };
+        let list = move |db: &Connection| {
+            let mut query = db.prepare_cached(&format!(
+                "SELECT {COLUMNS} FROM {source} AND code > ? ORDER BY code LIMIT ?"
+            ))?;
+            Part::read(
+                query.query_map(params![domain, after, limit as i64], |it| row::read(db, it))?,
+                limit,
+            )
+        };
+        self.read(&self.lists, list).await
+    }
+
     async fn outlines_starting_with(
         &self,
         prefixes: &[String],
@@ -199,6 +222,9 @@ fn listing(scope: &Scope, before: Option<&Position>, limit: usize) -> (String, V
     let text = |text: &str| Value::Text(text.to_owned());
     let (source, mut values) = match scope {
         Scope::All => ("links INDEXED BY links_by_age WHERE true", vec![]),
+        Scope::Internal => {
+            ("internal_links CROSS JOIN links USING (code, created_at) WHERE true", vec![])
+        }
         Scope::Owner(owner) => {
             ("links INDEXED BY links_by_owner WHERE owner = ?", vec![text(owner.as_str())])
         }
@@ -234,9 +260,11 @@ mod tests {
     fn every_scope_is_read_in_order_from_an_index() {
         let db = Connection::open_in_memory().unwrap();
         db.execute_batch(include_str!("../migrations/1.sql")).unwrap();
+        db.execute_batch(include_str!("../migrations/10.sql")).unwrap();
         let target = Target::from_stored("https://example.com/");
         for (scope, index) in [
             (Scope::All, "links_by_age ((created_at,code)<"),
+            (Scope::Internal, "internal_links USING PRIMARY KEY ((created_at,code)<"),
             (Scope::Owner(Owner::admin()), "links_by_owner (owner=? AND (created_at,code)<"),
             (Scope::Tag(Owner::admin(), Tag::from_stored("t")), "tag=? AND (created_at,code)<"),
             (Scope::Target(Some(Owner::admin()), target), "target_hash=? AND owner=? AND (created"),

@@ -12,7 +12,7 @@ use rusqlite::Connection;
 
 use crate::sqlite::failure::failure;
 
-const STEPS: [(Migration, &str); 9] = [
+const STEPS: [(Migration, &str); 10] = [
     (Migration { number: 1, summary: "make the tables and indexes" }, include_str!("1.sql")),
     (
         Migration {
@@ -66,6 +66,10 @@ const STEPS: [(Migration, &str); 9] = [
             summary: "add the tables for renamed links, and for imported clicks by the quarter of an hour",
         },
         include_str!("9.sql"),
+    ),
+    (
+        Migration { number: 10, summary: "add the table for links that are not public" },
+        include_str!("10.sql"),
     ),
 ];
 

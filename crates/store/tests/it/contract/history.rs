@@ -77,8 +77,14 @@ async fn one_owners_events_are_paged_both_ways(store: &dyn Store) {
     store.append(all.collect()).await.unwrap();
     for newest_first in [false, true] {
         let kinds = vec!["link.updated".into()];
-        let query =
-            EventQuery { owner: owner(0), kinds, positions: 50..2450, newest_first, limit: 300 };
+        let query = EventQuery {
+            owner: owner(0),
+            kinds,
+            mentions: Vec::new(),
+            positions: 50..2450,
+            newest_first,
+            limit: 300,
+        };
         let mut expected: Vec<_> = (50..2450).filter(|nth| nth % 7 == 0).collect();
         if newest_first {
             expected.reverse();
@@ -130,8 +136,14 @@ async fn large_events_come_in_parts(store: &dyn Store) {
     }
     for (end, count) in [(36, 10), (26, 10), (6, 5)] {
         let kinds = vec!["link.updated".into()];
-        let query =
-            EventQuery { owner: None, kinds, positions: 1..end, newest_first: true, limit: 1000 };
+        let query = EventQuery {
+            owner: None,
+            kinds,
+            mentions: Vec::new(),
+            positions: 1..end,
+            newest_first: true,
+            limit: 1000,
+        };
         let expected =
             Part { items: (end - count..end).rev().map(large).collect(), has_more: count == 10 };
         assert!(

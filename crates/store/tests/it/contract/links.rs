@@ -3,7 +3,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use linklet_core::{
     Digest, Owner, Tag, Target, Time,
-    links::{Link, Position, Replacement, Scope},
+    links::{Audience, Code, Link, Position, Replacement, Scope},
     stats::Stored,
     store::{PART_BYTES, Part, Store, StoreError},
 };
@@ -21,6 +21,7 @@ on_both_stores!(
     every_scope_lists_newest_first_in_pages,
     many_replacements_each_have_their_own_outcome_and_event,
     links_are_found_by_codes_and_by_the_starts_of_names_and_tags,
+    links_are_listed_by_their_domain_and_by_their_audience,
     an_acknowledged_write_counts_as_committed,
     large_links_come_in_parts_that_leave_none_out,
     no_more_visits_are_spent_than_the_limit_allows
@@ -281,4 +282,31 @@ async fn large_links_come_in_parts_that_leave_none_out(store: &dyn Store) {
     let mut outlines = store.outlines(&codes).await.unwrap();
     outlines.sort_by(|a, b| a.code.cmp(&b.code));
     assert_eq!(outlines, links.iter().map(|link| next(link).into_outline()).collect::<Vec<_>>());
+}
+
+async fn links_are_listed_by_their_domain_and_by_their_audience(store: &dyn Store) {
+    let host = "go.example".parse().unwrap();
+    let on_domain = |name| Link { code: Code::from_stored(name).on(Some(&host)), ..link(name) };
+    let internal = |link: Link| link.under_audience(Audience::SignedIn);
+    let all = vec![
+        internal(on_domain("a")),
+        on_domain("b"),
+        on_domain("c"),
+        link("d"),
+        internal(link("e")),
+    ];
+    assert!(insert_all(store, all.clone()).await.iter().all(Result::is_ok));
+    let page = store.links_on(Some(&host), &all[0].code, 1).await.unwrap();
+    assert_eq!(page, Part { items: vec![all[1].clone()], has_more: true });
+    assert_eq!(store.links_on(Some(&host), &all[1].code, 9).await.unwrap().items, all[2..3]);
+    assert_eq!(store.links_on(None, &all[2].code, 9).await.unwrap().items, all[3..]);
+
+    let opened = Link { policy: Default::default(), ..next(&all[0]) };
+    replace(store, &opened, all[0].version).await.unwrap();
+    replace(store, &internal(next(&all[1])), all[1].version).await.unwrap();
+    store.remove(&all[4..]).await.unwrap();
+    assert_eq!(
+        store.list(&Scope::Internal, None, 9).await.unwrap().items,
+        [internal(next(&all[1]))]
+    );
 }

@@ -29,6 +29,7 @@ macro_rules! on_both_stores {
 
 mod access;
 mod domains;
+mod erasure;
 mod history;
 mod links;
 mod stats;
@@ -49,6 +50,7 @@ fn event(id: &str) -> Event {
 async fn logged(store: &dyn Store, count: i64) -> Vec<(i64, String)> {
     eventually("the log", async || store.last_position().await.unwrap() >= count).await;
     let all = EventQuery {
+        mentions: Vec::new(),
         owner: None,
         kinds: vec!["link.updated".into(), "link.clicked".into()],
         positions: 0..i64::MAX,
