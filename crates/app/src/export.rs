@@ -29,6 +29,8 @@ impl App {
         position: &mut Option<Position>,
     ) -> Result<Option<Vec<Exported>>> {
         self.access.authorize(cx, Action::TransferAll)?;
+        // Their audiences must be known.
+        self.domains.current().await?;
         let stored = self.links.store.list(&Scope::All, position.as_ref(), PAGE).await?.items;
         let (Some(last), mut links) = (stored.last(), Vec::new()) else { return Ok(None) };
         *position = Some(Position::of_creation(last));
@@ -39,7 +41,7 @@ impl App {
                 () if self.links.behind(&link).await?.is_some_and(is_listed) => continue,
                 () if link.is_further_name() => link.purged(self.now()),
                 () if self.links.lifetimes.is_free(&link, self.now()) => link.released(self.now()),
-                () => link,
+                () => self.domains.with_audience(link),
             });
         }
         let ids: Vec<_> = links.iter().map(|link| link.id).collect();

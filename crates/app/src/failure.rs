@@ -47,6 +47,8 @@ pub enum Failure {
     WouldReplace(Code, &'static str),
     LinkIsLive,
     LastAdminKey,
+    /// An export would hold some of what is being erased.
+    ErasureUnderWay,
     /// One owner's forwarded paths would meet another's names. Holds the field, and why.
     Overlaps(&'static str, &'static str),
     /// An imported row contradicts the store or an earlier row.
@@ -127,7 +129,8 @@ impl Failure {
             Self::Changed | Self::Replaced => "precondition-failed",
             Self::RateLimited { .. } => "rate-limited",
             Self::AllowanceSpent { .. } => "allowance-spent",
-            Self::Store(StoreError::Unavailable(_) | StoreError::Conflict) => "unavailable",
+            Self::Store(StoreError::Unavailable(_) | StoreError::Conflict)
+            | Self::ErasureUnderWay => "unavailable",
             Self::Store(StoreError::Full) => "storage-full",
             Self::Store(_)
             | Self::Damaged(_)
@@ -158,6 +161,9 @@ impl fmt::Display for Failure {
             Self::LacksRight(right) => write!(f, "the store's user needs the right {right}"),
             Self::DomainInUse(host) => write!(f, "{host} still has links"),
             Self::NoSuchKey => f.write_str("no key has that id; see `linklet keys list`"),
+            Self::ErasureUnderWay => {
+                f.write_str("an erasure is under way; export once it has ended")
+            }
             Self::LastAdminKey => {
                 f.write_str("no other admin key lasts as long as this one; issue one first")
             }

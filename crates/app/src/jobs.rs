@@ -135,6 +135,10 @@ mod tests {
         async fn recover_events(&self) -> store::Result<bool> {
             Ok(false)
         }
+
+        async fn scrub(&self) -> store::Result<()> {
+            Ok(())
+        }
     }
 
     #[tokio::test(start_paused = true)]

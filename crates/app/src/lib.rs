@@ -10,6 +10,8 @@ pub mod history;
 pub mod links;
 pub mod stats;
 
+pub mod directory;
+mod erasure;
 mod export;
 pub mod import;
 mod purge;
@@ -38,10 +40,11 @@ use tokio::time::timeout;
 
 use self::{
     access::Access,
+    directory::Directory,
     domains::Domains,
     history::{Courier, History},
     jobs::{Repeated, Scheduler},
-    links::Links,
+    links::{Links, Marking},
     records::Records,
     shared::Shared,
     stats::Stats,
@@ -65,10 +68,11 @@ pub struct App {
     pub links: Arc<Links>,
     pub stats: Arc<Stats>,
     pub history: Arc<History>,
+    pub directory: Arc<Directory>,
     shared: Shared,
     upkeep: Arc<dyn Upkeep>,
     identity: Arc<dyn IdentityStore>,
-    /// For imports.
+    /// For imports and erasures.
     records: Arc<Records>,
 }
 
@@ -88,7 +92,19 @@ impl App {
         let history = Arc::new(History::new(config, stores, &shared, &access, &links));
         let records = Arc::new(Records::new(stores.records.clone(), shared.clock.clone()));
         let (upkeep, identity) = (stores.upkeep.clone(), stores.identity.clone());
-        Self { access, domains, links, stats, history, shared, upkeep, identity, records }
+        let directory = Arc::new(Directory::new(&shared, &access, &links));
+        Self {
+            access,
+            domains,
+            links,
+            stats,
+            history,
+            directory,
+            shared,
+            upkeep,
+            identity,
+            records,
+        }
     }
 
     /// Starts the work that a service does unasked.
@@ -99,6 +115,10 @@ impl App {
         jobs.run("purge", move || Purge::new(&app));
         let app = self.clone();
         jobs.run("old-uploads", move || Repeated(app.clone(), Self::remove_old_uploads));
+        let app = self.clone();
+        jobs.run("erasures", move || Repeated(app.clone(), Self::go_on_erasing));
+        let links = self.links.clone();
+        jobs.run("audiences", move || Marking::new(&links));
         self.domains.schedule(&jobs);
         self.stats.schedule(&jobs);
         self.history.schedule(&jobs, self.upkeep.clone(), courier);

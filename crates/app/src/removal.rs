@@ -18,10 +18,7 @@ impl App {
         id: PersonId,
         keep: Vec<String>,
     ) -> Result<Person> {
-        self.access.authorize(cx, Action::ManagePeople)?;
-        if cx.person().is_some_and(|caller| caller.id == id) {
-            return Err(Failure::Forbidden("You cannot remove yourself. Ask another admin."));
-        }
+        self.admit_removal(cx, &id)?;
         self.run_to_end(cx, async move |app, cx| {
             app.check_kept_keys(&cx, &id, &keep).await?;
             let removed = |mut person: Person| {
@@ -60,8 +57,21 @@ impl App {
         .await
     }
 
+    pub(crate) fn admit_removal(&self, cx: &Context, id: &PersonId) -> Result<()> {
+        self.access.authorize(cx, Action::ManagePeople)?;
+        if cx.person().is_some_and(|caller| caller.id == *id) {
+            return Err(Failure::Forbidden("You cannot remove yourself. Ask another admin."));
+        }
+        Ok(())
+    }
+
     /// Before anything is written, so that a refused removal changes nothing.
-    async fn check_kept_keys(&self, cx: &Context, id: &PersonId, keep: &[String]) -> Result<()> {
+    pub(crate) async fn check_kept_keys(
+        &self,
+        cx: &Context,
+        id: &PersonId,
+        keep: &[String],
+    ) -> Result<()> {
         let known = self.access.keys_known_to(cx, id, &[]).await?.keys;
         let can_stay = |kept: &&String| {
             known.iter().any(|key| key.id().as_str() == *kept && key.owner != id.own_space())

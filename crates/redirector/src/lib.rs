@@ -11,6 +11,7 @@ mod geoip;
 mod handler;
 mod long_visits;
 mod pages;
+mod passes;
 mod passwords;
 mod policy;
 mod stream;

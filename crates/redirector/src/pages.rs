@@ -14,7 +14,7 @@ use axum::{
 use linklet_core::{
     MAX_LOCATION_BYTES, Unfit,
     domains::{AppFile, Domain, DomainList, Fallbacks},
-    links::{Card, Code, Prompt},
+    links::{Card, Code, Prompt, TeamId},
 };
 use linklet_serve::{Head, Kind, Problem};
 
@@ -28,6 +28,8 @@ pub(crate) struct Pages {
 pub(crate) enum DeadEnd {
     Missing,
     Gone,
+    /// With the team that the visitor's pass lacks.
+    NeedsPass(Option<TeamId>),
     TooLong,
     Unavailable,
     Scanning(Duration),
@@ -72,6 +74,11 @@ const POLICY: &str =
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'";
 
 impl Pages {
+    /// Whether the operator has given this very domain a page for unknown names.
+    pub(crate) fn has_own_not_found_url(&self, domain: Option<&Domain>) -> bool {
+        domain.map_or(&self.fallbacks, |it| &it.fallbacks).not_found_url.is_some()
+    }
+
     pub(crate) fn show(
         &self,
         end: DeadEnd,
@@ -130,6 +137,10 @@ impl DeadEnd {
                     Kind::Gone,
                     "It expired, was used up or was taken down. Whoever gave it to you may have a new one.",
                 ),
+            ),
+            Self::NeedsPass(_) => (
+                "Please sign in",
+                Problem::new(Kind::Forbidden, "This needs a sign-in. Open the link in a browser."),
             ),
             Self::TooLong => (
                 "This address is too long",
@@ -223,7 +234,7 @@ pub(crate) fn app_file(
     }
 }
 
-fn is_for_a_browser(head: &Head) -> bool {
+pub(crate) fn is_for_a_browser(head: &Head) -> bool {
     let accepted = head.header("accept").and_then(|accept| str::from_utf8(accept).ok());
     accepted.is_some_and(|types| types.contains("text/html"))
 }

@@ -2,10 +2,11 @@
 
 use linklet_cache::Unresolved;
 use linklet_core::{
-    Time,
+    Host, Time,
+    access::Pass,
     links::{
-        Choice, Code, Decision, Intent, Language, PasswordHash, Policy, Route, Visit, Visitor,
-        decide,
+        Audience, Choice, Code, Decision, Intent, Language, PasswordHash, Policy, Route, Visit,
+        Visitor, decide,
     },
 };
 use linklet_serve::{Head, Peer, Reply};
@@ -22,6 +23,11 @@ use crate::{
 pub(crate) struct Request<'a> {
     pub(crate) head: &'a Head<'a>,
     pub(crate) peer: Peer,
+    /// `None` is the default domain.
+    pub(crate) domain: Option<&'a Host>,
+    /// That of the domain, and the pass that it took to get this far.
+    pub(crate) audience: Audience,
+    pub(crate) pass: Option<Pass>,
     /// What the link forwards.
     pub(crate) path: &'a str,
     /// The name by which it was reached.
@@ -47,11 +53,16 @@ impl VisitHandler {
             Visit { click_id: id.as_ref().map(ClickId::as_str), ..describe(&request, &seen) };
         visit.wants_card =
             policy.card.is_some() && !is_preview && head.method != "POST" && seen.shows_cards();
+        visit.is_admitted = request.pass.as_ref().is_some_and(|pass| pass.admits(policy.team));
+        // The link's route names its team only once the domain's audience is noted on it.
+        if request.audience == Audience::Owner && policy.team.is_none() && !route.withdrawn {
+            return Err(DeadEnd::Unavailable);
+        }
         // A preview presses the button in thought, unless that would give a secret away.
         if is_preview {
             visit.intent = if policy.hides_target(now) { Intent::Look } else { Intent::Submit };
         }
-        // Each further round knows one more thing: that the link is spent, or that the password is right.
+        // Each further round knows one more thing: that the link is spent, or that the pass or the password is right.
         loop {
             let decision = match decide(route, &visit, now) {
                 Decision::Redirect(to, _) | Decision::Fallback(to) if self.is_blocked(&to) => {
@@ -84,6 +95,11 @@ impl VisitHandler {
                 }
                 (Decision::Ask(_), Some(code)) => Ok(Reply::Other(pages::preview(code, None))),
                 (Decision::Redirect(to, choice), None) => {
+                    let headers = if visit.is_admitted {
+                        Caching::NEVER
+                    } else {
+                        self.caching.headers(route, now)
+                    };
                     self.note(
                         Noted {
                             route,
@@ -98,7 +114,7 @@ impl VisitHandler {
                     let is_posted =
                         request.is_form_post || (head.method == "POST" && policy.has_form());
                     let status = if is_posted { 303 } else { route.status.number() };
-                    redirect(status, to, self.caching.headers(route, now))
+                    redirect(status, to, headers)
                 }
                 (Decision::Card(card), _) => {
                     self.note(
@@ -123,6 +139,13 @@ impl VisitHandler {
                         return Ok(Reply::Other(pages::wrong_password(head, &seen.referrer)));
                     }
                     visit.gave_the_password = true;
+                    continue;
+                }
+                (Decision::AskForPass, _) => {
+                    if !self.pass(head, peer, request.domain, now)?.admits(policy.team) {
+                        return Err(DeadEnd::NeedsPass(policy.team));
+                    }
+                    visit.is_admitted = true;
                     continue;
                 }
                 (Decision::NotFound, _) => Err(DeadEnd::Missing),

@@ -10,7 +10,7 @@ use linklet_cache::Unresolved;
 use linklet_core::{
     Time,
     domains::{AppFile, Domain},
-    links::{Choice, Code, Route, Verdict, reserved},
+    links::{Audience, Choice, Code, Route, Verdict, reserved},
 };
 use linklet_serve::{Head, Peer, Problem, Reply, Visits};
 
@@ -51,14 +51,7 @@ impl VisitHandler {
             Ok(domain) => (self.visit(head, peer, domain.as_deref()).await, domain.as_deref()),
             Err(Unresolved) => (Err(DeadEnd::Unavailable), None),
         };
-        let reply = outcome.unwrap_or_else(|end| {
-            Reply::Other(match (end, AppFile::at(head.path)) {
-                (DeadEnd::Missing, Some(file)) => {
-                    pages::app_file(file, self.domains.get(), domain, head)
-                }
-                (end, _) => self.pages.show(end, head, domain, |url| self.is_blocked(url)),
-            })
-        });
+        let reply = outcome.unwrap_or_else(|end| Reply::Other(self.end(end, head, peer, domain)));
         if matches!(reply, Reply::NeedsBody) {
             return reply;
         }
@@ -67,6 +60,21 @@ impl VisitHandler {
             tracing::info!(path = head.path, status = reply.status().as_u16(), "visit");
         }
         reply
+    }
+
+    fn end(&self, end: DeadEnd, head: &Head<'_>, peer: Peer, domain: Option<&Domain>) -> Response {
+        let host = domain.map(|it| &it.host);
+        let instead = match (end, AppFile::at(head.path)) {
+            (DeadEnd::Missing, Some(file)) => {
+                Ok(pages::app_file(file, self.domains.get(), domain, head))
+            }
+            (DeadEnd::NeedsPass(team), _) => self.send_for_pass(head, peer, host, team),
+            (DeadEnd::Missing, _) if !self.pages.has_own_not_found_url(domain) => {
+                self.offer_near_matches(head, peer, host).ok_or(DeadEnd::Missing)
+            }
+            (end, _) => Err(end),
+        };
+        instead.unwrap_or_else(|end| self.pages.show(end, head, domain, |url| self.is_blocked(url)))
     }
 
     /// `None` is the default domain.
@@ -89,6 +97,15 @@ impl VisitHandler {
             now = Time::now();
         }
         let (path, domain) = (compatible::code_in(head.path), domain.map(|it| &it.host));
+        // Before any lookup, so that a stranger gets the same answer for every name.
+        let audience = self.domains.audience(domain);
+        let pass = match audience {
+            Audience::Public => None,
+            _ if !head.path.starts_with('/') || reserved::contains(path) => {
+                return Err(DeadEnd::Missing);
+            }
+            _ => Some(self.pass(head, peer, domain, now)?),
+        };
         let (mut code, mut is_preview) = (Code::from_visit(path), false);
         if let Some(previewed) = code.as_ref().and_then(Code::previewed) {
             (code, is_preview) = (Some(previewed), true);
@@ -122,9 +139,20 @@ impl VisitHandler {
         }
         let (Named { route, further }, forwarded) = found?;
         let (code, path) = forwarded.or(code.map(|code| (code, ""))).ok_or(DeadEnd::Missing)?;
-        if !route.is_plain() {
-            let request =
-                Request { head, peer, code, further, path, is_preview, is_form_post, now };
+        if !route.is_plain() || pass.is_some() {
+            let request = Request {
+                head,
+                peer,
+                domain,
+                audience,
+                pass,
+                code,
+                further,
+                path,
+                is_preview,
+                is_form_post,
+                now,
+            };
             return Box::pin(self.follow_policy(&route, request)).await;
         }
         match route.verdict(now) {

@@ -11,7 +11,7 @@ const AREAS = /** @type {const} */ (["sessionStorage", "localStorage"]);
 export const account = {
   key: storedKey(),
   /** @type {Me} */
-  me: { owner: null, admin: false, mayCreate: false, mayUseDefaultDomain: true, publicUrl: ROOT.href, domains: [], key: null, person: null, teams: [], signInUrl: null },
+  me: { owner: null, admin: false, mayCreate: false, mayUseDefaultDomain: true, publicUrl: ROOT.href, domains: [], domainAudiences: {}, key: null, person: null, teams: [], signInUrl: null },
   /** False while `me` has yet to be asked for. */
   isKnown: false,
   /** The key or the session no longer works. It is kept until its holder chooses what to do. */

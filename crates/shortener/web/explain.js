@@ -51,6 +51,7 @@ const SHOWN = {
   button: (link) => (link.confirm ? "on" : "off"),
   card: (link) => link.card && Object.values(link.card).filter(Boolean).join(", "),
   owner: (link) => link.owner,
+  audience: (link) => link.audience,
   fallback: (link) => link.fallbackUrl,
   state: (link) => (link.blocked && link.state !== "deleted" ? "blocked" : link.state),
 };

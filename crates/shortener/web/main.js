@@ -15,6 +15,7 @@ import { currentRoute } from "./routes.js";
 import { activityScreen } from "./screens/activity.js";
 import { blocksScreen } from "./screens/blocks.js";
 import { clicksScreen } from "./screens/clicks.js";
+import { directoryScreen } from "./screens/directory.js";
 import { domainsScreen } from "./screens/domains.js";
 import { forgetDraft, forgetResult, homeScreen } from "./screens/home.js";
 import { importScreen } from "./screens/import.js";
@@ -58,8 +59,8 @@ accountEvents.addEventListener("signin", () => {
 });
 accountEvents.addEventListener("switch", () => {
   const { section } = currentRoute();
-  // A link, or a filter, of one team means nothing in another.
-  notePlace({ rows: 0, scrollY: 0 }, `#/${section}`);
+  // A link, or a filter, of one team means nothing in another. The directory is the same for all.
+  notePlace({ rows: 0, scrollY: 0 }, section === "directory" ? undefined : `#/${section}`);
   startAfresh();
 });
 accountEvents.addEventListener("signout", () => {
@@ -150,6 +151,8 @@ function screenFor({ section, item, query }) {
       return forViewers(() => linksScreen(query));
     case "clicks":
       return forViewers(() => clicksScreen(query));
+    case "directory":
+      return owner ? directoryScreen(query) : signInScreen();
     case "keys":
       return forManagers(keysScreen, "manage keys");
     case "team":

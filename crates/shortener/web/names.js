@@ -12,7 +12,7 @@ export const ROLES = [
 ];
 
 /** @type {Record<string, string>} */
-const NAMELESS = { token: "its manage token", anonymous: "someone without a key", operator: "the operator", system: "Linklet" };
+const NAMELESS = { person: "an erased person", token: "its manage token", anonymous: "someone without a key", operator: "the operator", system: "Linklet" };
 
 /** @param {string | null} owner */
 export const isPersonal = (owner) => /^person:[0-9a-f]{20}$/.test(owner ?? "");

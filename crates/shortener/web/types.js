@@ -5,10 +5,12 @@
 /** @typedef {components["schemas"]} Schemas */
 
 /** @typedef {Schemas["Actor"]} Actor */
+/** @typedef {Schemas["Audience"]} Audience */
 /** @typedef {Schemas["Block"]} Block */
 /** @typedef {Omit<Schemas["BulkEditResult"], "nextCursor">} BulkResult The sum of a bulk edit's answers. */
 /** @typedef {Schemas["Event"]["changes"]} Changes */
 /** @typedef {Schemas["Delivery"]} Delivery */
+/** @typedef {Schemas["DirectoryEntry"]} DirectoryEntry */
 /** @typedef {Schemas["Domain"]} Domain */
 /** @typedef {Schemas["EventPage"]} EventPage */
 /** @typedef {Schemas["Event"]} HistoryEvent */

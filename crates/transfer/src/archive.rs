@@ -12,7 +12,7 @@ use linklet_core::{
     event::Event,
     history::Webhook,
     links::{
-        Code, Link, PasswordHash, TargetRules, number_targets,
+        Audience, Code, Link, PasswordHash, TargetRules, number_targets,
         options::{OPTIONS, Options},
     },
     stats::{Bucket, Day, Detail, Entry, Quarter, SharedReport, Summary, Totals},
@@ -92,6 +92,9 @@ pub(crate) struct ArchivedLink<O> {
     /// Written as checked [`Options`], and read as any fields.
     #[serde(flatten)]
     options: O,
+    /// So that it does not come in public on another domain.
+    #[serde(default, skip_serializing_if = "Audience::is_public")]
+    domain_audience: Audience,
     #[serde(skip_serializing_if = "Option::is_none")]
     password_hash: Option<PasswordHash>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -302,6 +305,7 @@ impl ArchivedLink<Options> {
             options: Options::of(&link),
             requires: link.all_requirements(),
             baselines: Baselines::of(&link).into_those_of_files(),
+            domain_audience: link.policy.domain_audience,
             password_hash: link.policy.password,
             visits_spent: Some(visits_spent).filter(|&spent| spent > 0),
             owner: text(link.owner),
@@ -362,7 +366,8 @@ impl ArchivedLink<Map<String, Value>> {
             ..Link::new(code, id, target.context("longUrl")?, created_at)
         };
         options.map_err(|(name, why)| anyhow!("{name}: {why}"))?.apply(&mut link);
-        link.policy.password = self.password_hash;
+        (link.policy.password, link.policy.domain_audience) =
+            (self.password_hash, self.domain_audience);
         let link = link.requiring(self.requires);
         let purged_at = link.is_remnant().then(|| link.deleted_at.unwrap_or(link.created_at));
         Ok(purged_at.map(|at| Link { purge_at: link.purge_at, ..link.purged(at) }).unwrap_or(link))

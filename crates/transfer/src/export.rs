@@ -82,6 +82,7 @@ pub async fn export(
             .await?;
         }
         Format::Jsonl => {
+            app.finish_erasures(cx).await?;
             for line in records(app, cx).await? {
                 write_line(&mut out.bytes, line)?;
             }
@@ -284,6 +285,8 @@ fn cell(column: &str, link: &Link, public_url: &PublicUrl) -> String {
         "disabled" => {
             (link.disabled || link.deleted_at.is_some() || !link.requires.is_empty()).to_string()
         }
+        // Nor can it hold its domain's audience.
+        "audience" => link.policy.effective_audience().to_string(),
         "blocked" => link.blocked.to_string(),
         "id" => link.id.to_string(),
         name => {

@@ -41,7 +41,7 @@ pub(crate) enum Field {
 }
 
 /// Names in lower case and without punctuation, the best first. A column goes to the first taker.
-pub(crate) const NAMES: [(Field, &str); 22] = [
+pub(crate) const NAMES: [(Field, &str); 23] = [
     (
         Field::Target,
         "longurl destinationurl originalurl targeturl longlink target destination redirectsto redirectto url urls link links long href to",
@@ -64,6 +64,7 @@ pub(crate) const NAMES: [(Field, &str); 22] = [
     ),
     (Field::VisitsLeft, "visitsleft"),
     (Field::Option("confirm"), "confirm"),
+    (Field::Option("audience"), "audience"),
     (Field::Option("rules"), "rules"),
     (Field::Option("split"), "split"),
     (Field::Option("forwardPath"), "forwardpath"),

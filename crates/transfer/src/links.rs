@@ -118,6 +118,9 @@ impl Reader<'_> {
             });
             match set {
                 Err(_) if option.name == "tags" => remarks.push(TAGS_LOST),
+                Err(why) if option.name == "audience" => {
+                    bail!("{why:#}; if the column means something else, use --ignore-column")
+                }
                 set => drop(set?),
             }
         }

@@ -26,7 +26,7 @@ pub(crate) fn read_option(
         _ if is_nothing(text) => Value::Null,
         Kind::Count => Some(count(text)?).filter(|&count| count > 0).into(),
         Kind::Time => json!(dates::start(text, choices)?),
-        Kind::Url => text.into(),
+        Kind::Url | Kind::Choice(_) => text.into(),
         Kind::Targets(_) | Kind::Card => {
             serde_json::from_str(text).context("must be JSON, as the API takes it")?
         }

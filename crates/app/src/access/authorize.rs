@@ -4,7 +4,7 @@ use linklet_core::{
     Anonymous, Host, Owner, Rate, Time,
     access::{Key, Role, Team},
     domains::DomainList,
-    links::Link,
+    links::{Audience, Link},
 };
 
 use super::Access;
@@ -31,6 +31,10 @@ pub enum Action<'a> {
     Claim,
     /// See all of it, and its statistics.
     Read(&'a Link),
+    /// Learn where a link of that owner leads, as its visitors do.
+    Visit(Option<&'a Owner>, Audience),
+    /// Learn that its name is taken, where its domain is not public.
+    KnowOf(&'a Link),
     /// Edit, delete and restore it.
     Manage(&'a Link),
     Rename(&'a DomainList, &'a Link),
@@ -53,6 +57,7 @@ pub enum Action<'a> {
     TakeOver(&'a Link, Time),
     /// Let anyone have its name.
     Release(&'a Link),
+    Erase(&'a Link),
     /// Make a name below this link, which forwards paths.
     NameBelow(&'a Link),
     /// Forward the paths among which this link's name lies.
@@ -122,6 +127,9 @@ impl Access {
                 )),
             },
             Action::CreateOn(all, domain) => {
+                if !all.audience(domain).is_public() {
+                    needs_key("create links on this domain")?;
+                }
                 only_if(self.works_on(cx, domain), OTHER_DOMAIN)?;
                 only_if(is_admin || all.admits(domain, cx.owner()), CLOSED_DOMAIN)
             }
@@ -141,6 +149,22 @@ impl Access {
                 needs_key("claim a link").and(cx.needs(Role::Editor, cx.owner(), NOT_A_MEMBER))
             }
             Action::Read(link) => self.needs_for_link(cx, Role::Viewer, link),
+            Action::Visit(owner, audience) => {
+                let is_member = owner.is_some_and(|it| !cx.roles_in(it).is_empty());
+                let is_in_audience =
+                    cx.person().is_some() && (is_member || audience == Audience::SignedIn);
+                only_if(
+                    audience.is_public() || is_in_audience || cx.has_role(Role::Viewer, owner),
+                    NOT_YOURS,
+                )
+            }
+            Action::KnowOf(link) => only_if(
+                self.known_domains.audience(link.code.domain().as_ref()).is_public()
+                    || cx.person().is_some()
+                    || link.owner.as_ref().is_some_and(|it| !cx.roles_in(it).is_empty())
+                    || self.may(cx, Action::Read(link)),
+                Failure::NoSuchLink,
+            ),
             Action::Manage(link) => self.needs_for_link(cx, Role::Editor, link),
             Action::Rename(all, link) => {
                 self.authorize(cx, Action::Manage(link))?;
@@ -190,6 +214,16 @@ impl Access {
                     "An admin blocked this link, and only an admin can release its name.",
                 ),
             )),
+            Action::Erase(link) => {
+                needs_key("erase a link")?;
+                self.needs_for_link(cx, Role::Manager, link)?;
+                only_if(
+                    is_admin || !link.blocked,
+                    Failure::Forbidden(
+                        "An admin blocked this link, and only an admin can erase it.",
+                    ),
+                )
+            }
             Action::NameBelow(link) => only_if(
                 self.may(cx, Action::Manage(link)),
                 Failure::Overlaps("alias", "lies below someone else's link, which forwards paths"),

@@ -8,6 +8,7 @@ mod identify;
 mod imported_keys;
 mod keys;
 mod limits;
+mod passes;
 mod payments;
 mod people;
 mod revoking;

@@ -1,8 +1,8 @@
 //! The people who have signed in.
 
 use linklet_core::{
-    Owner,
-    access::{Person, PersonId, Team},
+    Actor, Owner,
+    access::{KeyChange, Person, PersonId, Team},
     case,
     event::changes,
 };
@@ -56,13 +56,33 @@ impl Access {
     ) -> Result<Option<Person>> {
         let event = |old: Option<&Person>, new: Option<&Person>| {
             let (old, new) = old.zip(new)?;
-            let kind = if new.removed_at.is_some() { "person.removed" } else { "person.restored" };
-            let [old, new] = [old, new].map(|person| json!({ "removedAt": person.removed_at }));
+            let is_erasure = new.is_erased() && !old.is_erased();
+            let kind = match new.removed_at {
+                _ if is_erasure => "person.erased",
+                Some(_) => "person.removed",
+                None => "person.restored",
+            };
+            let [old, new] = [(old, None), (new, is_erasure.then_some(true))].map(
+                |(person, erased)| json!({ "removedAt": person.removed_at, "erased": erased }),
+            );
             self.shared.event(cx, kind.into(), None, id.as_str(), changes(&old, &new))
         };
         let written = self.records.write_with_event(id.as_str(), change, event).await;
         self.directory.people.remove(id);
         written
+    }
+
+    /// The keys that they issued keep their id, and lose their name.
+    pub(crate) async fn anonymize_keys_from(&self, issuers: &[String]) -> Result<()> {
+        let is_named =
+            |by: &Actor| by.name.is_some() && by.id.as_ref().is_some_and(|id| issuers.contains(id));
+        for key in self.store.keys().await?.iter().filter(|key| key.created_by.iter().any(is_named))
+        {
+            let change = KeyChange { anonymizes_issuer: true, ..KeyChange::default() };
+            self.store.change_key(&key.id(), change, self.shared.now()).await?;
+            self.credentials.forget(&key.id());
+        }
+        Ok(())
     }
 
     /// Whether `owner` is a team, or the own space of a person who is known and not removed.

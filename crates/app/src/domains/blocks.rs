@@ -69,6 +69,19 @@ impl Domains {
         link.urls().find_map(|url| domains.blocking(url.as_str())).map(String::from)
     }
 
+    pub(crate) async fn anonymize_blocks(&self, actors: &[String]) -> Result<()> {
+        let anonymized = |all: &DomainList| {
+            let mut all = all.clone();
+            all.creators_of_blocks().for_each(|by| by.anonymize(actors));
+            all
+        };
+        let known = self.latest().await?;
+        if anonymized(&known).blocks() != known.blocks() {
+            self.write_domains(|all| Ok((anonymized(all), None))).await?;
+        }
+        Ok(())
+    }
+
     /// Gives the block as it was before.
     pub(crate) async fn write_block(
         &self,

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use linklet_core::{
     Host,
-    domains::{DefaultDomain, Domain, DomainList, Hosts},
+    domains::{DefaultDomain, DomainList, Hosts},
     event::changes,
 };
 
@@ -15,7 +15,6 @@ use super::{
 };
 use crate::{
     Context, Failure, InField, Result,
-    access::Action,
     jobs::{Repeated, Scheduler, Step},
     shared::Feature,
 };
@@ -42,9 +41,13 @@ impl Domains {
         .await
     }
 
-    /// The first write may fail, and a shortener of the last release drops the note with any domain's edit.
     pub(crate) fn schedule(self: &Arc<Self>, jobs: &Scheduler) {
-        let this = self.clone();
+        let (this, for_keys) = (self.clone(), self.clone());
+        if self.has_sign_in {
+            jobs.in_every_process()
+                .run("pass-keys", move || Repeated(for_keys.clone(), Self::renew_pass_keys));
+        }
+        // The first write may fail, and a shortener of the last release drops the note with any domain's edit.
         jobs.in_every_process().run("public-host", move || {
             Repeated(this.clone(), |this| async move {
                 this.remember_public_host().await.map(|()| Step::CaughtUp(Duration::from_secs(10)))
@@ -57,7 +60,7 @@ impl Domains {
         cx: &Context,
         edit: DomainEdit,
     ) -> Result<DefaultDomain> {
-        self.access.authorize(cx, Action::ManageDomains)?;
+        self.admit_edit(cx, &edit)?;
         for (field, url, setting) in [
             ("homeUrl", &edit.home_url, "LINKLET_HOME_URL"),
             ("notFoundUrl", &edit.not_found_url, "LINKLET_NOT_FOUND_URL"),
@@ -73,14 +76,9 @@ impl Domains {
         self.run_to_end(cx, None, async move |this, cx| {
             let host = this.public_url.host();
             this.change_hosts(&cx, |all, Hosts { default, .. }| {
-                let mut domain = Domain::new(host.clone());
-                (domain.owners, domain.other_hosts) =
-                    (default.owners.take(), default.other_hosts.clone());
-                domain.branding = default.branding.clone();
-                let domain = edit.apply(domain);
+                let domain = edit.apply(default.as_domain(host.clone()));
                 check_sizes(&domain)?;
-                (default.owners, default.other_hosts) = (domain.owners, domain.other_hosts);
-                default.branding = domain.branding;
+                default.take_from(domain);
                 default.other_hosts.iter().try_for_each(|it| refuse_if_taken(all, "otherHosts", it))
             })
             .await?;

@@ -6,6 +6,7 @@ use linklet_core::{
     Host,
     domains::{Domain, DomainList, Fallback, QrStyle},
     event::{Event, changes, verb},
+    links::Audience,
     store::StoreError,
 };
 use serde_json::{Value, json};
@@ -26,6 +27,7 @@ pub struct DomainEdit {
     pub gone_url: Option<Option<Fallback>>,
     pub owners: Option<Option<Vec<String>>>,
     pub other_hosts: Option<Vec<Host>>,
+    pub audience: Option<Audience>,
     pub qr_style: Option<Option<QrStyle>>,
     pub apple_app_site_association: Option<Option<Value>>,
     pub asset_links: Option<Option<Value>>,
@@ -40,6 +42,7 @@ impl Domains {
         host: Host,
         edit: DomainEdit,
     ) -> Result<Domain> {
+        self.admit_edit(cx, &edit)?;
         self.save_domain(cx, host.clone(), "added", move |all| match all.find(&host) {
             Some(holder) => Err(taken("host", &host, holder)),
             None => Ok(edit.apply(Domain::new(host.clone()))),
@@ -53,6 +56,7 @@ impl Domains {
         host: Host,
         edit: DomainEdit,
     ) -> Result<Domain> {
+        self.admit_edit(cx, &edit)?;
         self.save_domain(cx, host.clone(), "edited", move |all| {
             Ok(edit.apply(named(all, &host)?.clone()))
         })
@@ -87,6 +91,11 @@ impl Domains {
         .await
     }
 
+    pub(super) fn admit_edit(&self, cx: &Context, edit: &DomainEdit) -> Result<()> {
+        self.access.authorize(cx, Action::ManageDomains)?;
+        self.access.admit_audience(cx, edit.audience.unwrap_or_default())
+    }
+
     async fn save_domain(
         self: &Arc<Self>,
         cx: &Context,
@@ -94,7 +103,6 @@ impl Domains {
         outcome: &'static str,
         make: impl Fn(&DomainList) -> Result<Domain> + Send + Sync + 'static,
     ) -> Result<Domain> {
-        self.access.authorize(cx, Action::ManageDomains)?;
         self.run_to_end(cx, None, async move |this, cx| {
             let mut saved = None;
             this.change_domain(&cx, &host, |all| {
@@ -144,6 +152,7 @@ impl Domains {
             // Not the known list, which is ahead of a store that has just been restored.
             let old = self.store.domains_after(0).await?.unwrap_or_default();
             let (mut new, event) = change(&old)?;
+            self.note_audience_changes(&old, &new).await?;
             new.version = self.shared.now().millis().max(old.version + 1);
             match self.store.replace_domains(&new, old.version, event).await {
                 Err(StoreError::Conflict) => {}
@@ -220,6 +229,7 @@ impl DomainEdit {
         set(&mut domain.fallbacks.gone_url, &self.gone_url);
         set(&mut domain.owners, &self.owners);
         set(&mut domain.other_hosts, &self.other_hosts);
+        set(&mut domain.audience, &self.audience);
         set(&mut domain.branding.qr_style, &self.qr_style);
         set(&mut domain.branding.apple_app_site_association, &self.apple_app_site_association);
         set(&mut domain.branding.asset_links, &self.asset_links);

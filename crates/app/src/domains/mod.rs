@@ -1,5 +1,6 @@
 //! Domains and blocked hosts.
 
+mod audience;
 mod blocks;
 mod default;
 mod edit;
@@ -14,11 +15,12 @@ use linklet_core::{
 use tokio::sync::Mutex;
 
 pub use self::edit::DomainEdit;
-pub(crate) use self::{blocks::refuse_blocked, edit::log_domain};
+pub(crate) use self::{audience::AudienceChange, blocks::refuse_blocked, edit::log_domain};
 use crate::{
     access::Access,
     config::{Config, Stores},
     failure::{Failure, InField, Result},
+    records::Records,
     shared::{Feature, Shared},
 };
 
@@ -26,11 +28,13 @@ pub struct Domains {
     shared: Shared,
     access: Arc<Access>,
     store: Arc<dyn DomainStore>,
+    records: Records,
     pub known: Arc<KnownDomains>,
     /// This process's writes wait in line.
     turn: Mutex<()>,
     pub(crate) public_url: PublicUrl,
     fallbacks: Fallbacks,
+    has_sign_in: bool,
 }
 
 impl Domains {
@@ -45,7 +49,9 @@ impl Domains {
             shared: shared.clone(),
             access: access.clone(),
             store: stores.domains.clone(),
+            records: Records::new(stores.records.clone(), shared.clock.clone()),
             known,
+            has_sign_in: config.sign_in.is_some(),
             turn: Mutex::default(),
             public_url: config.public_url.clone(),
             fallbacks: config.fallbacks.clone(),

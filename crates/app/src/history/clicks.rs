@@ -96,6 +96,7 @@ impl History {
             .outlines(&codes)
             .await?
             .into_iter()
+            .filter(|link| !link.is_erased())
             .map(|link| (link.id.to_string(), (link.name(), link.owner)))
             .collect();
         let mut by_owner = BTreeMap::<_, BTreeMap<_, _>>::new();

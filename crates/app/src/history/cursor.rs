@@ -57,6 +57,7 @@ impl History {
             owner: None,
             kinds,
             positions: position..position + 1,
+            mentions: Vec::new(),
             newest_first: false,
             limit: 1,
         };

@@ -253,7 +253,14 @@ impl History {
         let (owner, kinds) = (webhook.owner.clone(), webhook.events.clone());
         Ok(self
             .store
-            .events(EventQuery { owner, kinds, positions, newest_first: false, limit })
+            .events(EventQuery {
+                owner,
+                kinds,
+                mentions: Vec::new(),
+                positions,
+                newest_first: false,
+                limit,
+            })
             .await?)
     }
 }

@@ -4,7 +4,7 @@ use std::{ops::Range, sync::Arc, time::Duration};
 
 use linklet_core::{
     Time,
-    event::{Event, KINDS},
+    event::{Event, KINDS, VOID},
     history::{EventQuery, Logged},
     links::{Code, Link, number_targets},
     stats::TargetClicks,
@@ -53,8 +53,9 @@ impl History {
         let Part { mut items, mut has_more } =
             self.store.events_of(&link, &before, limit + 1).await?;
         // Those that follow are older still.
-        has_more &= items.last().is_some_and(|event| self.is_kept(event));
-        items.retain(|event| self.is_kept(event));
+        let is_shown = |event: &Event| self.is_kept(event) && event.kind != VOID;
+        has_more &= items.last().is_some_and(is_shown);
+        items.retain(is_shown);
         items.truncate(limit);
         Ok(EventPage { next: items.last().filter(|_| has_more).map(|it| it.id.clone()), items })
     }
@@ -113,8 +114,17 @@ impl History {
             Cursor::Before(position) => (1..position, true),
             Cursor::After(position) => (position + 1..end, false),
         };
-        let found =
-            self.store.events(EventQuery { owner, kinds, positions, newest_first, limit }).await?;
+        let found = self
+            .store
+            .events(EventQuery {
+                owner,
+                kinds,
+                mentions: Vec::new(),
+                positions,
+                newest_first,
+                limit,
+            })
+            .await?;
         let stopped_at = found.last_before_more().map(|last| last.position);
         let next = match newest_first {
             true => stopped_at.map(Cursor::Before),
@@ -153,6 +163,7 @@ impl History {
         let query = EventQuery {
             owner: None,
             kinds,
+            mentions: Vec::new(),
             positions: positions.clone(),
             newest_first: false,
             limit: EXPORT_PAGE,

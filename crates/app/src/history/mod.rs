@@ -4,6 +4,7 @@ mod clicks;
 mod courier;
 mod cursor;
 mod deliver;
+mod erase;
 mod log;
 mod refused;
 mod secrets;

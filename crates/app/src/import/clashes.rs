@@ -74,6 +74,15 @@ pub(super) fn reconcile(
     if old.is_unreadable() {
         return Err(clash(old, "is damaged here; delete it, then undelete it and use --overwrite"));
     }
+    // No edit that was made here outweighs an erasure.
+    if new.is_erased() && old.id == new.id && !old.is_erased() && !old.is_further_name() {
+        return match mode.update {
+            true => Ok(Link { version: new.version.max(old.version), ..old.erased(now) }.into()),
+            false => {
+                Err(clash(old, "is erased in the file, but not here; --update would change that"))
+            }
+        };
+    }
     let has_baseline = Baselines::of(old).find(&row.origin).is_some();
     let is_copy = has_baseline && matches!(&row.origin, Origin::Export(store) if !store.is_empty());
     let is_gone = old.id == new.id && new.is_remnant() && !old.is_remnant();
@@ -147,7 +156,9 @@ fn left_as_it_is(old: &Link, new: &Link, is_drawn: bool) -> Result<Merged> {
         }
         _ if ends_sooner => format!("ends sooner in the file than here; {cure}"),
         _ if is_stricter(new, old) => {
-            format!("has a password, a limit or a start in the file that it lacks here; {cure}")
+            format!(
+                "has a password, a limit, a start or an audience in the file that it lacks here; {cure}"
+            )
         }
         _ if leads_further(new, old) => {
             format!("has rules, a split or forwarding in the file that it lacks here; {cure}")

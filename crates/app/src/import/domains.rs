@@ -3,7 +3,7 @@
 use linklet_core::{
     Host,
     domains::{Domain, DomainList, Hosts},
-    links::Code,
+    links::{Audience, Code},
 };
 
 use super::{Import, Outcome};
@@ -62,6 +62,8 @@ impl Import<'_> {
     }
 
     pub(super) async fn write_hosts(&mut self, wanted: &Hosts) -> Result<Outcome> {
+        // Links that are here already stay public, and those of the file take the audience as their own.
+        let audience = if self.had_links { Audience::Public } else { wanted.default.audience };
         let merge = |all: &DomainList, Hosts { default, retired }: &mut Hosts| {
             let is_free =
                 |host: &&Host| all.find(host).is_none() && !all.hosts().retired.contains(host);
@@ -80,6 +82,7 @@ impl Import<'_> {
             default
                 .public_hosts
                 .extend(wanted.default.public_hosts.iter().filter(is_free).cloned());
+            default.audience = default.audience.max(audience);
             default.branding.fill_from(&wanted.default.branding);
             retired.extend(wanted.retired.iter().filter(is_free).cloned());
             Ok(())

@@ -69,9 +69,11 @@ impl Followed {
                     json!(key.allowance.map(|it| (it.balance as i64, it.counted_at)));
                 (Kind::Key, key.id().to_string(), fields)
             }
-            Item::Person(it) => {
-                (Kind::Person, it.id().to_string(), json!({ "removedAt": it.removed_at }))
-            }
+            Item::Person(it) => (
+                Kind::Person,
+                it.id().to_string(),
+                json!({ "removedAt": it.removed_at, "erased": it.is_erased().then_some(true) }),
+            ),
             Item::Team(team) => {
                 let roles = members(team).map(|(member, role)| (member.to_string(), json!(role)));
                 (Kind::Team, team.owner.to_string(), roles.collect())
@@ -188,9 +190,17 @@ impl Import<'_> {
     }
 
     async fn take_of_person(&self, theirs: &Person, takes_removal: bool) -> Result<()> {
+        let (app, cx, id) = (self.app, &self.cx, theirs.id());
+        let erases = theirs.is_erased() && takes_removal;
+        if erases {
+            app.note_erasure_of(cx, &id).await?;
+        }
         let change = |ours: Option<Person>| {
             Ok(ours.map(|mut ours| {
-                if theirs.signed_in_at > ours.signed_in_at {
+                if theirs.signed_in_at > ours.signed_in_at
+                    && !ours.is_erased()
+                    && !theirs.is_erased()
+                {
                     (ours.profile, ours.signed_in_at) =
                         (theirs.profile.clone(), theirs.signed_in_at);
                 }
@@ -202,10 +212,13 @@ impl Import<'_> {
                 ours
             }))
         };
-        let person = self.app.access.write_person(&self.cx, &theirs.id(), change).await?;
+        let person = app.access.write_person(cx, &id, change).await?;
+        if erases {
+            app.erase_profile(cx, &id).await?;
+        }
         // Also when only a repeated run gets this far.
         match person.filter(|it| it.removed_at.is_some() && it.removed_at == theirs.removed_at) {
-            Some(removed) => self.app.clear_out(&self.cx, &removed).await,
+            Some(removed) => app.clear_out(cx, &removed).await,
             None => Ok(()),
         }
     }

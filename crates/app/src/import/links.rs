@@ -35,6 +35,13 @@ impl Import<'_> {
     /// What should stand under the row's code, given that `old` does now.
     pub(super) fn decide(&self, row: &Incoming, old: Option<&Link>, now: Time) -> Result<Decision> {
         old.iter().try_for_each(|old| self.refuse_anothers(old))?;
+        let is_successor =
+            |old: &Link| row.origin.is_export() && Some(row.link.created_at) > old.deleted_at;
+        if let Some(old) =
+            old.filter(|old| old.is_erased() && !row.link.is_remnant() && !is_successor(old))
+        {
+            return Err(clash(old, "was erased here; `linklet release` frees its name"));
+        }
         // Its owner may bring a purged link back.
         let old = old.filter(|old| {
             !old.is_remnant() || row.link.is_remnant() || old.owner != row.link.owner
@@ -43,6 +50,12 @@ impl Import<'_> {
         if let Some(old) = old.filter(|_| !row.origin.is_export()) {
             new.created_at = old.created_at;
             new.id = if Baselines::is_from(old, row) { old.id } else { new.id };
+        }
+        // A table gives a link the audience of its domain, which must not become its own here.
+        if let Some(old) = old.filter(|old| {
+            row.origin == Origin::Table && new.policy.audience == self.app.domains.audience_of(old)
+        }) {
+            new.policy.audience = old.policy.audience;
         }
         let shortened = row.given.limit(&mut new, &self.app.links.lifetimes, now);
         let Some(old) = old else {

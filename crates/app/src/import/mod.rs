@@ -7,6 +7,7 @@ mod chains;
 mod clashes;
 mod counts;
 mod domains;
+mod erased;
 mod followed;
 mod incoming;
 mod links;
@@ -76,6 +77,8 @@ pub struct Import<'a> {
     started_at: Time,
     source: Option<Source>,
     is_own_export: bool,
+    /// The ids of the people who were erased here.
+    erased: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -143,6 +146,7 @@ impl<'a> Import<'a> {
         }
         let earlier = (mode.dry_run || mode.update).then(EarlierRows::default);
         let (had_links, domains) = (app.links.has_links().await?, app.domains.latest().await?);
+        let erased = if cx.is_admin() { app.erased_people().await? } else { Vec::new() };
         let cx = Context { via: Via::Import, ..cx.clone() };
         Ok(Self {
             app,
@@ -160,6 +164,7 @@ impl<'a> Import<'a> {
             started_at: app.now(),
             source: None,
             is_own_export: false,
+            erased,
         })
     }
 
@@ -168,7 +173,7 @@ impl<'a> Import<'a> {
     }
 
     /// It inserts in one batch, sees to the conflicts one by one, and then adds the clicks.
-    async fn try_to_write(&mut self, items: Vec<Item>) -> Result<Vec<Outcome>> {
+    async fn try_to_write(&mut self, mut items: Vec<Item>) -> Result<Vec<Outcome>> {
         self.app.access.check_again(&self.cx).await?;
         let is_for_anyone = |item: &Item| match item {
             Item::Link(row) => !row.origin.is_export(),
@@ -180,6 +185,7 @@ impl<'a> Import<'a> {
         if let Some(Item::Start(start)) = items.first() {
             self.start(start).await?;
         }
+        self.leave_erased_out(&mut items).await?;
         self.write_events(&items).await?;
         // All of a batch's hosts are known before any of its targets is judged.
         let mut placed = Vec::with_capacity(items.len());
@@ -259,6 +265,13 @@ impl<'a> Import<'a> {
         if let Err(why) = self.by_own_host(&mut row.link.code) {
             return Ok(Err(Outcome::Refused(why.to_string())));
         }
+        // A link that its domain kept internal stays so on a domain that would not.
+        let (here, policy) =
+            (self.domains.audience(row.link.code.domain().as_ref()), &mut row.link.policy);
+        let of_its_domain = std::mem::take(&mut policy.domain_audience);
+        if of_its_domain > here {
+            policy.audience = policy.audience.max(of_its_domain);
+        }
         if self.is_own_export {
             row.origin = Origin::OwnExport;
         }
@@ -282,7 +295,9 @@ impl<'a> Import<'a> {
             if !row.link.blocked && row.link.deleted_at.is_none() {
                 let mut admitted = self.app.links.admit_policy(&self.domains, &row.link.policy);
                 if !row.origin.is_export() {
-                    admitted = admitted.and(refuse_blocked(&self.domains, None, &row.link));
+                    admitted = admitted
+                        .and(refuse_blocked(&self.domains, None, &row.link))
+                        .and(self.app.access.admit_audience(&self.cx, row.link.policy.audience));
                 }
                 admitted.map_err(|why| clash(&row.link, format!("cannot come in: its {why}")))?;
             }

@@ -126,7 +126,10 @@ impl Links {
                 let ((codes, mut found), mut links) =
                     (self.read_first(next).await?, Vec::<Link>::new());
                 for code in codes {
-                    let link = match found.remove(code) {
+                    let link = match found
+                        .remove(code)
+                        .filter(|it| self.access.may(cx, Action::KnowOf(it)))
+                    {
                         Some(name) if name.is_remnant() => match self.behind(&name).await? {
                             Some(link)
                                 if let Err(refusal) =

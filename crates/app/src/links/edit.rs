@@ -75,6 +75,7 @@ impl Links {
             .iter()
             .try_for_each(|it| self.domains.refuse_short_url(&domains, "longUrl", it))?;
         self.admit_policy(&domains, &alone)?;
+        self.access.admit_audience(cx, alone.audience)?;
         if let Some(owner) = &fields.owner {
             self.refuse_unknown_owner(cx, owner, "owner").await?;
         }
@@ -143,6 +144,10 @@ impl Links {
         self.run_to_end(cx, Some(code.clone()), async move |this, cx| {
             if let Principal::Token(token) = cx.principal {
                 this.check_token(&cx, token, &code, &seen).await?;
+            } else if !this.domains.current().await?.audience(code.domain().as_ref()).is_public()
+                && !cx.is_admin()
+            {
+                this.known_to(&cx, &code).await?.ok_or(Failure::NoSuchLink)?;
             }
             work(this, cx, code, seen).await
         })

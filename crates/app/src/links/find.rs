@@ -203,6 +203,15 @@ impl Links {
     }
 }
 
+impl OnDomain {
+    pub(crate) fn covers(&self, domain: Option<&Host>) -> bool {
+        match self {
+            Self::One(wanted) => wanted.as_ref() == domain,
+            Self::Any => true,
+        }
+    }
+}
+
 impl Page {
     pub(crate) fn of(mut links: Vec<Link>, next: Option<Position>, stopped_early: bool) -> Self {
         let damaged =
@@ -242,10 +251,7 @@ impl Search {
     fn is_on_domain(&self, link: &Link) -> bool {
         let domain = link.code.domain();
         self.code.as_ref().is_none_or(|code| code.domain() == domain)
-            && match &self.domain {
-                OnDomain::One(wanted) => *wanted == domain,
-                OnDomain::Any => true,
-            }
+            && self.domain.covers(domain.as_ref())
     }
 
     fn matcher(&self, now: Time) -> impl Fn(&Link) -> bool {
@@ -253,7 +259,7 @@ impl Search {
             (case::fold(&self.text), self.tag.as_ref().map(|it| case::fold(it.as_str())));
         let has_words = move |link: &Link| {
             text.is_empty() || {
-                let all = case::fold(&searchable(link));
+                let all = case::fold(&searchable(link, true));
                 text.split_whitespace().all(|word| all.contains(word))
             }
         };
@@ -277,15 +283,19 @@ impl Search {
     }
 }
 
-fn searchable(link: &Link) -> String {
-    let urls =
-        link.urls().map(|url| format!("{url} {}", url.readable())).collect::<Vec<_>>().join(" ");
-    let parts = [link.code.name(), link.title.as_ref().map_or("", Title::as_str), &urls];
-    let names = link.names.iter().map(AsRef::as_ref);
-    parts
-        .into_iter()
-        .chain(names)
+/// `with_urls` is false where the searcher may not learn where it leads.
+pub(crate) fn searchable(link: &Link, with_urls: bool) -> String {
+    let urls = link
+        .urls()
+        .filter(|_| with_urls)
+        .map(|url| format!("{url} {}", url.readable()))
+        .collect::<Vec<_>>()
+        .join(" ");
+    let names = [link.code.name()].into_iter().chain(link.names.iter().map(AsRef::as_ref));
+    names
+        .chain(link.title.as_ref().map(Title::as_str))
         .chain(link.tags.iter().map(Tag::as_str))
+        .chain([&*urls])
         .collect::<Vec<_>>()
         .join(" ")
 }

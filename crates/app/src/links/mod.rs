@@ -1,8 +1,10 @@
 //! Making, finding and changing links.
 
+mod audience;
 mod bulk_edit;
 mod create;
 mod edit;
+mod erase;
 mod find;
 mod handover;
 mod names;
@@ -24,7 +26,7 @@ use linklet_core::{
     store::ClaimStore,
 };
 
-pub(crate) use self::write::Written;
+pub(crate) use self::{audience::Marking, find::searchable, write::Written};
 pub use self::{
     bulk_edit::{BulkChange, BulkOutcome, Resume, Selection, UrlReplacement},
     create::{Created, End, NewLink},

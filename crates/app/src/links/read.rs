@@ -48,7 +48,7 @@ impl Links {
             })?;
             self.access.limits.take(cx, Meter::Reads)?;
         }
-        let Some(link) = self.named(code).await? else {
+        let Some(link) = self.known_to(cx, code).await? else {
             if is_keyless {
                 self.access.limits.scans.missed_code(cx.address, code);
             }
@@ -59,13 +59,16 @@ impl Links {
             return Err(Failure::Damaged("record"));
         }
         let now = self.shared.now();
+        let may_visit = self
+            .access
+            .may(cx, Action::Visit(link.owner.as_ref(), self.domains.audience_of(&link)));
         match (link.state(now), self.access.may(cx, Action::Read(&link))) {
             (_, true) => Ok(View::Whole(link)),
             (State::Active, false) if !link.policy.has_started(now) => Err(Failure::NoSuchLink),
             (State::Active, false) if self.domains.known.block(link.target.as_str()) => {
                 Err(Failure::Gone)
             }
-            (State::Active, false) if link.hides_target(now) => Err(PRIVATE),
+            (State::Active, false) if link.hides_target(now) || !may_visit => Err(PRIVATE),
             (State::Active, false) => Ok(View::Public(link)),
             _ => Err(Failure::Gone),
         }
@@ -77,15 +80,26 @@ impl Links {
         if link.deleted_at.is_some() { Err(Failure::Gone) } else { Ok(link) }
     }
 
+    /// Or what its erasure has left.
     pub(crate) async fn readable_even_if_deleted(&self, cx: &Context, code: &Code) -> Result<Link> {
         self.access.authorize(cx, Action::ManageLinks)?;
         let link = if let Principal::Token(token) = cx.principal {
             self.access.limits.take(cx, Meter::Reads)?;
             self.check_token(cx, token, code, &IfMatch::default()).await?
         } else {
-            as_link(self.named(code).await?)?
+            match self.known_to(cx, code).await? {
+                Some(left) if left.is_erased() => left,
+                holder => as_link(holder)?,
+            }
         };
         self.access.authorize(cx, Action::Read(&link)).map(|()| link)
+    }
+
+    /// [`Links::named`], unless the caller may not learn that there is such a name.
+    pub(super) async fn known_to(&self, cx: &Context, code: &Code) -> Result<Option<Link>> {
+        // Their audiences must be known.
+        self.domains.current().await?;
+        Ok(self.named(code).await?.filter(|link| self.access.may(cx, Action::KnowOf(link))))
     }
 
     /// Reads as many of the first `codes` as one part holds, and gives those with what is stored under them.
@@ -115,7 +129,7 @@ impl Links {
     ) -> Result<Link> {
         let mut refusal = NOT_YOURS;
         let check = async {
-            let link = self.stored(code).await?;
+            let link = self.known_to(cx, code).await?.filter(|link| !link.is_remnant());
             if link.as_ref().is_some_and(|link| seen.is_for_another(link)) {
                 refusal = Failure::Replaced;
             }

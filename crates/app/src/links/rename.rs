@@ -151,6 +151,9 @@ impl Links {
             };
             let settled = match () {
                 () if new.is_free() => stored.released(now),
+                () if new.is_erased() => {
+                    Link { blocked: new.blocked, ..stored.clone() }.erased(now)
+                }
                 () if is_gone => Link { version: stored.version, ..old.left_under(name, now) },
                 () => Link { owner: new.owner.clone(), ..stored.clone() },
             };

@@ -61,8 +61,11 @@ impl Links {
                 "No owner of this name has a member, a key or a link. Check its spelling.",
             ));
         }
-        self.change_all_of(cx, "block", owner, |link| Link { blocked: !link.is_remnant(), ..link })
-            .await
+        self.change_all_of(cx, "block", owner, |link| Link {
+            blocked: link.blocked || !link.is_remnant(),
+            ..link
+        })
+        .await
     }
 
     /// Each link is changed in a write of its own, and one that is done needs no other. So after a

@@ -1,14 +1,14 @@
 //! The only code that writes a link.
 //!
 //! What must follow every write hangs on `insert_links` and `replace_links`, so that no use case can
-//! forget it: the version, the purge time, the event, the caches and the line in the log.
+//! forget it: the version, the purge time, its domain's audience, the event, the caches and the line in the log.
 
 use std::{borrow::Borrow, time::Duration};
 
 use futures_util::{StreamExt, stream};
 use linklet_core::{
     Time,
-    event::{Event, Via},
+    event::{Event, LINK_ERASED, Via},
     links::{Code, Link, Replacement, Route, link_changes},
     store::{Part, StoreError, Weighed},
 };
@@ -55,10 +55,12 @@ impl Links {
     }
 
     async fn insert_part(&self, cx: &Context, links: &[&Link]) -> Vec<Result<(), StoreError>> {
-        let with_events = links.iter().map(|&link| (link.clone(), self.link_event(cx, None, link)));
+        let links: Vec<_> =
+            links.iter().map(|&link| self.domains.with_audience(link.clone())).collect();
+        let with_events = links.iter().map(|link| (link.clone(), self.link_event(cx, None, link)));
         let outcomes = self.store.insert(with_events.collect()).await;
         let stored = links.iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_ok());
-        let stored: Vec<_> = stored.map(|(link, _)| *link).collect();
+        let stored: Vec<_> = stored.map(|(link, _)| link).collect();
         stored.iter().for_each(|link| cx.log(&link.code, "created"));
         self.note_write(stored.len());
         self.publisher.created(&stored).await;
@@ -183,9 +185,13 @@ impl Links {
             return None;
         }
         if new.is_remnant() {
-            let old = old.filter(|_| new.is_free())?;
-            let owner = old.owner.clone();
-            let event = self.shared.bare_event(cx, "link.released".into(), old.name().as_str());
+            let (old, kind) = match old? {
+                old if new.is_erased() && !old.is_erased() => (old, LINK_ERASED),
+                old if new.is_free() => (old, "link.released"),
+                _ => return None,
+            };
+            let (owner, event) =
+                (old.owner.clone(), self.shared.bare_event(cx, kind.into(), old.name().as_str()));
             return Some(Event { id: new.event_id(false), owner, ..event });
         }
         let old = old.filter(|old| old.id == new.id && !old.is_remnant());
@@ -216,11 +222,15 @@ impl Links {
         if pairs.is_empty() {
             return Vec::new();
         }
+        let marked: Vec<_> =
+            pairs.iter().map(|pair| self.domains.with_audience(pair.1.clone())).collect();
+        let pairs = &Vec::from_iter(pairs.iter().map(|pair| pair.0).zip(&marked));
         let is_dropped = |(old, new): &&(&Link, &Link)| {
             !old.is_remnant() && (new.is_remnant() || new.id != old.id)
         };
         let notes = async {
             self.note_dropped(pairs.iter().filter(is_dropped).map(|pair| pair.0)).await?;
+            self.note_erasures(cx, pairs).await?;
             self.counts.note_handovers(pairs).await
         };
         if let Err(failure) = notes.await {
@@ -319,6 +329,7 @@ fn describe(old: &Link, new: &Link) -> &'static str {
         {
             "renamed"
         }
+        _ if new.is_erased() && !old.is_erased() => "erased",
         _ if new.is_free() && old.owner.is_some() => "released",
         _ if new.is_remnant() && !old.is_remnant() => "purged",
         _ if Effect::of(Some(old), new) == Effect::Created => "created",

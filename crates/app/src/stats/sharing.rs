@@ -161,7 +161,9 @@ impl Stats {
             }
             let now = self.shared.now();
             // As to any stranger.
-            let is_hidden = link.hides_target(now) || link.state(now) != State::Active;
+            let is_hidden = link.hides_target(now)
+                || !self.domains.audience_of(link).is_public()
+                || link.state(now) != State::Active;
             for row in &mut report.targets {
                 row.long_url.take_if(|url| is_hidden || self.domains.known.block(url));
             }

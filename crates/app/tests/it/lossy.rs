@@ -80,6 +80,15 @@ impl LinkStore for Lossy {
         self.store.list(scope, before, limit).await
     }
 
+    async fn links_on(
+        &self,
+        domain: Option<&Host>,
+        after: &Code,
+        limit: usize,
+    ) -> Result<Part<Link>> {
+        self.store.links_on(domain, after, limit).await
+    }
+
     async fn outlines_starting_with(
         &self,
         prefixes: &[String],

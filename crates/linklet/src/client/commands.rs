@@ -127,6 +127,25 @@ pub(crate) enum Command {
         #[command(flatten)]
         target: Target,
     },
+    /// For managers: end links for good, and remove their targets, titles, tags, clicks and history
+    #[command(after_help = "Example: linklet erase Xk3pQ9zL")]
+    Erase {
+        #[command(flatten)]
+        named: NamedLinks,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Print the links that are not public, most clicked first: short URL, target, clicks, owner and title
+    #[command(after_help = "Example: linklet directory payroll")]
+    Directory {
+        /// Only links that have each of these in their name, title, tags or target
+        words: Vec<String>,
+        /// Only links on this domain
+        #[arg(long)]
+        domain: Option<String>,
+        #[command(flatten)]
+        target: Target,
+    },
     /// Print where a made-up visitor would go: the outcome, the URL, and the rule or the share
     #[command(after_help = "Example: linklet test app --os ios --language de")]
     Test {
@@ -185,7 +204,7 @@ pub(crate) enum Command {
         #[command(flatten)]
         target: Target,
     },
-    /// For admins: list and remove the people who sign in
+    /// For admins: list, remove and erase the people who sign in
     People {
         #[command(subcommand)]
         command: super::teams::PersonCommand,

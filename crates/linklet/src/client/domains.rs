@@ -23,7 +23,7 @@ pub(crate) enum Command {
         #[command(flatten)]
         fields: Fields,
     },
-    /// Print each domain: host, other hosts, owners, and the URLs for home, unknown and dead links
+    /// Print each domain: host, other hosts, owners, the URLs for home, unknown and dead links, and audience
     List {
         /// Print the default domain first
         #[arg(long)]
@@ -61,6 +61,9 @@ pub(crate) struct Fields {
     /// A host that leads to the same links
     #[arg(long = "other-host", value_name = "HOST")]
     other_hosts: Option<Vec<String>>,
+    /// Who may open its links, old ones too: public, signedIn, or owner for the members of each link's team
+    #[arg(long)]
+    audience: Option<String>,
     /// The colour of its QR codes, in hex
     #[arg(long, value_name = "COLOR")]
     #[serde(skip)]
@@ -80,7 +83,8 @@ pub(crate) struct Fields {
     asset_links: Option<Value>,
 }
 
-const SHOWN: [&str; 6] = ["host", "otherHosts", "owners", "homeUrl", "notFoundUrl", "goneUrl"];
+const SHOWN: [&str; 7] =
+    ["host", "otherHosts", "owners", "homeUrl", "notFoundUrl", "goneUrl", "audience"];
 
 impl Session {
     pub(super) async fn domains(&self, command: Command) -> Result<()> {

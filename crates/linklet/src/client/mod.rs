@@ -25,7 +25,7 @@ pub(crate) use self::commands::{Command, NamedLinks};
 use self::{
     api::Api,
     commands::Filter,
-    session::{Session, given, print},
+    session::{Session, confirm, given, print},
 };
 use crate::maintenance::local_url;
 
@@ -41,6 +41,8 @@ impl Command {
         | Self::Delete { target, .. }
         | Self::Undelete { target, .. }
         | Self::Release { target, .. }
+        | Self::Erase { target, .. }
+        | Self::Directory { target, .. }
         | Self::Test { target, .. }
         | Self::Stats { target, .. }
         | Self::Domains { target, .. }
@@ -109,6 +111,23 @@ impl Session {
                 })
                 .await
             }
+            Command::Erase { named: NamedLinks { links, domain }, .. } => {
+                let what = format!(
+                    "This erases {} for good, with all clicks and history.",
+                    links.join(", ")
+                );
+                confirm(&what, "nothing was erased")?;
+                for_each(links.into_iter().map(Ok), async |link| {
+                    let request =
+                        async || api.about(Method::POST, link, domain.as_deref(), "/erase").await;
+                    while api.json(request().await?).await?["done"] == false {}
+                    Ok(String::new())
+                })
+                .await
+            }
+            Command::Directory { words, domain, .. } => {
+                self.directory(words.join(" "), domain).await
+            }
             Command::Claim { link, domain, token, .. } => {
                 let request = api.about(Method::POST, &link, domain.as_deref(), "/claim").await?;
                 let link = api.json(request.json(&json!({ "manageToken": token }))).await?;
@@ -175,6 +194,24 @@ impl Session {
                 print(api.send(request.query(&look)).await?.bytes().await?)
             }
         }
+    }
+
+    async fn directory(&self, words: String, domain: Option<String>) -> Result<()> {
+        let mut cursor = Some(String::new());
+        while let Some(at) = cursor {
+            let query = [
+                ("q", Some(&*words)),
+                ("domain", domain.as_deref()),
+                ("cursor", Some(&at)),
+                ("limit", Some("1000")),
+            ];
+            let request = self.api.request(Method::GET, "/v1/directory").query(&query);
+            let page = self
+                .print_items(request, &["shortUrl", "longUrl", "clicks", "ownerName", "title"])
+                .await?;
+            cursor = page["nextCursor"].as_str().map(str::to_owned);
+        }
+        Ok(())
     }
 
     async fn list(&self, filter: &Filter, mut left: usize) -> Result<()> {

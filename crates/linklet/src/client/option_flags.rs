@@ -33,7 +33,7 @@ impl FromArgMatches for OptionFlags {
                 Kind::Count | Kind::Targets(_) | Kind::Card => {
                     matches.get_one::<Value>(name).cloned()
                 }
-                Kind::Line { .. } | Kind::Time | Kind::Url => {
+                Kind::Line { .. } | Kind::Time | Kind::Url | Kind::Choice(_) => {
                     matches.get_one::<String>(name).cloned().map(Value::from)
                 }
                 Kind::Set => matches.get_many::<String>(name).map(|items| items.cloned().collect()),
@@ -58,6 +58,7 @@ fn flag(option: &LinkOption) -> Arg {
         Kind::Line { .. } => flag.value_name("TEXT"),
         Kind::Count => flag.value_name("NUMBER").value_parser(json),
         Kind::Time => flag.value_name("TIME"),
+        Kind::Choice(_) => flag.value_name("WORD"),
         Kind::Url => flag.value_name("URL"),
         Kind::Targets(_) | Kind::Card => flag.value_name("JSON or @FILE").value_parser(json),
         Kind::Set => flag

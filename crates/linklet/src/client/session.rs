@@ -1,8 +1,8 @@
 //! What every command has: the server, and the way in which its answers are printed.
 
-use std::io::{Write, stdout};
+use std::io::{IsTerminal, Write, stdin, stdout};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use reqwest::RequestBuilder;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -81,6 +81,16 @@ pub(super) fn line(object: &Value, fields: &[&str]) -> String {
         other => other.to_string(),
     };
     fields.iter().map(text).collect::<Vec<_>>().join("\t") + "\n"
+}
+
+/// Asks whoever is at the terminal. A script is not asked.
+pub(super) fn confirm(what: &str, otherwise: &'static str) -> Result<()> {
+    if stdin().is_terminal() {
+        eprint!("{what} Go on? [y/N] ");
+        let answer = stdin().lines().next().transpose()?.unwrap_or_default();
+        ensure!(answer.trim().to_lowercase().starts_with('y'), otherwise);
+    }
+    Ok(())
 }
 
 pub(super) fn print(bytes: impl AsRef<[u8]>) -> Result<()> {

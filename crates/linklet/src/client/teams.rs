@@ -1,8 +1,6 @@
 //! `linklet teams` and `linklet people`.
 
-use std::io::{IsTerminal, stdin};
-
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Subcommand;
 use linklet_core::access::Role;
 use reqwest::Method;
@@ -10,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{
     api::in_path,
-    session::{Session, line, print},
+    session::{Session, confirm, line, print},
 };
 
 #[derive(Subcommand)]
@@ -58,6 +56,13 @@ pub(crate) enum PersonCommand {
         #[arg(long)]
         dry_run: bool,
     },
+    /// Remove a person, and take their name and address out of every record and event
+    Erase {
+        id: String,
+        /// Let this team key go on working; repeat it for several
+        #[arg(long = "keep-key", value_name = "ID")]
+        keep: Vec<String>,
+    },
     /// Let a removed person sign in again
     Restore { id: String },
 }
@@ -95,6 +100,10 @@ impl Session {
 
     pub(super) async fn people(&self, command: PersonCommand) -> Result<()> {
         let api = &self.api;
+        let about = |method, id: &str, rest, keep: &[String]| {
+            api.request(method, &format!("/v1/people/{}{rest}", in_path(id)))
+                .query(&[("keep", keep.join(","))])
+        };
         match command {
             PersonCommand::List { search } => {
                 let request = api.request(Method::GET, "/v1/people").query(&[("q", search)]);
@@ -108,10 +117,7 @@ impl Session {
                 Ok(())
             }
             PersonCommand::Remove { id, links_to, keep, dry_run } => {
-                let request = |method, rest| {
-                    api.request(method, &format!("/v1/people/{}{rest}", in_path(&id)))
-                        .query(&[("keep", keep.join(","))])
-                };
+                let request = |method, rest| about(method, &id, rest, &keep);
                 if dry_run {
                     return self.print_items(request(Method::GET, "/keys"), &KEY).await.map(drop);
                 }
@@ -124,6 +130,12 @@ impl Session {
                         "Their own links still work. To hand them over: linklet teams transfer {space} TEAM"
                     ),
                 }
+                Ok(())
+            }
+            PersonCommand::Erase { id, keep } => {
+                confirm_revoking(&api.json(about(Method::GET, &id, "/keys", &keep)).await?)?;
+                confirm("Their name and address cannot be brought back.", "nobody was erased")?;
+                while api.json(about(Method::POST, &id, "/erase", &keep)).await?["done"] == false {}
                 Ok(())
             }
             PersonCommand::Restore { id } => {
@@ -151,10 +163,5 @@ fn confirm_revoking(list: &Value) -> Result<()> {
     };
     eprintln!("These keys end with them. To keep a team's key, give --keep-key ID.");
     keys.iter().for_each(|key| eprint!("{}", line(key, &KEY)));
-    if stdin().is_terminal() {
-        eprint!("Go on? [y/N] ");
-        let answer = stdin().lines().next().transpose()?.unwrap_or_default();
-        ensure!(answer.trim().to_lowercase().starts_with('y'), "nobody was removed");
-    }
-    Ok(())
+    confirm("They stop working at once.", "nobody was removed")
 }

@@ -119,7 +119,7 @@ impl Api {
         self.proxies.client(Peer::of(&request.extensions), &request.headers)
     }
 
-    fn caller_as(&self, request: &Parts, principal: Principal) -> Caller {
+    pub(crate) fn caller_as(&self, request: &Parts, principal: Principal) -> Caller {
         let (peer, headers) = (Peer::of(&request.extensions), &request.headers);
         // A proxy on this machine makes every peer loopback, and DNS rebinding every browser. A proxy that
         // adds no header shows only by speaking HTTP/1.0, or by the page that a browser came from.

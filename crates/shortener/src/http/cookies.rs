@@ -7,10 +7,11 @@ use axum::http::{
     header::{COOKIE, SET_COOKIE},
 };
 use cookie::{Cookie, SameSite};
+use linklet_core::access::Session;
 
 use super::api::Api;
 
-pub(crate) const SESSION: &str = "linklet-session";
+pub(crate) const SESSION: &str = Session::COOKIE;
 
 impl Api {
     pub(crate) fn cookie(&self, headers: &HeaderMap, name: &str) -> Option<String> {
@@ -31,19 +32,14 @@ impl Api {
         let cookie = Cookie::build((self.cookie_name(name), value))
             .path("/")
             .http_only(true)
-            .secure(self.is_https())
+            .secure(self.public_url.is_https())
             // With `Strict`, the browser would leave it out on its way back from the provider.
             .same_site(SameSite::Lax)
             .max_age(lifetime.try_into().unwrap_or_default());
         (SET_COOKIE, cookie.to_string())
     }
 
-    /// With that prefix, no other host of the same site can set it.
     fn cookie_name(&self, name: &str) -> String {
-        if self.is_https() { format!("__Host-{name}") } else { name.into() }
-    }
-
-    fn is_https(&self) -> bool {
-        self.public_url.origin().starts_with("https:")
+        format!("{}{name}", self.public_url.cookie_prefix())
     }
 }

@@ -13,6 +13,7 @@ mod budget;
 mod caller;
 mod cookies;
 mod downloads;
+mod erasure;
 mod headers;
 mod openapi;
 mod page;
@@ -44,15 +45,15 @@ pub(crate) use self::{
     history::events::{LinkName, ShownEvent},
 };
 use self::{
-    access::{keys, me, people, sign_in, teams},
+    access::{keys, me, pass, people, sign_in, teams},
     api::Api,
     budget::Budget,
     domains::{blocks, manage as domain},
     headers::IDEMPOTENCY_KEY,
     history::{events, refused, webhooks},
     links::{
-        bulk, bulk_edit, compatible, create, export, export_all, handover, import, list, qr,
-        qr_archive, tags, trial, uploads, urls,
+        bulk, bulk_edit, compatible, create, directory, export, export_all, handover, import, list,
+        open_search, qr, qr_archive, tags, trial, uploads, urls,
     },
     stats::{report, sharing, totals},
     trace::REQUEST_ID,
@@ -86,6 +87,8 @@ pub(crate) fn routes(
         .routes(routes!(urls::restore))
         .routes(routes!(urls::rename))
         .routes(routes!(urls::release))
+        .routes(routes!(erasure::link))
+        .routes(routes!(directory::search))
         .routes(routes!(trial::test))
         .routes(routes!(totals::stats))
         .routes(routes!(report::report))
@@ -114,6 +117,7 @@ pub(crate) fn routes(
         .routes(routes!(people::keys))
         .routes(routes!(people::remove))
         .routes(routes!(people::restore))
+        .routes(routes!(erasure::person))
         .routes(routes!(events::history))
         .routes(routes!(events::events))
         .routes(routes!(bulk_edit::edit))
@@ -133,6 +137,8 @@ pub(crate) fn routes(
     let mut routes = routes
         .merge(compatible::routes())
         .merge(sign_in::routes())
+        .merge(pass::routes())
+        .merge(open_search::routes())
         .merge(page::routes(settings.fallbacks()))
         .merge(openapi::routes(description, &settings.public_url))
         .route("/yourls-api.php", get(yourls::call).post(yourls::call))

@@ -36,9 +36,18 @@ pub(crate) const POLICY: &str = "default-src 'none'; script-src 'self'; style-sr
 
 pub(crate) fn routes(default: Fallbacks) -> Router<Arc<Api>> {
     let home = get(async move |State(api): Shared, request: Parts| -> Result<Response> {
-        let own = api.visited(&request).await?.and_then(|domain| domain.fallbacks.home_url);
-        Ok(match own.or(default.home_url) {
+        let domain = api.visited(&request).await?;
+        let is_internal = domain.as_ref().is_some_and(|it| !it.audience.is_public());
+        // The default domain's home page is for the public.
+        let url = domain
+            .and_then(|it| it.fallbacks.home_url)
+            .or(default.home_url.filter(|_| !is_internal));
+        Ok(match url {
             Some(url) => (StatusCode::FOUND, [(LOCATION, url.as_str())]).into_response(),
+            None if is_internal => {
+                ([(CONTENT_SECURITY_POLICY, POLICY)], html("internal.html", &api.public_url)?)
+                    .into_response()
+            }
             None => index(State(api)).await?.into_response(),
         })
     });
@@ -46,14 +55,22 @@ pub(crate) fn routes(default: Fallbacks) -> Router<Arc<Api>> {
 }
 
 async fn index(State(api): Shared) -> Result<impl IntoResponse> {
-    let page = html("index.html", &api.public_url)?;
+    let Html(page) = html("index.html", &api.public_url)?;
+    // Without sign-in there is no directory to suggest from.
+    let is_wanted = |line: &&str| api.provider.is_some() || !line.contains(r#"rel="search""#);
+    let page = Html(page.split_inclusive('\n').filter(is_wanted).collect::<String>());
     Ok(([(CONTENT_SECURITY_POLICY, POLICY), (REFERRER_POLICY, "no-referrer")], page))
 }
 
 pub(crate) fn html(path: &str, public_url: &PublicUrl) -> Result<Html<String>> {
     // A URL's path has its quotes and angle brackets escaped already.
-    let prefix = public_url.prefix().replace('&', "&amp;");
-    Ok(Html(String::from_utf8_lossy(&file(path)?.data).replace("%PREFIX%", &prefix)))
+    let [prefix, whole] =
+        [public_url.prefix(), &public_url.to_string()].map(|it| it.replace('&', "&amp;"));
+    Ok(Html(
+        String::from_utf8_lossy(&file(path)?.data)
+            .replace("%PREFIX%", &prefix)
+            .replace("%PUBLIC_URL%", &whole),
+    ))
 }
 
 /// Browsers ask each time whether a file has changed, so an upgrade never mixes two versions.

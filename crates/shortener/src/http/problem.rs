@@ -95,6 +95,7 @@ pub(crate) fn problem(failure: Failure) -> Problem {
             Kind::LastAdminKey,
             "That would end the last admin key, or the one that lasts longest. Issue another one first.",
         ),
+        Failure::ErasureUnderWay => Problem::new(Kind::Unavailable, "An erasure is under way. Export once it has ended."),
         Failure::DamagedStatistics(code) => Problem::new(
             Kind::Internal,
             format!("The store cannot read the statistics of \"{code}\". The operator must repair or remove that record."),

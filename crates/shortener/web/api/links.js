@@ -5,7 +5,7 @@
 import { account, identify } from "../account.js";
 import { isProblem, Problem } from "../http.js";
 import { isManaged, isSameLink, knownLink, learnGone, learnLinks } from "../known.js";
-import { partsOf, refOf } from "../refs.js";
+import { allRefsOf, partsOf, refOf } from "../refs.js";
 import { forget, refresh, remember, tokenFor } from "../remembered.js";
 import { call, callOnce, LONG_PATIENCE_MS, unanswered } from "./call.js";
 
@@ -23,7 +23,7 @@ export class Conflict extends Problem {
 }
 
 /**
- * @param {{longUrl: string, alias?: string, domain?: string, replace?: boolean}} fields
+ * @param {{longUrl: string, alias?: string, domain?: string, title?: string, audience?: string, replace?: boolean}} fields
  * @returns {Promise<Link>}
  */
 export async function createLink(fields) {
@@ -120,6 +120,24 @@ export function releaseName(seen) {
   }
   return ifUnchanged(seen, release, () => false);
 }
+
+/** The server finishes a long erasure by itself. @param {Link} seen */
+export const eraseLink = (seen) => ifUnchanged(seen, () => eraseName(refOf(seen), seen).then(() => seen), () => false);
+
+/**
+ * @param {string} ref
+ * @param {Link} [seen] Without it, whatever is left under that name.
+ */
+export async function eraseName(ref, seen) {
+  await callOnLink("POST", "/v1/urls/{code}/erase", ref, { bearer: account.key, seen });
+  for (const name of seen ? allRefsOf(seen) : [ref]) {
+    forget(name);
+    learnGone(name);
+  }
+}
+
+/** @param {Record<string, string>} query */
+export const searchDirectory = async (query) => (await call("GET", "/v1/directory", { query })).data;
 
 /** Makes a link that this browser made without a key the current owner's. @param {string} ref */
 export async function claimLink(ref) {

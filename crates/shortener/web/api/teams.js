@@ -44,3 +44,6 @@ export const removePerson = (id, keptKeys) => call("DELETE", "/v1/people/{id}", 
 
 /** @type {(id: string) => Promise<unknown>} */
 export const restorePerson = (id) => call("POST", "/v1/people/{id}/restore", { params: { id } });
+
+/** The server finishes a long erasure by itself. @type {(id: string) => Promise<unknown>} */
+export const erasePerson = (id) => call("POST", "/v1/people/{id}/erase", { params: { id }, patience: LONG_PATIENCE_MS });

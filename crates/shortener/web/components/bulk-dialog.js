@@ -9,6 +9,7 @@ import { explain } from "../explain.js";
 import { count, number, shortName } from "../format.js";
 import { latest } from "../requests.js";
 import { notify } from "../views.js";
+import { audienceField } from "./audience-field.js";
 import { changeList } from "./changes.js";
 import { formDialog } from "./dialog.js";
 import { field, input, select, VERBATIM } from "./field.js";
@@ -75,10 +76,11 @@ export function openBulkEditor(which, onDone) {
 
 /** @returns {Kind[]} */
 function kindsOfChange() {
-  const { admin, owner } = account.me;
+  const { admin, owner, signInUrl } = account.me;
   const [from, to] = [field("Replace", input("from", VERBATIM)), field("With", input("to", VERBATIM))];
   const tags = field("Tags", input("tags"), { hint: "With commas between." });
   const end = timeField("Expiry", "expiresAt");
+  const audience = audienceField("Who may open them", "signedIn", "Others are asked to sign in.");
   const receiver = receiverField("New owner", "owner", owner);
   /** @param {Field} it */
   const text = (it) => it.control.value.trim();
@@ -92,6 +94,7 @@ function kindsOfChange() {
     { label: "Remove tags", fields: [tags], change: () => tagList().length > 0 && { removeTags: tagList() } },
     { label: "Set an expiry", fields: [end], change: () => Boolean(end.peek()) && { expiresAt: end.peek() } },
     plain("Remove their expiry", { expiresAt: null }),
+    Boolean(signInUrl) && { label: "Choose who may open them", fields: [audience], change: () => ({ audience: text(audience) }) },
     // From an admin, `disabled` alone would block them.
     !admin && plain("Disable", { disabled: true }),
     !admin && plain("Enable", { disabled: false }),

@@ -1,9 +1,10 @@
 // The fields of something, before and after a change.
 
-/** @import { Changes, Portion, Rule } from "../types.js" */
+/** @import { Audience, Changes, Portion, Rule } from "../types.js" */
 import { h, spoken } from "../dom.js";
 import { dateAndTime } from "../format.js";
 import { capital, ownerName } from "../names.js";
+import { AUDIENCES } from "./audience-field.js";
 import { describe } from "./conditions.js";
 
 /** Any other field is called by the words of its name. @type {Record<string, string>} */
@@ -35,6 +36,7 @@ function inWords(name, value) {
   if (name === "rules") return ruleInWords(/** @type {Rule} */ (value));
   if (name === "split") return portionInWords(/** @type {Portion} */ (value));
   if (typeof value === "object") return Object.entries(value).flatMap(([part, it]) => (it ? [part === "logo" ? "a logo" : String(it)] : [])).join(", ");
+  if (name === "audience") return AUDIENCES[/** @type {Audience} */ (value)];
   if (name === "owner") return ownerName(String(value));
   return name.endsWith("At") ? dateAndTime(String(value)) : String(value);
 }

@@ -6,6 +6,8 @@ import { createLink } from "../api/links.js";
 import { h } from "../dom.js";
 import { explain } from "../explain.js";
 import { isProblem } from "../http.js";
+import { view } from "../views.js";
+import { audienceOf } from "./audience-field.js";
 import { button } from "./button.js";
 import { domainField } from "./domain-field.js";
 import { field, input, VERBATIM } from "./field.js";
@@ -29,6 +31,9 @@ export function createForm({ onSent, onCreated }) {
   const domain = domainField((host) => (account.me.mayUseDefaultDomain || !account.me.domains.length ? [["", host]] : []));
   const alias = field("Alias", input("alias", VERBATIM), { hint: "Your own name in place of a random code." });
   const options = linkOptions(target);
+  const followDomain = () => options.audience.setDomainAudience(audienceOf(domain.control.value));
+  view(options.audience.element, "account", followDomain);
+  domain.control.addEventListener("change", followDomain);
   const more = h("details", { class: "options" },
     h("summary", {}, "Options"),
     h("div", { class: "card field-grid" }, domain.element, alias.element, ...options.elements),
@@ -51,6 +56,7 @@ export function createForm({ onSent, onCreated }) {
     /** @param {Link} link */
     const show = (link) => {
       typed.clearWhatIsUnchanged();
+      followDomain();
       more.open &&= Boolean(target.control.value);
       onCreated(link, Boolean(target.control.value));
     };

@@ -4,6 +4,7 @@
 import { addDomain, editDomain, isDefault, removeDomain } from "../api/domains.js";
 import { h } from "../dom.js";
 import { appFileFields } from "./app-file-fields.js";
+import { audienceField } from "./audience-field.js";
 import { formDialog } from "./dialog.js";
 import { field, input, VERBATIM } from "./field.js";
 import { changes, required } from "./form.js";
@@ -24,10 +25,12 @@ export function openDomainEditor(domain) {
     text("Page for unknown links", "notFoundUrl", domain?.notFoundUrl, "{path} stands for what was asked for."),
     text("Page for ended links", "goneUrl", domain?.goneUrl, "For expired, disabled and deleted ones."),
   ];
-  const fields = [...(domain ? [] : [host]), others, owners, ...urls];
+  const audience = audienceField("Who may open its links", domain?.audience ?? "public", "This holds for its old links too.");
+  const fields = [...(domain ? [] : [host]), others, owners, audience, ...urls];
   const [style, files] = [qrStyleFields(domain?.qrStyle), appFileFields(domain)];
   const readNow = () => ({
     ...files.read(),
+    audience: audience.control.value,
     otherHosts: readTags(others.control.value),
     owners: owners.control.value.trim() ? readTags(owners.control.value) : null,
     ...Object.fromEntries(urls.map(({ control }) => [control.name, control.value.trim() || null])),

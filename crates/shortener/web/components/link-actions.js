@@ -9,7 +9,7 @@ import { tokenFor } from "../remembered.js";
 import { perform } from "../requests.js";
 import { button, iconButton } from "./button.js";
 import { mayHandOver } from "./handover.js";
-import { confirmBlock, confirmDelete, confirmDisable, confirmRelease, openEditor, openHandover, openRename } from "./link-dialogs.js";
+import { confirmBlock, confirmDelete, confirmDisable, confirmErase, confirmRelease, openEditor, openHandover, openRename } from "./link-dialogs.js";
 import { toast } from "./toast.js";
 
 /** A link with no owner is shown whole only to whoever may change it. @param {Link} link */
@@ -42,8 +42,9 @@ export function linkActions(link, { compact, onDeleted } = {}) {
     : action("block", "Block", "block", () => confirmBlock(link)));
   const hasEnded = link.state === "deleted" || link.state === "expired";
   const release = !compact && hasEnded && (admin || !blocked) && action("release", "Release name", "unblock", () => confirmRelease(link));
+  const erase = !compact && hasRole("manager", link.owner) && (admin || !blocked) && action("erase", "Erase", "erase", () => confirmErase(link));
   if (link.state === "deleted") {
-    return [atOnce("delete", ["Restore", "Restoring", "Restored"], "restore", () => restoreLink(link)), block, release];
+    return [atOnce("delete", ["Restore", "Restoring", "Restored"], "restore", () => restoreLink(link)), block, release, erase];
   }
   const toggle = link.disabled
     ? atOnce("toggle", ["Enable", "Enabling", "Enabled"], "play", () => editLink(link, { disabled: false }))
@@ -58,5 +59,6 @@ export function linkActions(link, { compact, onDeleted } = {}) {
     block,
     release,
     action("delete", "Delete", "trash", () => confirmDelete(link, onDeleted)),
+    erase,
   ];
 }

@@ -1,12 +1,13 @@
-// Editing, renaming, handing over, disabling, blocking, deleting and releasing a link. Each acts only on the version that the user has seen.
+// Editing, renaming, handing over, disabling, blocking, deleting, releasing and erasing a link. Each acts only on the version that the user has seen.
 
 /** @import { Child } from "../dom.js" */
 /** @import { Link } from "../types.js" */
 /** @import { Field } from "./field.js" */
 import { account } from "../account.js";
-import { Conflict, deleteLink, editLink, releaseName, renameLink, restoreLink } from "../api/links.js";
+import { Conflict, deleteLink, editLink, eraseLink, eraseName, getLink, releaseName, renameLink, restoreLink } from "../api/links.js";
 import { fill, h } from "../dom.js";
 import { shortName } from "../format.js";
+import { isProblem, Problem } from "../http.js";
 import { isManaged } from "../known.js";
 import { refOf } from "../refs.js";
 import { perform } from "../requests.js";
@@ -20,6 +21,8 @@ import { linkOptions } from "./link-options.js";
 import { ruleTest } from "./rule-test.js";
 import { toast } from "./toast.js";
 import { urlField } from "./url-field.js";
+
+const ERASED = "loses its destinations, title, tags, clicks and history. Only its name stays, held. This cannot be undone.";
 
 /**
  * @param {Link} link
@@ -155,6 +158,33 @@ export function confirmRelease(link) {
     submit: releaseName,
   });
 }
+
+/** @param {Link} link */
+export function confirmErase(link) {
+  linkDialog(link, {
+    title: "Erase this link?",
+    words: ["Erase for good", "Erasing", "Erased"],
+    look: "danger",
+    ...warning(link, `ends, and ${ERASED}`),
+    submit: eraseLink,
+  });
+}
+
+/** For a link that was purged, whose events the history still has. @param {string} ref */
+export function confirmEraseHistory(ref) {
+  formDialog({
+    title: "Erase what is left of this link?",
+    subject: `Erasing ${ref}`,
+    body: [h("p", {}, h("strong", {}, ref), ` ${ERASED}`)],
+    action: "Erase for good",
+    look: "danger",
+    // A link that has taken the name meanwhile must not be erased unseen.
+    submit: () => getLink(ref).then(refuseLiveLink, (error) => (isProblem(error, "gone", "not-found") ? eraseName(ref) : Promise.reject(error))),
+    done: () => toast(`Erased ${ref}`),
+  });
+}
+
+const refuseLiveLink = () => Promise.reject(new Problem("conflict", "This name has gone to a new link. Nothing was erased."));
 
 /** @param {Link} deleted */
 async function restore(deleted) {

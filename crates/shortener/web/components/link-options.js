@@ -4,6 +4,7 @@
 /** @import { Link } from "../types.js" */
 /** @import { Field } from "./field.js" */
 import { accessFields } from "./access-fields.js";
+import { audienceField, audienceOf } from "./audience-field.js";
 import { campaignFields } from "./campaign-fields.js";
 import { cardFields } from "./card-fields.js";
 import { checkbox, field, input, select } from "./field.js";
@@ -36,7 +37,9 @@ export function linkOptions(target, first, besideRules) {
   const forwardPath = checkbox("Forward the path", "Adds what follows the name to the destination, or puts it in place of {path}.");
   const [campaign, access, routing] = [campaignFields(target), accessFields(first), routingFields(first, besideRules)];
   const card = cardFields(first?.card);
-  const fields = [expiry, title, tags, redirect];
+  const audience = audienceField("Who may open it", first?.audience ?? "public", "Others are asked to sign in.");
+  audience.setDomainAudience(audienceOf(first?.domain ?? ""));
+  const fields = [expiry, title, tags, redirect, audience];
   let before = valuesOf(first);
 
   const read = () => ({
@@ -47,6 +50,7 @@ export function linkOptions(target, first, besideRules) {
     forwardQuery: forward.control.checked,
     forwardPath: forwardPath.control.checked,
     card: card.read(),
+    audience: audience.control.value,
   });
 
   /** @param {typeof before} values */
@@ -58,6 +62,7 @@ export function linkOptions(target, first, besideRules) {
     forward.control.checked = values.forwardQuery;
     forwardPath.control.checked = values.forwardPath;
     card.write(values.card);
+    audience.control.value = values.audience;
   }
 
   write(before);
@@ -65,6 +70,7 @@ export function linkOptions(target, first, besideRules) {
     fields: [...fields, ...card.fields, ...access.fields, ...routing.fields],
     elements: [...fields, forward, forwardPath, campaign, card, access, routing].map(({ element }) => element),
     routing,
+    audience,
     /** The options that were changed, as the API takes them. */
     changed() {
       expiry.read();
@@ -93,4 +99,5 @@ const valuesOf = (link) => ({
   forwardQuery: link?.forwardQuery ?? false,
   forwardPath: link?.forwardPath ?? false,
   card: link?.card ?? null,
+  audience: String(link?.audience ?? "public"),
 });

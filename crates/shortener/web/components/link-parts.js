@@ -7,12 +7,15 @@ import { ownerName } from "../names.js";
 import { describe } from "./conditions.js";
 import { icon } from "./icon.js";
 
+/** @type {Record<string, string>} */
+export const FOR_WHOM = { signedIn: "Needs a sign-in", owner: "For its team only" };
+
 const OUTWARD = { target: "_blank", rel: "noreferrer" };
 
 /** @param {PublicLink} link */
 export const shortUrl = (link) => h("a", { class: "short-url", href: link.shortUrl, ...OUTWARD }, shortName(link));
 
-/** @param {PublicLink} link */
+/** @param {{longUrl: string}} link */
 export const destination = ({ longUrl }) =>
   h("p", { class: "destination" },
     icon("leadsTo"),
@@ -47,6 +50,7 @@ const isToCome = ({ startsAt }) => Date.parse(startsAt ?? "") > Date.now();
 export function policyNotes(link) {
   const { startsAt, maxVisits, visitsLeft, rules = [], split = [] } = link;
   const notes = [
+    FOR_WHOM[link.effectiveAudience],
     startsAt && isToCome(link) && `Starts ${dateAndTime(startsAt)}`,
     maxVisits && (visitsLeft === null ? `Limit of ${count(maxVisits, "visit")}` : `${number(visitsLeft)} of ${count(maxVisits, "visit")} left`),
     link.hasPassword ? "Has a password" : link.confirm && "Asks first",

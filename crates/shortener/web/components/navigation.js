@@ -39,6 +39,7 @@ export function navigation(current) {
       main("", "Shorten"),
       reads && main("links", "Links"),
       reads && main("clicks", "Clicks"),
+      person && main("directory", "Directory"),
       hasRole("manager") && main("keys", "Keys"),
       admin && main("domains", "Domains"),
       more[0] && tab(more[0], "More", more.includes(current)),

@@ -2,6 +2,7 @@
 
 import { account } from "../account.js";
 import { isDefault, listDomains } from "../api/domains.js";
+import { AUDIENCES } from "../components/audience-field.js";
 import { button, iconButton } from "../components/button.js";
 import { confirmRemoval, openDomainEditor } from "../components/domain-dialogs.js";
 import { icon } from "../components/icon.js";
@@ -46,9 +47,10 @@ function domainRow(host) {
     if (!domain) return;
     refill(row,
       h("div", { class: "row-text" },
-        h("div", { class: "row-name" }, h("span", { class: "clipped" }, host), isDefault(domain) && h("span", { class: "badge" }, "Default")),
+        h("div", { class: "row-name" }, h("span", { class: "clipped" }, host), isDefault(domain) && h("span", { class: "badge" }, "Default"), domain.audience !== "public" && h("span", { class: "badge" }, "Internal")),
         h("p", { class: "facts" },
           fact("For", domain.owners ? domain.owners.join(", ") || "admins only" : "everyone"),
+          fact("Opened by", domain.audience === "public" ? null : AUDIENCES[domain.audience].toLowerCase()),
           fact("Also at", [...domain.otherHosts, ...domain.formerHosts].join(", ")),
           fact("Home page", domain.homeUrl),
           fact("Unknown links go to", domain.notFoundUrl),

@@ -1,13 +1,13 @@
 // One link, with its QR code, its statistics and its history.
 
 /** @import { Link } from "../types.js" */
-import { account } from "../account.js";
+import { account, hasRole } from "../account.js";
 import { getLink, recheck } from "../api/links.js";
 import { button } from "../components/button.js";
 import { copyButton } from "../components/copy-button.js";
 import { icon } from "../components/icon.js";
 import { linkActions, mayChange } from "../components/link-actions.js";
-import { openEditor } from "../components/link-dialogs.js";
+import { confirmEraseHistory, openEditor } from "../components/link-dialogs.js";
 import { linkHistory } from "../components/link-history.js";
 import { destination, expiryNote, ownerNote, policyNotes, routes, shortUrl, stateBadges } from "../components/link-parts.js";
 import { qrCode } from "../components/qr-code.js";
@@ -38,7 +38,7 @@ export function linkScreen(ref) {
   const load = () =>
     getLink(ref).then(draw, (error) => {
       loadedFor = "";
-      fill(body, isProblem(error, "not-found", "gone") ? nothing(explain(error)) : failed(error, load));
+      fill(body, isProblem(error, "not-found", "gone") ? nothing(explain(error), isProblem(error, "gone") && eraseButton(ref)) : failed(error, load));
     });
 
   function draw() {
@@ -104,8 +104,11 @@ const facts = (link, onDeleted) => [
   ),
 ];
 
-/** @param {string} why */
-const nothing = (why) => empty("link", "Nothing to show", why);
+/** @type {(why: string, action?: HTMLElement | false) => HTMLElement} */
+const nothing = (why, action) => empty("link", "Nothing to show", why, action);
+
+/** @param {string} ref */
+const eraseButton = (ref) => hasRole("manager") && button("Erase its history", { onclick: () => confirmEraseHistory(ref) }, "erase");
 
 function notYours() {
   const signIn = !account.me.owner && h("a", { class: "button primary", href: "#/sign-in" }, account.me.signInUrl ? "Sign in" : "Sign in with a key");

@@ -2,7 +2,7 @@
 
 /** @import { Person } from "../types.js" */
 import { account } from "../account.js";
-import { listKeysOf, listPeople, removePerson, restorePerson, transferLinks } from "../api/teams.js";
+import { erasePerson, listKeysOf, listPeople, removePerson, restorePerson, transferLinks } from "../api/teams.js";
 import { iconButton } from "../components/button.js";
 import { formDialog } from "../components/dialog.js";
 import { checkbox } from "../components/field.js";
@@ -15,6 +15,8 @@ import { count, date, number } from "../format.js";
 import { ownerName } from "../names.js";
 import { perform } from "../requests.js";
 import { listRoute } from "../routes.js";
+
+const ERASURE = "They go from every link, key and event. This cannot be undone.";
 
 export function peopleScreen() {
   const words = searchField("Search", "Search people", "");
@@ -51,12 +53,13 @@ function personRow(person) {
     [
       clipped(person.email),
       h("code", {}, id),
-      h("span", {}, `Signed in ${date(person.signedInAt)}`),
+      !person.erased && h("span", {}, `Signed in ${date(person.signedInAt)}`),
       clipped(person.groups.length ? `Groups: ${person.groups.join(", ")}` : null),
       h("a", { href: listRoute({ owner: person.ownSpace }), "aria-label": `Own links of ${name}` }, "Own links"),
     ],
     iconButton("Hand over the links of", name, { "data-control": "links", onclick: () => openTransfer(person.ownSpace, name) }, "leadsTo"),
     removedAt ? restore : remove,
+    removedAt && !person.erased && iconButton("Erase", name, { "data-control": "erase", onclick: () => confirmErasure(person) }, "erase"),
   );
 }
 
@@ -67,6 +70,7 @@ async function confirmRemoval({ id, name, ownSpace }) {
     const label = `Keep the ${key.admin ? "admin " : ""}key ${key.name ? `“${key.name}”` : key.id} of ${ownerName(key.owner)}`;
     return [key.id, checkbox(label, key.lastUsedAt ? `Last used ${date(key.lastUsedAt)}.` : "Never used.")];
   }));
+  const erasure = checkbox("Erase their name and address too", ERASURE);
   const to = receiverField("Hand their own links to", "to", ownSpace, "A team. Left empty, the links stay theirs and go on working.");
   formDialog({
     title: "Remove this person?",
@@ -76,15 +80,30 @@ async function confirmRemoval({ id, name, ownSpace }) {
       boxes.size > 0 && h("p", {}, "They may know these keys, which end too unless you keep them."),
       ...[...boxes.values()].map(({ element }) => element),
       to.element,
+      erasure.element,
     ],
     fields: [to],
     action: "Remove",
     look: "danger",
     async submit() {
       await removePerson(id, [...boxes].filter(([, { control }]) => control.checked).map(([key]) => key));
+      if (erasure.control.checked) await erasePerson(id);
       const team = to.control.value.trim();
       return team && `, and handed over ${count(await transferLinks(ownSpace, team), "link")}`;
     },
-    done: (more) => announce(`Removed ${name}${more}`),
+    done: (more) => announce(`${erasure.control.checked ? "Erased" : "Removed"} ${name}${more}`),
+  });
+}
+
+/** @param {Person} person */
+function confirmErasure({ id, name }) {
+  formDialog({
+    title: "Erase this person?",
+    subject: `Erasing ${name}`,
+    body: [h("p", {}, "This erases the name and the address of ", h("strong", {}, name), `. ${ERASURE}`)],
+    action: "Erase for good",
+    look: "danger",
+    submit: () => erasePerson(id),
+    done: () => announce(`Erased ${name}`),
   });
 }

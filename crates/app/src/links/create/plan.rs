@@ -55,6 +55,7 @@ impl Links {
             self.domains.refuse_short_url(&all, "longUrl", &new.target)?;
             let alone = Link { target: new.target.clone(), ..new.options.alone() };
             self.admit_policy(&all, &alone.policy).and(refuse_blocked(&all, None, &alone))?;
+            self.access.admit_audience(cx, alone.policy.audience)?;
             let domain = new.domain.as_ref().map(|host| self.domains.among(&all, host));
             let domain = domain.transpose().map_err(Failure::in_domain_field)?.flatten();
             new.domain = domain.map(|domain| domain.host.clone());

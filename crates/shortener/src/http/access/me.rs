@@ -1,5 +1,7 @@
 //! `GET /v1/me`.
 
+use std::collections::BTreeMap;
+
 use axum::{Json, extract::State};
 use linklet_app::access::Action;
 use linklet_core::Owner;
@@ -10,7 +12,7 @@ use super::{
     keys::{ShownKey, shown},
     teams::{ShownOwner, shown_owner},
 };
-use crate::http::{api::Shared, caller::Caller, params::NoQuery};
+use crate::http::{api::Shared, caller::Caller, links::link::ShownAudience, params::NoQuery};
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -27,6 +29,8 @@ pub(crate) struct Me {
     may_use_default_domain: bool,
     /// The other domains on which the caller may make links.
     domains: Vec<String>,
+    /// Those of these domains that are not public, with the default one under the public URL's host.
+    domain_audiences: BTreeMap<String, ShownAudience>,
     /// The caller's key, with what is left of its allowance. Null without one.
     #[schema(required)]
     key: Option<ShownKey>,
@@ -56,7 +60,13 @@ pub(crate) async fn me(State(api): Shared, Caller(cx, _): Caller, _: NoQuery) ->
         (api.app.domains.current().await, api.app.access.may(&cx, Action::CreateLinks));
     let all = all.unwrap_or_default();
     let is_open = |domain| may_create && api.app.access.may(&cx, Action::CreateOn(&all, domain));
-    let open = all.iter().filter(|it| is_open(Some(&it.host)));
+    let open: Vec<_> = all.iter().filter(|it| is_open(Some(&it.host))).collect();
+    let default = all.hosts().default.as_domain(api.public_url.host());
+    let internal = open
+        .iter()
+        .copied()
+        .chain(is_open(None).then_some(&default))
+        .filter(|it| !it.audience.is_public());
     let of_person = cx.person().into_iter().flat_map(|person| person.teams.keys());
     let teams = of_person.chain(cx.key().map(|key| &key.owner));
     Json(Me {
@@ -64,7 +74,8 @@ pub(crate) async fn me(State(api): Shared, Caller(cx, _): Caller, _: NoQuery) ->
         admin: cx.is_admin(),
         may_create,
         may_use_default_domain: is_open(None),
-        domains: open.map(|domain| domain.host.to_string()).collect(),
+        domain_audiences: internal.map(|it| (it.host.to_string(), it.audience.into())).collect(),
+        domains: open.iter().map(|domain| domain.host.to_string()).collect(),
         public_url: api.public_url.to_string(),
         person: cx.person().map(|it| Myself {
             id: it.id.to_string(),

@@ -2,6 +2,9 @@
 
 pub(crate) mod keys;
 pub(crate) mod me;
+pub(crate) mod pass;
 pub(crate) mod people;
 pub(crate) mod sign_in;
 pub(crate) mod teams;
+
+mod stop;

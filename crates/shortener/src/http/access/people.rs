@@ -47,6 +47,8 @@ pub(crate) struct ShownPerson {
     signed_in_at: String,
     #[schema(format = DateTime, required)]
     removed_at: Option<String>,
+    /// Only their id is left.
+    erased: bool,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -123,7 +125,7 @@ pub(crate) async fn restore(
 }
 
 impl KeepQuery {
-    fn ids(&self) -> Vec<String> {
+    pub(crate) fn ids(&self) -> Vec<String> {
         let ids = self.keep.iter().flat_map(|ids| ids.split(',')).map(str::trim);
         ids.filter(|id| !id.is_empty()).map(String::from).collect()
     }
@@ -139,6 +141,7 @@ impl Api {
             admin: self.app.access.is_admin(&person.profile),
             own_space: person.id().own_space().to_string(),
             signed_in_at: person.signed_in_at.to_string(),
+            erased: person.is_erased(),
             removed_at: person.removed_at.map(|time| time.to_string()),
         }
     }

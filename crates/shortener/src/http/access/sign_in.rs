@@ -5,20 +5,22 @@ use std::{sync::Arc, time::Duration};
 use axum::{
     Router,
     extract::State,
-    http::{HeaderMap, StatusCode, header::CONTENT_SECURITY_POLICY, request::Parts},
-    response::{AppendHeaders, Html, IntoResponse, Redirect, Response},
+    http::{HeaderMap, StatusCode, request::Parts},
+    response::{AppendHeaders, IntoResponse, Redirect, Response},
     routing::{get, post},
 };
 use linklet_app::{Context, Failure};
-use linklet_core::{Seed, access::Profile};
-use linklet_serve::{Kind, Problem};
+use linklet_core::{
+    Seed,
+    access::{Pass, PassIssuer, Profile},
+};
 
+use super::stop::{Stop, Words};
 use crate::{
     http::{
         api::{Api, Shared},
         caller::Caller,
         cookies::SESSION,
-        page,
         problem::{Refusal, Result},
     },
     provider::{Admitted, NotSignedIn, Provider, SignIn},
@@ -26,13 +28,12 @@ use crate::{
 
 pub(crate) const CALLBACK: &str = "/-/sign-in/callback";
 /// How long someone may take at the provider.
-const ATTEMPT_LIFETIME: Duration = Duration::from_mins(15);
+pub(super) const ATTEMPT_LIFETIME: Duration = Duration::from_mins(15);
 const MAX_PLACE_BYTES: usize = 500;
 
-/// A page that says what went wrong. Its text is never the provider's or the visitor's.
-struct Stop(StatusCode, &'static str);
+const NOT_SIGNED_IN: Words = ["You are not signed in", "Try again", "sign-in"];
 
-const STALE: Stop = Stop(
+pub(super) const STALE: Stop = Stop(
     StatusCode::BAD_REQUEST,
     "This sign-in took too long, was used already, or began in another browser.",
 );
@@ -41,21 +42,26 @@ pub(crate) fn routes() -> Router<Arc<Api>> {
     Router::new()
         .route(
             "/-/sign-in",
-            get(async |State(api): Shared, it: Parts| api.or_page(start(&api, &it).await)),
+            get(async |State(api): Shared, it: Parts| {
+                api.or_page(NOT_SIGNED_IN, start(&api, &it, "").await)
+            }),
         )
         .route(
             CALLBACK,
-            get(async |State(api): Shared, it: Parts| api.or_page(finish(&api, &it).await)),
+            get(async |State(api): Shared, it: Parts| {
+                api.or_page(NOT_SIGNED_IN, finish(&api, &it).await)
+            }),
         )
         .route("/-/sign-out", post(sign_out))
 }
 
-async fn start(api: &Api, request: &Parts) -> Result<Response, Stop> {
+/// Unless `for_pass` is empty, it is the query with which the browser goes on to fetch a pass.
+pub(super) async fn start(api: &Api, request: &Parts, for_pass: &str) -> Result<Response, Stop> {
     let (provider, cx) = api.admit(request).await?;
     let attempt = SignIn(Seed::new(&mut rand::rng()));
     let url = provider.sign_in_url(attempt).await.map_err(|why| stop(&cx, why))?;
     let place = parameter(request, "returnTo").unwrap_or_default();
-    let kept = format!("{}.{}", attempt.0.0, hex::encode(place_on_page(&place)));
+    let kept = format!("{}.{}.{for_pass}", attempt.0.0, hex::encode(place_on_page(&place)));
     let cookie = api.set_cookie(&attempt_cookie(&attempt.state()), &kept, ATTEMPT_LIFETIME);
     Ok(([cookie], Redirect::to(&url)).into_response())
 }
@@ -64,7 +70,8 @@ async fn finish(api: &Api, request: &Parts) -> Result<Response, Stop> {
     let (provider, cx) = api.admit(request).await?;
     let state = parameter(request, "state").ok_or(STALE)?;
     let kept = api.cookie(&request.headers, &attempt_cookie(&state)).ok_or(STALE)?;
-    let (seed, place) = kept.split_once('.').ok_or(STALE)?;
+    let mut parts = kept.splitn(3, '.');
+    let [seed, place, for_pass] = [(); 3].map(|()| parts.next().unwrap_or_default());
     let attempt =
         seed.parse().map(Seed).map(SignIn).ok().filter(|it| it.state() == state).ok_or(STALE)?;
     let Some(code) = parameter(request, "code") else {
@@ -86,8 +93,13 @@ async fn finish(api: &Api, request: &Parts) -> Result<Response, Stop> {
         api.set_cookie(&attempt_cookie(&state), "", Duration::ZERO),
     ];
     let place = String::from_utf8(hex::decode(place).unwrap_or_default()).unwrap_or_default();
-    let page = format!("{}/-/{}", api.public_url, place_on_page(&place));
-    Ok((AppendHeaders(cookies), Redirect::to(&page)).into_response())
+    let next = match for_pass {
+        query if query.is_empty() || !query.bytes().all(|it| it.is_ascii_graphic()) => {
+            format!("{}/-/{}", api.public_url, place_on_page(&place))
+        }
+        query => format!("{}{}?{query}", api.public_url, PassIssuer::ISSUE),
+    };
+    Ok((AppendHeaders(cookies), Redirect::to(&next)).into_response())
 }
 
 async fn profile_of(api: &Api, cx: &Context, admitted: Admitted) -> Result<Profile, Stop> {
@@ -122,7 +134,10 @@ async fn sign_out(
         Err(Refusal(problem)) if problem.status() == StatusCode::UNAUTHORIZED => {}
         Err(refusal) => return Err(refusal),
     }
-    Ok((StatusCode::NO_CONTENT, [api.set_cookie(SESSION, "", Duration::ZERO)]))
+    Ok((
+        StatusCode::NO_CONTENT,
+        AppendHeaders([SESSION, Pass::COOKIE].map(|name| api.set_cookie(name, "", Duration::ZERO))),
+    ))
 }
 
 impl Api {
@@ -133,16 +148,6 @@ impl Api {
             (self.provider.as_deref().ok_or(off)?, self.caller(request, None).await?);
         self.app.access.admit_sign_in(&cx)?;
         Ok((provider, cx))
-    }
-
-    fn or_page(&self, outcome: Result<Response, Stop>) -> Result<Response> {
-        outcome.or_else(|Stop(status, why)| {
-            let Html(page) = page::html("not-signed-in.html", &self.public_url)?;
-            let page = Html(page.replace("%WHY%", why));
-            // For the log.
-            let problem = axum::Extension(Problem::new(Kind::Forbidden, why));
-            Ok((status, [(CONTENT_SECURITY_POLICY, page::POLICY)], problem, page).into_response())
-        })
     }
 }
 
@@ -161,7 +166,7 @@ fn attempt_cookie(state: &str) -> String {
 }
 
 /// Providers add parameters of their own, so unknown ones pass here.
-fn parameter(request: &Parts, name: &str) -> Option<String> {
+pub(super) fn parameter(request: &Parts, name: &str) -> Option<String> {
     let mut pairs = form_urlencoded::parse(request.uri.query()?.as_bytes());
     pairs.find(|pair| pair.0 == name).map(|pair| pair.1.into())
 }
@@ -193,22 +198,6 @@ fn stop(cx: &Context, why: NotSignedIn) -> Stop {
                 "LINKLET_OIDC_ALLOW does not let someone in"
             );
             Stop(StatusCode::FORBIDDEN, "Your account may not use this service. Ask its operator.")
-        }
-    }
-}
-
-impl From<Failure> for Stop {
-    fn from(failure: Failure) -> Self {
-        match failure {
-            Failure::Forbidden(why) => Self(StatusCode::FORBIDDEN, why),
-            Failure::RateLimited { .. } => Self(
-                StatusCode::TOO_MANY_REQUESTS,
-                "There were too many tries from your address. Wait a minute.",
-            ),
-            _ => Self(
-                StatusCode::SERVICE_UNAVAILABLE,
-                "The service's database is out of reach just now.",
-            ),
         }
     }
 }

@@ -21,6 +21,7 @@ use crate::http::{
     api::{Api, Shared},
     body::{JsonBody, present},
     caller::Caller,
+    links::link::ShownAudience,
     params::{HostInPath, NoQuery, Query, optional},
     problem::Result,
 };
@@ -40,6 +41,9 @@ pub(crate) struct AddBody {
     owners: Option<Vec<String>>,
     /// They lead to the same links.
     other_hosts: Option<Vec<String>>,
+    /// No link here is for more people than this, whenever it was made.
+    #[schema(value_type = Option<ShownAudience>)]
+    audience: Option<String>,
     qr_style: Option<ShownQrStyle>,
     /// The JSON of `/.well-known/apple-app-site-association`.
     #[schema(value_type = Option<Object>)]
@@ -65,6 +69,9 @@ pub(crate) struct EditBody {
     #[serde(default, deserialize_with = "present")]
     other_hosts: Option<Option<Vec<String>>>,
     #[serde(default, deserialize_with = "present")]
+    #[schema(value_type = Option<ShownAudience>)]
+    audience: Option<Option<String>>,
+    #[serde(default, deserialize_with = "present")]
     qr_style: Option<Option<ShownQrStyle>>,
     #[serde(default, deserialize_with = "present")]
     #[schema(value_type = Option<Object>)]
@@ -89,6 +96,7 @@ pub(crate) struct ShownDomain {
     #[schema(required)]
     owners: Option<Vec<String>>,
     other_hosts: Vec<String>,
+    audience: ShownAudience,
     /// For the default domain: the hosts of its earlier public URLs, which still lead to it.
     former_hosts: Vec<String>,
     #[schema(required)]
@@ -133,6 +141,7 @@ pub(crate) async fn add(
         gone_url: Some(body.gone_url),
         owners: Some(body.owners),
         other_hosts: Some(body.other_hosts),
+        audience: Some(body.audience),
         qr_style: Some(body.qr_style),
         apple_app_site_association: Some(body.apple_app_site_association),
         asset_links: Some(body.asset_links),
@@ -207,9 +216,7 @@ pub(crate) async fn check(
 
 impl Api {
     fn shown_default(&self, default: &DefaultDomain) -> ShownDomain {
-        let mut domain = Domain::new(self.public_url.host());
-        (domain.owners, domain.other_hosts) = (default.owners.clone(), default.other_hosts.clone());
-        domain.branding = default.branding.clone();
+        let domain = default.as_domain(self.public_url.host());
         let former = default.public_hosts.iter().filter(|host| **host != domain.host);
         ShownDomain { former_hosts: former.map(Host::to_string).collect(), ..shown(&domain) }
     }
@@ -267,6 +274,11 @@ impl EditBody {
                 "appleAppSiteAssociation",
             )?,
             asset_links: file(self.asset_links, AppFile::Android, "assetLinks")?,
+            audience: self
+                .audience
+                .map(|it| optional(it, "audience"))
+                .transpose()?
+                .map(Option::unwrap_or_default),
             home_url: url(self.home_url, "homeUrl")?,
             not_found_url: url(self.not_found_url, "notFoundUrl")?,
             gone_url: url(self.gone_url, "goneUrl")?,
@@ -289,6 +301,7 @@ fn shown(domain: &Domain) -> ShownDomain {
         gone_url: text(&domain.fallbacks.gone_url),
         owners: domain.owners.clone(),
         other_hosts: domain.other_hosts.iter().map(Host::to_string).collect(),
+        audience: domain.audience.into(),
         former_hosts: Vec::new(),
         qr_style: domain.branding.qr_style.as_ref().map(ShownQrStyle::of),
         apple_app_site_association: domain.branding.apple_app_site_association.clone(),

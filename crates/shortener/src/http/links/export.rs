@@ -72,7 +72,11 @@ async fn page(
         let mut table =
             if is_first { Table::new(out, public_url)? } else { Table::continued(out, public_url) };
         page.links.iter().zip(&totals).try_for_each(|(link, clicks)| {
-            table.write(link, *clicks, left.get(&link.id).copied())
+            table.write(
+                &api.app.domains.with_audience(link.clone()),
+                *clicks,
+                left.get(&link.id).copied(),
+            )
         })?;
         table.finish()
     };

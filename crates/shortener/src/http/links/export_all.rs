@@ -8,7 +8,6 @@ use axum::{
     response::IntoResponse,
 };
 use futures_util::stream;
-use linklet_app::access::Action;
 use linklet_transfer::{Format, Piece};
 use serde::Deserialize;
 use tokio::sync::mpsc;
@@ -36,7 +35,8 @@ pub(crate) async fn export_all(
     Caller(cx, _): Caller,
     Query(query): Query<ExportQuery>,
 ) -> Result<impl IntoResponse> {
-    api.app.access.authorize(&cx, Action::TransferAll)?;
+    // Before the status is sent, so that a refusal is an ordinary problem.
+    api.app.finish_erasures(&cx).await?;
     let (request, caller) = (cx.request_id.clone(), cx.to_string());
     tracing::info!(request = &*request, caller, "exporting all of the store");
     let (sender, pieces) = mpsc::channel(1);

@@ -10,7 +10,7 @@ use axum::{
 use linklet_app::links::{Created, etag};
 use linklet_core::{
     Owner,
-    links::{Link, LinkId, State, options::Options},
+    links::{Audience, Link, LinkId, State, options::Options},
 };
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -50,6 +50,8 @@ pub(crate) struct WholeLink {
     #[serde(flatten)]
     #[schema(ignore)]
     options: Options,
+    /// Its own `audience` or its domain's, whichever lets fewer people in.
+    effective_audience: ShownAudience,
     has_password: bool,
     /// Null without a limit, and while the count is out of reach.
     #[schema(required)]
@@ -87,6 +89,26 @@ enum LinkState {
     Deleted,
 }
 
+/// Who may open a link. `owner` is the members of its team.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Audience)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum ShownAudience {
+    Public,
+    SignedIn,
+    Owner,
+}
+
+impl From<Audience> for ShownAudience {
+    fn from(audience: Audience) -> Self {
+        match audience {
+            Audience::Public => Self::Public,
+            Audience::SignedIn => Self::SignedIn,
+            Audience::Owner => Self::Owner,
+        }
+    }
+}
+
 /// The visits that are left to links with a limit.
 pub(crate) type Left = HashMap<LinkId, u32>;
 
@@ -120,6 +142,7 @@ impl Api {
             updated_at: link.updated_at().to_string(),
             etag: etag(link),
             options: Options::of(link),
+            effective_audience: self.app.domains.audience_of(link).into(),
             has_password: link.policy.password.is_some(),
             visits_left: left.get(&link.id).copied(),
             owner: link.owner.as_ref().map(Owner::to_string),

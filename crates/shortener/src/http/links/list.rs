@@ -182,17 +182,11 @@ impl Api {
             return Err(Failure::invalid("sort", "is only for GET /v1/urls"));
         }
         let target = given(query.long_url).map(|url| self.targets().normalize(&url));
-        let text = query.q.unwrap_or_default();
-        if text.chars().count() > 200 {
-            return Err(Failure::invalid("q", "must be at most 200 characters long"));
-        }
+        let text = short_enough(query.q)?;
         let code = self.app.domains.current().await?.code_in(text.trim(), &self.public_url);
         Ok(Search {
             whose: whose(query.owner)?,
-            domain: match query.domain.as_deref() {
-                None | Some("" | "*") => OnDomain::Any,
-                named => OnDomain::One(self.domain(named).await.map_err(Failure::in_domain_field)?),
-            },
+            domain: self.domains_to_list(query.domain.as_deref()).await?,
             target: target.transpose().in_field("longUrl")?,
             tag: optional(given(query.tag), "tag")?,
             created_by: given(query.created_by),
@@ -205,6 +199,13 @@ impl Api {
             rules: self.targets(),
             except: Default::default(),
             limit: limit(query.limit)?,
+        })
+    }
+
+    pub(crate) async fn domains_to_list(&self, named: Option<&str>) -> Result<OnDomain, Failure> {
+        Ok(match named {
+            None | Some("" | "*") => OnDomain::Any,
+            named => OnDomain::One(self.domain(named).await.map_err(Failure::in_domain_field)?),
         })
     }
 
@@ -239,6 +240,14 @@ impl Api {
 /// A form sends the fields that were left empty too.
 pub(crate) fn given(text: Option<String>) -> Option<String> {
     text.filter(|text| !text.is_empty())
+}
+
+pub(crate) fn short_enough(q: Option<String>) -> Result<String, Failure> {
+    let text = q.unwrap_or_default();
+    if text.chars().count() > 200 {
+        return Err(Failure::invalid("q", "must be at most 200 characters long"));
+    }
+    Ok(text)
 }
 
 pub(crate) fn whose(owner: Option<String>) -> Result<Whose, Failure> {

@@ -95,6 +95,9 @@ pub(crate) fn describe(schemas: &mut Value) {
         if let Kind::Integer { min, max } = kind {
             (taken["minimum"], taken["maximum"]) = (json!(min), json!(max));
         }
+        if let Some(choices) = taken.get_mut("enum").and_then(Value::as_array_mut) {
+            choices.push(Value::Null);
+        }
         if let Some(help) = help {
             taken["description"] = json!(help);
         }
@@ -117,6 +120,7 @@ fn schema(option: &LinkOption) -> Value {
         Kind::Count => {
             json!({ "type": "integer", "format": "int32", "minimum": 1, "maximum": MAX_COUNT })
         }
+        Kind::Choice(names) => json!({ "type": "string", "enum": names }),
         Kind::Time => json!({ "type": "string", "format": "date-time" }),
         Kind::Url => json!({ "type": "string", "minLength": 1 }),
         Kind::Card => {

@@ -79,7 +79,7 @@ enum Outcome {
 
 /// See where a made-up visitor would go
 ///
-/// The visitor is taken to know the password and to press the button. Nothing is counted or spent.
+/// The visitor is taken to be signed in, to know the password and to press the button. Nothing is counted or spent.
 #[utoipa::path(post, path = "/v1/urls/{code}/test", operation_id = "testLink", tag = "links",
     params(("code" = String, Path), DomainQuery), request_body = TestVisit,
     responses((status = 200, description = "Where, and by which rule", body = TestResult)))]
@@ -113,6 +113,7 @@ pub(crate) async fn test(
         query: Some(&query),
         click_id: None,
         wants_card: false,
+        is_admitted: true,
         gave_the_password: true,
         is_spent: api.app.links.visits_left([&link]).await?.get(&link.id) == Some(&0),
     };
