@@ -9,8 +9,7 @@ use super::{
 };
 use crate::{Target, Time, case};
 
-/// Its serialised form is stored and cached. A release that does not know a field cannot read the
-/// link, and so neither serves nor edits it without that field.
+/// It is stored and cached as a [`StoredPolicy`], which keeps the skipped fields apart. Skip a new field too.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct Policy {
@@ -35,17 +34,17 @@ pub struct Policy {
     names_below: BTreeSet<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub fallback: Option<Target>,
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip)]
     pub card: Option<Box<Card>>,
     /// The link's own: see [`Policy::effective_audience`].
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip)]
     pub audience: Audience,
     /// A copy of its domain's. So a process that does not know the domain's audience cannot serve the link
     /// to all, and the store can list every link that is not public.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip)]
     pub domain_audience: Audience,
     /// Only in a [route](super::Route), and only where the link is for its team.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip)]
     pub team: Option<TeamId>,
     /// For [a further name](super::Link::further_name): the link's own, on the same domain.
     #[serde(skip_serializing_if = "is_default")]
