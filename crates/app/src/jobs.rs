@@ -136,8 +136,8 @@ mod tests {
             Ok(false)
         }
 
-        async fn scrub(&self) -> store::Result<()> {
-            Ok(())
+        async fn scrub(&self) -> store::Result<bool> {
+            Ok(true)
         }
     }
 

@@ -27,6 +27,8 @@ pub(crate) struct Pages {
 
 pub(crate) enum DeadEnd {
     Missing,
+    /// No link can be there. On a domain that is not public, that is all that a stranger may learn.
+    NoName,
     Gone,
     /// With the team that the visitor's pass lacks.
     NeedsPass(Option<TeamId>),
@@ -91,8 +93,12 @@ impl Pages {
             own.as_ref().unwrap_or(&self.fallbacks);
         let elsewhere = match end {
             // The public URL itself, typed without its final slash.
-            DeadEnd::Missing if path == self.prefix && domain.is_none() => Some(format!("{path}/")),
-            DeadEnd::Missing if path == "/" => home_url.as_ref().map(|url| url.as_str().into()),
+            DeadEnd::Missing | DeadEnd::NoName if path == self.prefix && domain.is_none() => {
+                Some(format!("{path}/"))
+            }
+            DeadEnd::Missing | DeadEnd::NoName if path == "/" => {
+                home_url.as_ref().map(|url| url.as_str().into())
+            }
             DeadEnd::Missing => {
                 match not_found_url.as_ref().map(|url| url.filled(path, head.query)) {
                     Some(Err(unfit)) => return DeadEnd::from(unfit).show(head),
@@ -124,7 +130,7 @@ impl DeadEnd {
 
     fn describe(self) -> (&'static str, Problem) {
         match self {
-            Self::Missing => (
+            Self::Missing | Self::NoName => (
                 "There is no link here",
                 Problem::new(
                     Kind::NotFound,

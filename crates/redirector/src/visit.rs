@@ -65,7 +65,7 @@ impl VisitHandler {
     fn end(&self, end: DeadEnd, head: &Head<'_>, peer: Peer, domain: Option<&Domain>) -> Response {
         let host = domain.map(|it| &it.host);
         let instead = match (end, AppFile::at(head.path)) {
-            (DeadEnd::Missing, Some(file)) => {
+            (DeadEnd::Missing | DeadEnd::NoName, Some(file)) => {
                 Ok(pages::app_file(file, self.domains.get(), domain, head))
             }
             (DeadEnd::NeedsPass(team), _) => self.send_for_pass(head, peer, host, team),
@@ -102,7 +102,7 @@ impl VisitHandler {
         let pass = match audience {
             Audience::Public => None,
             _ if !head.path.starts_with('/') || reserved::contains(path) => {
-                return Err(DeadEnd::Missing);
+                return Err(DeadEnd::NoName);
             }
             _ => Some(self.pass(head, peer, domain, now)?),
         };

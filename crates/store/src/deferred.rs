@@ -189,7 +189,7 @@ forward!(IdentityStore {
 forward!(Upkeep {
     hold_lease(time: Duration) -> bool;
     recover_events() -> bool;
-    scrub() -> ();
+    scrub() -> bool;
 });
 
 forward!(Store {

@@ -31,8 +31,8 @@ pub enum Action<'a> {
     Claim,
     /// See all of it, and its statistics.
     Read(&'a Link),
-    /// Learn where a link of that owner leads, as its visitors do.
-    Visit(Option<&'a Owner>, Audience),
+    /// Learn where a link on that domain and of that owner leads, as its visitors do.
+    Visit(Option<&'a Host>, Option<&'a Owner>, Audience),
     /// Learn that its name is taken, where its domain is not public.
     KnowOf(&'a Link),
     /// Edit, delete and restore it.
@@ -149,22 +149,27 @@ impl Access {
                 needs_key("claim a link").and(cx.needs(Role::Editor, cx.owner(), NOT_A_MEMBER))
             }
             Action::Read(link) => self.needs_for_link(cx, Role::Viewer, link),
-            Action::Visit(owner, audience) => {
+            Action::Visit(_, _, Audience::Public) => Ok(()),
+            Action::Visit(domain, owner, audience) => {
                 let is_member = owner.is_some_and(|it| !cx.roles_in(it).is_empty());
                 let is_in_audience =
                     cx.person().is_some() && (is_member || audience == Audience::SignedIn);
                 only_if(
-                    audience.is_public() || is_in_audience || cx.has_role(Role::Viewer, owner),
+                    is_in_audience
+                        || (cx.has_role(Role::Viewer, owner) && self.works_on(cx, domain)),
                     NOT_YOURS,
                 )
             }
-            Action::KnowOf(link) => only_if(
-                self.known_domains.audience(link.code.domain().as_ref()).is_public()
-                    || cx.person().is_some()
-                    || link.owner.as_ref().is_some_and(|it| !cx.roles_in(it).is_empty())
-                    || self.may(cx, Action::Read(link)),
-                Failure::NoSuchLink,
-            ),
+            Action::KnowOf(link) => {
+                let domain = link.code.domain();
+                let is_member = link.owner.as_ref().is_some_and(|it| !cx.roles_in(it).is_empty());
+                only_if(
+                    self.known_domains.audience(domain.as_ref()).is_public()
+                        || cx.person().is_some()
+                        || ((is_admin || is_member) && self.works_on(cx, domain.as_ref())),
+                    Failure::NoSuchLink,
+                )
+            }
             Action::Manage(link) => self.needs_for_link(cx, Role::Editor, link),
             Action::Rename(all, link) => {
                 self.authorize(cx, Action::Manage(link))?;
@@ -330,7 +335,9 @@ impl Access {
 
     fn needs_for_link(&self, cx: &Context, role: Role, link: &Link) -> Result<()> {
         if let Principal::Token(hash) = cx.principal {
-            return only_if(link.token == Some(hash), NOT_YOURS);
+            let of_domain = self.known_domains.audience(link.code.domain().as_ref());
+            let is_public = link.policy.effective_audience().max(of_domain).is_public();
+            return only_if(link.token == Some(hash) && is_public, NOT_YOURS);
         }
         cx.needs(role, link.owner.as_ref(), NOT_YOURS)?;
         only_if(self.works_on(cx, link.code.domain().as_ref()), OTHER_DOMAIN)

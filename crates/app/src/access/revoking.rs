@@ -218,5 +218,6 @@ impl Access {
 }
 
 fn revocation_of(key: &Key) -> Revocation {
-    Revocation { issuer: key.issuer().map(String::from), ..Revocation::of_key(&key.id()) }
+    let (issuer, owner) = (key.issuer().map(String::from), Some(key.owner.clone()));
+    Revocation { issuer, owner, ..Revocation::of_key(&key.id()) }
 }

@@ -76,8 +76,9 @@ impl Directory {
             let domain = entry.code.domain();
             let is_wanted = words.split_whitespace().all(|word| entry.text.contains(word))
                 && question.domain.covers(domain.as_ref())
-                && self.access.works_on(cx, domain.as_ref())
-                && self.access.may(cx, Action::Visit(entry.owner.as_ref(), entry.audience));
+                && self
+                    .access
+                    .may(cx, Action::Visit(domain.as_ref(), entry.owner.as_ref(), entry.audience));
             is_wanted.then(|| {
                 near.as_ref().map_or(Some(0), |near| nearness::distance(near, &entry.name))
             })?

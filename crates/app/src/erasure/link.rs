@@ -36,7 +36,12 @@ impl App {
         {
             return Ok(false);
         }
-        self.history.void_events_of(&link).await?;
+        let until = erased.purged_at;
+        self.history.void_events_of(&link, until).await?;
+        // The purge sees to the rest.
+        if until.is_some() {
+            return Ok(true);
+        }
         self.stats.counts.store.remove_counts(&[link.id]).await?;
         let is_on_it =
             |it: &SharedReport| matches!(&it.about, About::Link { id, .. } if *id == erased.id);
@@ -70,8 +75,13 @@ impl ErasedLink {
     /// It covers its owner's earlier links of the same name too, which nobody could name in a request any more.
     pub(super) fn erased_from(&self, mut event: Event, erased_at: Time) -> Event {
         let is_earlier = event.at <= erased_at;
+        if self.purged_at.is_some_and(|at| event.at > at) {
+            return event;
+        }
         if event.kind == LINK_CLICKED {
-            event.clicks.retain(|name, _| !is_earlier || !self.names.contains(name));
+            let may_be_its =
+                is_earlier && (event.at >= self.created_at || event.owner == self.owner);
+            event.clicks.retain(|name, _| !may_be_its || !self.names.contains(name));
             return if event.clicks.is_empty() { event.voided() } else { event };
         }
         let is_namesake =

@@ -19,6 +19,8 @@ use crate::{App, Context, Failure, Result, access::Action, jobs::Step};
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 /// Any change that was admitted before the erasure has ended by then, and a crashed shortener's events are in the log.
 const SETTLING_TIME: Duration = Duration::from_mins(2);
+/// For so long it waits for a read to end that keeps the store from clearing its files.
+const SCRUBBING_TIME: Duration = Duration::from_hours(24);
 const BUSY_PAUSE: Duration = Duration::from_secs(2);
 const IDLE_PAUSE: Duration = Duration::from_secs(10);
 
@@ -132,8 +134,13 @@ impl App {
                     None => self.end_round().await?,
                 }
             }
-            (Stage::Done(_), _) if *is_second_round => return Ok(Progress::Ended),
             (Stage::Done(at), _) if *at + SETTLING_TIME > self.now() => return Ok(Progress::Waits),
+            (Stage::Done(_), _) if *is_second_round => {
+                if self.upkeep.scrub().await? || *noted_at + SCRUBBING_TIME <= self.now() {
+                    return Ok(Progress::Ended);
+                }
+                Stage::Done(self.now())
+            }
             (Stage::Done(_), _) => {
                 *is_second_round = true;
                 Stage::Records

@@ -31,6 +31,8 @@ pub(super) struct ErasedLink {
     /// The first is the one that it is stored under.
     pub(super) names: Vec<String>,
     pub(super) owner: Option<Owner>,
+    /// If it was purged already. What came later under its id is another link's, which an import has made anew.
+    pub(super) purged_at: Option<Time>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -67,6 +69,7 @@ impl Erasure {
                 created_at: link.created_at,
                 names,
                 owner: link.owner.clone(),
+                purged_at: link.deleted_at.filter(|_| link.is_remnant()),
             }),
             now,
         )

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use linklet_core::{
     Actor,
-    access::{Person, PersonId},
+    access::{Person, PersonId, Revocation},
     event::Event,
     history::Webhook,
     stats::SharedReport,
@@ -37,8 +37,8 @@ impl App {
         self.run_to_end(cx, async move |app, cx| {
             let deadline = Instant::now() + TIME_LIMIT;
             let person = app.access.person(&id).await?.ok_or(NO_SUCH_PERSON)?;
-            if !person.is_erased() {
-                let is_new = person.removed_at.is_none();
+            let is_new = person.removed_at.is_none();
+            if is_new || !person.is_erased() {
                 if is_new {
                     app.check_kept_keys(&cx, &id, &keep).await?;
                 }
@@ -80,13 +80,23 @@ impl App {
             .access
             .write_person(cx, id, |old| Ok(old.map(erased)))
             .await?
-            .filter(Person::is_erased);
+            .filter(is_removed_and_erased);
         Ok(person.inspect(|_| log_person(cx, id, "erased")))
     }
 
-    /// Only the log knows of their revoked keys. It says whether it found one that the note lacked.
+    /// The ids of the revoked keys of these people's own spaces.
+    pub(crate) async fn revoked_keys_of(&self, people: &[PersonId]) -> Result<Vec<String>> {
+        let is_theirs = |it: &Revocation| {
+            it.owner.as_ref().and_then(PersonId::of_space).is_some_and(|id| people.contains(&id))
+        };
+        let found = self.records.all(is_theirs).await?;
+        Ok(found.iter().filter_map(Revocation::key_id).map(String::from).collect())
+    }
+
+    /// It says whether it found one that the note lacked.
     pub(super) async fn note_revoked_keys(&self, erased: &mut ErasedPerson) -> Result<bool> {
-        let mut revoked = self.history.revoked_keys_of(erased.id.own_space(), MAX_KEYS).await?;
+        let mut revoked = self.revoked_keys_of(std::slice::from_ref(&erased.id)).await?;
+        revoked.truncate(MAX_KEYS);
         revoked.retain(|id| !erased.keys.contains(id));
         erased.keys.extend_from_slice(&revoked);
         Ok(!revoked.is_empty())
@@ -100,7 +110,7 @@ impl App {
     ) -> Result<bool> {
         if !is_second_round {
             let (cx, stored) = (Context::system(), self.access.person(&erased.id).await?);
-            let person = match stored.filter(Person::is_erased) {
+            let person = match stored.filter(is_removed_and_erased) {
                 None => self.erase_profile(&cx, &erased.id).await?,
                 erased => erased,
             };
@@ -146,4 +156,9 @@ impl ErasedPerson {
         event.actor.anonymize(&self.actors());
         event
     }
+}
+
+/// Someone who is restored stays erased until they sign in.
+fn is_removed_and_erased(person: &Person) -> bool {
+    person.removed_at.is_some() && person.is_erased()
 }

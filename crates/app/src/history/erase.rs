@@ -1,7 +1,7 @@
 //! The only code that changes an event once it is in the log.
 
 use linklet_core::{
-    Owner,
+    Time,
     event::{Event, KINDS, LINK_CLICKED, LINK_ERASED},
     history::EventQuery,
     links::{Link, Position},
@@ -16,8 +16,8 @@ const PAGE: usize = 200;
 const SPAN: i64 = 20_000;
 
 impl History {
-    /// All of them, but for the one that tells of its erasure.
-    pub(crate) async fn void_events_of(&self, link: &Link) -> Result<()> {
+    /// All of them, or those up to `until`, but for the one that tells of its erasure.
+    pub(crate) async fn void_events_of(&self, link: &Link, until: Option<Time>) -> Result<()> {
         let mut before = Some(format!("{}~", link.event_id_prefix()));
         while let Some(id) = before {
             let part = self.store.events_of(link, &id, PAGE).await?;
@@ -25,7 +25,7 @@ impl History {
             let voids: Vec<_> = part
                 .items
                 .into_iter()
-                .filter(|it| it.kind != LINK_ERASED)
+                .filter(|it| it.kind != LINK_ERASED && until.is_none_or(|end| it.at <= end))
                 .map(Event::voided)
                 .collect();
             // This takes the places of those that are still on their way to the log.
@@ -66,19 +66,6 @@ impl History {
         .await?;
         *position = reached;
         Ok(reached < last)
-    }
-
-    pub(crate) async fn revoked_keys_of(&self, owner: Owner, limit: usize) -> Result<Vec<String>> {
-        let query = EventQuery {
-            owner: Some(owner),
-            kinds: vec!["key.deleted".into()],
-            mentions: Vec::new(),
-            positions: 1..i64::MAX,
-            newest_first: true,
-            limit,
-        };
-        let found = self.store.events(query).await?.items;
-        Ok(found.into_iter().filter_map(|it| Some(it.event?.subject)).collect())
     }
 
     /// See [`HistoryStore::anonymize_links`](linklet_core::history::HistoryStore::anonymize_links).

@@ -12,14 +12,13 @@ use super::{Import, Item};
 use crate::{App, Result};
 
 impl App {
+    /// Their ids, and those of their own keys.
     pub(super) async fn erased_people(&self) -> Result<Vec<String>> {
-        Ok(self
-            .records
-            .all(Person::is_erased)
-            .await?
-            .iter()
-            .map(|it| it.id().to_string())
-            .collect())
+        let people: Vec<_> =
+            self.records.all(Person::is_erased).await?.iter().map(Person::id).collect();
+        let keys =
+            if people.is_empty() { Vec::new() } else { self.revoked_keys_of(&people).await? };
+        Ok(people.iter().map(ToString::to_string).chain(keys).collect())
     }
 }
 

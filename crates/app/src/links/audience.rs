@@ -64,13 +64,19 @@ impl Links {
     /// Gives the code after which to go on.
     async fn mark_some(&self, note: &AudienceChange) -> Result<Option<String>> {
         let domain = note.domain.as_ref();
-        let audience = self.domains.latest().await?.audience(domain);
+        let all = self.domains.latest().await?;
+        let (audience, is_removed) =
+            (all.audience(domain), domain.is_some_and(|host| !all.has(host)));
         let part = self.store.links_on(domain, &Code::from_stored(&note.after), BATCH).await?;
         let (next, mut links) = (part.last_before_more().map(|it| it.code.to_string()), part.items);
         links.retain(|it| it.code.domain() == note.domain);
         let mark = |old: &Link, _| {
             let mut link = old.clone();
             if !link.is_remnant() && !link.is_unreadable() {
+                // Or it would be public if the domain came back.
+                if is_removed {
+                    link.policy.audience = link.policy.effective_audience();
+                }
                 link.policy.domain_audience = audience;
             }
             Ok(link)

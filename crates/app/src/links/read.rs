@@ -59,9 +59,14 @@ impl Links {
             return Err(Failure::Damaged("record"));
         }
         let now = self.shared.now();
-        let may_visit = self
-            .access
-            .may(cx, Action::Visit(link.owner.as_ref(), self.domains.audience_of(&link)));
+        let may_visit = self.access.may(
+            cx,
+            Action::Visit(
+                link.code.domain().as_ref(),
+                link.owner.as_ref(),
+                self.domains.audience_of(&link),
+            ),
+        );
         match (link.state(now), self.access.may(cx, Action::Read(&link))) {
             (_, true) => Ok(View::Whole(link)),
             (State::Active, false) if !link.policy.has_started(now) => Err(Failure::NoSuchLink),

@@ -14,6 +14,9 @@ pub struct Revocation {
     /// For a key, the person or key that issued it, so that the keys which it issued can be traced.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub issuer: Option<String>,
+    /// For a key, so that an erasure finds those of a person's own space.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner: Option<Owner>,
     /// The keys that it issued drew on a limit through it, and so end with it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub ends_its_keys: bool,
@@ -36,7 +39,10 @@ impl Revocation {
 
     pub fn told_by(event: &Event) -> Option<Self> {
         match &*event.kind {
-            "key.deleted" => Some(Self::of_key(&KeyId::from_stored(&event.subject))),
+            "key.deleted" => Some(Self {
+                owner: event.owner.clone(),
+                ..Self::of_key(&KeyId::from_stored(&event.subject))
+            }),
             "member.deleted" => Some(Self::of_member(event.owner.as_ref()?, &event.subject)),
             _ => None,
         }

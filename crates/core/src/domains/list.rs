@@ -175,6 +175,11 @@ impl DomainList {
         domain.map_or(self.hosts.default.audience, of_added)
     }
 
+    /// Whether this is a domain's own host.
+    pub fn has(&self, host: &Host) -> bool {
+        self.find(host).is_some_and(|it| it.host == *host)
+    }
+
     /// By its own host, or one of its others.
     pub fn find(&self, host: &Host) -> Option<&Arc<Domain>> {
         self.by_host.get(host)

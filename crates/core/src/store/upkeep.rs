@@ -18,6 +18,6 @@ pub trait Upkeep: Send + Sync {
     /// there may be more.
     async fn recover_events(&self) -> Result<bool>;
 
-    /// Clears the store's files of what has been deleted, as far as a client of it can.
-    async fn scrub(&self) -> Result<()>;
+    /// Clears the store's files of what has been deleted, as far as a client of it can. False if a long read was in the way.
+    async fn scrub(&self) -> Result<bool>;
 }

@@ -38,8 +38,8 @@ impl Upkeep for Mongo {
     }
 
     /// MongoDB reuses its oplog and its free space in its own time.
-    async fn scrub(&self) -> Result<()> {
-        Ok(())
+    async fn scrub(&self) -> Result<bool> {
+        Ok(true)
     }
 }
 

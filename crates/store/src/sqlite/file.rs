@@ -68,16 +68,16 @@ impl StoreFile {
         found
     }
 
-    /// Moves the write-ahead log into the file, and empties it. A long read, such as a backup's, prevents that.
-    pub(super) fn empty_log(&self) -> rusqlite::Result<()> {
+    /// Moves the write-ahead log into the file, and says whether it is then empty. A long read, such as a backup's, prevents that.
+    pub(super) fn empty_log(&self) -> rusqlite::Result<bool> {
         let is_exclusive = self.is_exclusive.read();
         if *is_exclusive {
-            return Ok(());
+            return Ok(false);
         }
         let db = connect(&self.path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
         // Writers wait meanwhile.
         db.busy_timeout(LOCK_WAIT / 4)?;
-        db.query_one("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))
+        db.query_one("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| Ok(!row.get::<_, bool>("busy")?))
     }
 
     /// All but the writer. When that closes too, SQLite removes the log.

@@ -35,7 +35,7 @@ impl Upkeep for Sqlite {
         Ok(false)
     }
 
-    async fn scrub(&self) -> Result<()> {
+    async fn scrub(&self) -> Result<bool> {
         let file = self.file.clone();
         let emptied = spawn_blocking(move || file.empty_log()).await;
         emptied.map_err(|panic| StoreError::Internal(panic.to_string()))?.map_err(failure)

@@ -140,6 +140,12 @@ impl Step {
             .transpose()?;
         let signed = parameter(request, "visit").ok_or(NOT_A_STEP)?;
         let visit = issuer.verify(domain.as_ref(), signed.as_bytes()).ok_or(NOT_A_STEP)?;
+        // The domain may have been removed since, or be so new that only the store knows it.
+        if let Some(host) = domain.as_ref().filter(|it| !all.has(it))
+            && !api.app.domains.latest().await?.has(host)
+        {
+            return Err(NOT_A_STEP);
+        }
         let query = domain
             .iter()
             .map(|host| format!("domain={host}&"))

@@ -42,7 +42,7 @@ async fn events_are_found_by_a_text_and_overwritten_in_their_places(store: &dyn 
     store.overwrite(voids.collect()).await.unwrap();
     assert_eq!(store.append(found).await, Ok(0));
     assert_eq!(logged(store, 4).await.iter().map(|it| it.0).collect::<Vec<_>>(), [2, 4]);
-    store.scrub().await.unwrap();
+    assert_eq!(store.scrub().await, Ok(true));
 }
 
 async fn a_name_goes_from_every_link_and_no_edit_brings_it_back(store: &dyn Store) {
