@@ -7,7 +7,7 @@ import axe from "axe-core";
 import {
   button, field, heading, link, lookUp, open, openSignedIn, region, sees, seesError, seesQrCode, shorten,
 } from "./browser.js";
-import { goThroughProvider, startProvider } from "./provider.js";
+import { goThroughProvider, openAs, startProvider } from "./provider.js";
 import { ADMIN_KEY, startLinklet, startWithProvider } from "./servers.js";
 
 const LONG_URL = `https://example.com/${"a-very-long-path/".repeat(12)}?utm_source=newsletter`;
@@ -193,6 +193,33 @@ test("the screens of teams, the history, blocks and webhooks are accessible and 
     if (opener) await inspectDialog(opener, () => {}, `${section.toLowerCase()}-dialog`);
   }
   await inspectDialog(`Deliveries to ${linklet.url}/healthz`, () => sees(page, "answered 405"), "deliveries");
+});
+
+test("the directory and erasing are accessible and fit a phone", async (t) => {
+  const linklet = await startWithProvider(t, await startProvider(t));
+  const page = await openAs(linklet.url, "boss");
+  await link(page, "Directory").click();
+  await heading(page, "No links yet").waitFor();
+  await inspect(page, "directory-empty");
+  for (const fields of LINKS) await linklet.create(ADMIN_KEY, { ...fields, audience: "signedIn" });
+  await field(page, "Search").fill("example");
+  await sees(page, "Spring sale");
+  await inspect(page, "directory");
+
+  await page.goto(`${linklet.url}/sprng`);
+  await sees(page, "Spring sale");
+  await inspect(page, "near-matches");
+  await button(page, "Create it").click();
+  await inspect(page, "near-matches-create");
+  await button(page, "Cancel").click();
+
+  await page.goto(`${linklet.url}/-/#/links/spring`);
+  await seesQrCode(page);
+  await inspect(page, "link-internal");
+  await button(page, "Erase").click();
+  await inspect(page, "erase");
+  await page.goto(`${linklet.url}/-/pass/issue`);
+  await inspect(page, "not-opened");
 });
 
 test("the screens of domains and imports are accessible and fit a phone", async (t) => {

@@ -177,7 +177,7 @@ async fn only_admins_manage_domains_and_owners_limit_creating(backend: Backend) 
     run("domains edit de.example --owner  --home-url https://example.de").success();
     assert_eq!(
         run("domains list").success().out,
-        "de.example\twww.de.example\t\thttps://example.de/\t\t\n"
+        "de.example\twww.de.example\t\thttps://example.de/\t\t\tpublic\n"
     );
     assert_eq!(
         run("list --owner * --domain de.example").success().out.split('\t').next(),

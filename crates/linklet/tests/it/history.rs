@@ -212,6 +212,7 @@ async fn old_events_are_forgotten_and_positions_go_on(backend: Backend) {
     app.api().process.restart();
     app.api().ready().await;
     let everything = linklet_core::history::EventQuery {
+        mentions: Vec::new(),
         owner: None,
         kinds: vec!["link.created".into()],
         positions: 0..9,

@@ -106,7 +106,9 @@ impl Installation {
                    DROP TRIGGER delete_baselines; DROP TRIGGER delete_imported_visits;
                    DROP TABLE baselines; DROP TABLE imported_visits;
                    DROP TRIGGER delete_imported_quarters; DROP TRIGGER delete_names;
-                   DROP TABLE imported_quarters; DROP TABLE names";
+                   DROP TABLE imported_quarters; DROP TABLE names; DROP TABLE internal_links;
+                   DROP TRIGGER index_internal; DROP TRIGGER unindex_internal;
+                   DROP TRIGGER reindex_internal";
         let forget = doc! { "q": { "_id": "migration-5" }, "limit": 1 };
         self.execute(sql, doc! { "delete": "meta", "deletes": [forget] }).await;
     }
