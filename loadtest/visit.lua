@@ -2,11 +2,13 @@
 local requests = {}
 
 function init(args)
-  local headers = { Connection = args[3] }
-  for line in io.lines(args[2]) do
+  local headers = {}
+  local function add(line)
     local name, value = line:match("^(.-): (.*)$")
     headers[name] = value
   end
+  for line in io.lines(args[2]) do add(line) end
+  for place = 3, #args do add(args[place]) end
   for code in io.lines(args[1]) do
     requests[#requests + 1] = wrk.format("GET", "/" .. code, headers)
   end

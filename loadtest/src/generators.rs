@@ -29,17 +29,18 @@ pub(crate) struct Latency {
 }
 
 const FOLDER: &str = env!("CARGO_MANIFEST_DIR");
+pub(crate) const KEEP_ALIVE: &str = "Connection: keep-alive";
 const OHA_VERSION: &str = "1.14.0";
 
-/// Visits the codes in a file, from the generator's core. `connection` is that header's value.
+/// Visits the codes in a file, from the generator's core. `headers` are lines to send beside a browser's.
 pub(crate) async fn visit(
     url: &str,
     codes: &Path,
     seconds: u32,
-    connection: &str,
+    headers: &[&str],
 ) -> Result<Throughput> {
     let mut wrk = wrk(url, "visit.lua", 64, seconds);
-    wrk.arg(codes).arg(format!("{FOLDER}/browser-headers.txt")).arg(connection);
+    wrk.arg(codes).arg(format!("{FOLDER}/browser-headers.txt")).args(headers);
     throughput(on_core(GENERATOR_CORE, &wrk)).await
 }
 

@@ -33,7 +33,9 @@ pub(crate) async fn run(plan: &Plan, report: &mut Report) -> Result<()> {
     let linklet = pinned(&sandbox, "linklet", &settings).await;
     links::check(&linklet.url(), 0..count).await?;
     let unknown = links::file(&sandbox, "x", 0..count)?;
-    let scan = generators::visit(&linklet.url(), &unknown, 2 * plan.seconds, "keep-alive").await?;
+    let scan =
+        generators::visit(&linklet.url(), &unknown, 2 * plan.seconds, &[generators::KEEP_ALIVE])
+            .await?;
     ensure!(scan.errors == scan.requests, "an unknown code redirected");
     let grown = (linklet.process.memory() as f64 - idle) / MB;
     let result = format!("{grown:.0} MB above rest");

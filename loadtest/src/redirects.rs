@@ -30,8 +30,10 @@ pub(crate) struct Comparison {
 
 /// How visits are sent.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Pace {
+pub(crate) enum Pace<'a> {
     FullSpeed,
+    /// At full speed, with this further header line.
+    With(&'a str),
     NewConnections,
     /// At the design rate, where nearly every request wakes the server.
     Fixed,
@@ -49,7 +51,7 @@ struct Contest {
 struct Workload<'a> {
     name: String,
     numbers: Range<usize>,
-    pace: Pace,
+    pace: Pace<'static>,
     settings: &'a [(&'a str, &'a str)],
     /// As shares of nginx's.
     least_rate: Option<f64>,
@@ -193,7 +195,7 @@ pub(crate) async fn speed(
     server: &Process,
     url: &str,
     list: &Path,
-    pace: Pace,
+    pace: Pace<'_>,
     plan: &Plan,
 ) -> Result<Speed> {
     let before = (cpu_seconds(server)?, kernel_seconds(server)?);
@@ -202,8 +204,12 @@ pub(crate) async fn speed(
         ensure!(run.errors.is_empty(), "{url} gave {:?}", run.errors);
         (f64::from(plan.design_rate * plan.seconds), run.per_second)
     } else {
-        let connection = if pace == Pace::NewConnections { "close" } else { "keep-alive" };
-        let run = generators::visit(url, list, plan.seconds, connection).await?;
+        let headers: &[&str] = match pace {
+            Pace::NewConnections => &["Connection: close"],
+            Pace::With(header) => &[generators::KEEP_ALIVE, header],
+            _ => &[generators::KEEP_ALIVE],
+        };
+        let run = generators::visit(url, list, plan.seconds, headers).await?;
         ensure!(run.errors == 0.0, "{url} gave {} errors", run.errors);
         (run.requests, run.per_second)
     };
