@@ -19,7 +19,7 @@ import { revealSecret } from "./secret.js";
 const VERBS = ["created", "updated", "deleted"];
 /** @param {string[]} things */
 const typesOf = (...things) => things.flatMap((thing) => VERBS.map((verb) => `${thing}.${verb}`));
-const OF_A_TEAM = [...typesOf("link"), "link.restored", "link.erased", "link.clicked", ...typesOf("key", "member", "webhook"), "report.shared", "report.revoked"];
+const OF_A_TEAM = [...typesOf("link"), "link.restored", "link.released", "link.erased", "link.clicked", ...typesOf("key", "member", "webhook"), "report.shared", "report.revoked"];
 const OF_ALL = [...OF_A_TEAM, ...typesOf("domain", "block"), "person.removed", "person.restored", "person.erased"];
 
 /** @param {Webhook} [webhook] Without one, it adds one. */

@@ -76,12 +76,12 @@ function missingScreen(name, domain) {
     label: "Similar links",
     read: async () => (await searchDirectory({ near: name, domain: domain || new URL(publicUrl).hostname, limit: String(NEAR_MATCHES) })).items,
     row,
-    below: (links) => h("p", { class: "hint" }, !links.length && "No link has a similar name. ", h("a", { href: "#/directory" }, h("u", {}, "Search the directory"))),
+    below: (links) => h("p", { class: "hint" }, !links.length && "There are none. ", h("a", { href: "#/directory" }, h("u", {}, "Search the directory"))),
   });
-  const advice = isOpen ? "Nobody has made it yet." : "Your present team cannot make links there. Choose another above, or ask a manager.";
+  const advice = isOpen ? "You can make it now." : "Your present team cannot make links there. Choose another above, or ask a manager.";
   const content = h("div", {},
     empty("link", `There is no ${shown}`, advice, create, "h1"),
-    h("section", { class: "section" }, h("h2", {}, "Did you mean"), list.element),
+    h("section", { class: "section" }, h("h2", {}, "Did you mean"), h("p", { class: "hint" }, "Links with a similar name."), list.element),
   );
   return { title: "No such link", content, ready: list.load() };
 }
