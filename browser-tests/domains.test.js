@@ -95,9 +95,14 @@ test("an import is previewed first, and a preview goes once it is no longer true
   const slow = await hold(page, "POST", "**/v1/import?*");
   await button(page, "Import 2 links").dblclick();
   await slow.arrived;
+  // The list is read before the import, and its answer comes after.
+  const list = await hold(page, "GET", "**/v1/urls?*");
   await link(page, "Links").click();
+  const route = await list.arrived;
+  const response = await route.fetch();
   await slow.pass();
   await sees(page, "Imported 2 links");
+  await route.fulfill({ response });
   await eventually(() => rows(page).count(), 2);
 });
 

@@ -30,6 +30,8 @@ export function linkList(checkbox) {
   /** @type {Found | undefined} */
   let found;
   let retry = () => {};
+  /** Whether something changed after the request under way was sent. */
+  let isOvertaken = false;
   const showRows = rowsOf(rows, (/** @type {string} */ ref) =>
     linkRow(ref, { checkbox: checkbox(ref), showsOwner: Boolean(found?.filters.owner), routeWith: (more) => listRoute({ ...found?.filters, ...more }) }),
   );
@@ -48,6 +50,7 @@ export function linkList(checkbox) {
   /** @param {() => Promise<Found>} reading */
   function request(reading) {
     retry = () => request(reading);
+    isOvertaken = false;
     element.setAttribute("aria-busy", "true");
     return showLatest(reading());
   }
@@ -55,7 +58,8 @@ export function linkList(checkbox) {
   /** A failure keeps the rows as they are. A search that ran out of time is too costly to repeat unasked. */
   function reread() {
     const shown = found;
-    if (!shown || shown.stoppedEarly || element.hasAttribute("aria-busy")) return;
+    isOvertaken = element.hasAttribute("aria-busy");
+    if (!shown || shown.stoppedEarly || isOvertaken) return;
     showLatest(read(start(shown.filters), Math.max(rows.children.length, PAGE_SIZE), true).catch(() => shown));
   }
 
@@ -71,6 +75,7 @@ export function linkList(checkbox) {
     const next = rows.children[before]?.querySelector("a") ?? end.querySelector("button");
     if (hadFocus && next) next.focus();
     else if (hadFocus) focusHeading();
+    if (isOvertaken) reread();
   }
 
   function draw(keepsEnd = false) {
