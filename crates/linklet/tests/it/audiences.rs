@@ -240,7 +240,7 @@ async fn neither_a_manage_token_nor_a_key_for_other_domains_reaches_a_closed_lin
         .post("/v1/urls/b/rename", json!({ "alias": "own" }))
         .key(&tokens[1])
         .await
-        .expect(404);
+        .expect(403);
 }
 
 #[tokio::test]
