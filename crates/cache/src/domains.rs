@@ -11,7 +11,7 @@ use std::{
 use linklet_core::{
     Host,
     domains::{Domain, DomainList, DomainReader, Place},
-    links::Audience,
+    links::{Audience, Link},
     store::Result,
 };
 use tokio::{
@@ -74,6 +74,11 @@ impl KnownDomains {
         } else {
             self.with(|all| all.audience(domain)).unwrap_or_default()
         }
+    }
+
+    /// Who gets through. The store may not have noted its domain's audience on it yet.
+    pub fn audience_of(&self, link: &Link) -> Audience {
+        link.policy.effective_audience().max(self.audience(link.code.domain().as_ref()))
     }
 
     pub fn get(&self) -> Option<Arc<DomainList>> {

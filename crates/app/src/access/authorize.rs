@@ -151,9 +151,8 @@ impl Access {
             Action::Read(link) => self.needs_for_link(cx, Role::Viewer, link),
             Action::Visit(_, _, Audience::Public) => Ok(()),
             Action::Visit(domain, owner, audience) => {
-                let is_member = owner.is_some_and(|it| !cx.roles_in(it).is_empty());
-                let is_in_audience =
-                    cx.person().is_some() && (is_member || audience == Audience::SignedIn);
+                let is_in_audience = cx.person().is_some()
+                    && (cx.is_member_of(owner) || audience == Audience::SignedIn);
                 only_if(
                     is_in_audience
                         || (cx.has_role(Role::Viewer, owner) && self.works_on(cx, domain)),
@@ -162,7 +161,7 @@ impl Access {
             }
             Action::KnowOf(link) => {
                 let domain = link.code.domain();
-                let is_member = link.owner.as_ref().is_some_and(|it| !cx.roles_in(it).is_empty());
+                let is_member = cx.is_member_of(link.owner.as_ref());
                 only_if(
                     self.known_domains.audience(domain.as_ref()).is_public()
                         || cx.person().is_some()
@@ -335,8 +334,7 @@ impl Access {
 
     fn needs_for_link(&self, cx: &Context, role: Role, link: &Link) -> Result<()> {
         if let Principal::Token(hash) = cx.principal {
-            let of_domain = self.known_domains.audience(link.code.domain().as_ref());
-            let is_public = link.policy.effective_audience().max(of_domain).is_public();
+            let is_public = self.known_domains.audience_of(link).is_public();
             return only_if(link.token == Some(hash) && is_public, NOT_YOURS);
         }
         cx.needs(role, link.owner.as_ref(), NOT_YOURS)?;
@@ -430,6 +428,11 @@ impl Context {
             Principal::Person(person) => person.teams.get(owner).map_or(&[], Vec::as_slice),
             _ => &[],
         }
+    }
+
+    /// In any role.
+    fn is_member_of(&self, owner: Option<&Owner>) -> bool {
+        owner.is_some_and(|it| !self.roles_in(it).is_empty())
     }
 
     /// An admin has every role, also where there is no owner.

@@ -115,7 +115,7 @@ impl Directory {
 
     /// `None` for a link that is not in the directory.
     fn entry_of(&self, link: &Link) -> Option<Entry> {
-        let (audience, now) = (self.links.domains.audience_of(link), self.shared.now());
+        let (audience, now) = (self.links.domains.known.audience_of(link), self.shared.now());
         let works = link.state(now) == State::Active
             && link.policy.has_started(now)
             && link.requires.is_empty();

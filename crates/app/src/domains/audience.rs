@@ -3,11 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use linklet_core::{
-    Host, Seed, Time,
-    access::PassIssuer,
-    domains::DomainList,
-    links::{Audience, Link},
-    store::Recorded,
+    Host, Seed, Time, access::PassIssuer, domains::DomainList, links::Link, store::Recorded,
 };
 use serde::{Deserialize, Serialize};
 
@@ -44,11 +40,6 @@ impl Domains {
     pub fn with_audience(&self, link: Link) -> Link {
         let audience = self.known.audience(link.code.domain().as_ref());
         link.under_audience(audience)
-    }
-
-    /// Who gets through.
-    pub fn audience_of(&self, link: &Link) -> Audience {
-        link.policy.effective_audience().max(self.known.audience(link.code.domain().as_ref()))
     }
 
     /// To be called before `new` is written over `old`.

@@ -53,7 +53,8 @@ impl Import<'_> {
         }
         // A table gives a link the audience of its domain, which must not become its own here.
         if let Some(old) = old.filter(|old| {
-            row.origin == Origin::Table && new.policy.audience == self.app.domains.audience_of(old)
+            row.origin == Origin::Table
+                && new.policy.audience == self.app.domains.known.audience_of(old)
         }) {
             new.policy.audience = old.policy.audience;
         }

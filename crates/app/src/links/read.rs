@@ -64,7 +64,7 @@ impl Links {
             Action::Visit(
                 link.code.domain().as_ref(),
                 link.owner.as_ref(),
-                self.domains.audience_of(&link),
+                self.domains.known.audience_of(&link),
             ),
         );
         match (link.state(now), self.access.may(cx, Action::Read(&link))) {

@@ -162,7 +162,7 @@ impl Stats {
             let now = self.shared.now();
             // As to any stranger.
             let is_hidden = link.hides_target(now)
-                || !self.domains.audience_of(link).is_public()
+                || !self.domains.known.audience_of(link).is_public()
                 || link.state(now) != State::Active;
             for row in &mut report.targets {
                 row.long_url.take_if(|url| is_hidden || self.domains.known.block(url));

@@ -97,7 +97,7 @@ pub(crate) async fn search(
             long_url: shows_target.then(|| link.target.to_string()),
             title: link.title.as_ref().map(Title::to_string),
             tags: link.tags.iter().map(Tag::to_string).collect(),
-            audience: api.app.domains.audience_of(&link).into(),
+            audience: api.app.domains.known.audience_of(&link).into(),
             owner_name: owner_name.or(owner.clone()),
             owner,
             clicks,

@@ -142,7 +142,7 @@ impl Api {
             updated_at: link.updated_at().to_string(),
             etag: etag(link),
             options: Options::of(link),
-            effective_audience: self.app.domains.audience_of(link).into(),
+            effective_audience: self.app.domains.known.audience_of(link).into(),
             has_password: link.policy.password.is_some(),
             visits_left: left.get(&link.id).copied(),
             owner: link.owner.as_ref().map(Owner::to_string),

@@ -23,9 +23,10 @@ const BATCHES_OF_LINK: usize = 1000;
 
 pub(super) async fn events(db: Database, query: EventQuery) -> Result<Part<Logged>> {
     let EventQuery { owner, kinds, mentions, positions, newest_first, limit } = query;
+    let is_mentioned = |json: String| mentions.iter().any(|text| json.contains(text));
     let is_wanted = |event: &Event| {
         kinds.contains(&event.kind)
-            && (mentions.is_empty() || mentions.iter().any(|text| event.to_json().contains(text)))
+            && (mentions.is_empty() || is_mentioned(event.to_json()))
             && (owner.is_none() || event.owner == owner || event.former_owner == owner)
     };
     let mut firsts = positions.start - batch::MAX_EVENTS as i64..positions.end;
