@@ -4,17 +4,18 @@ import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { test } from "node:test";
 import {
-  button, clipboard, eventually, field, heading, link, lookUp, openSignedIn, region, rows, sees, seesAlert, seesError, shorten,
+  button, clipboard, eventually, field, heading, link, lookUp, nameOwner, openMore, openSignedIn, PHONE_SCREEN, region, rows, sees,
+  seesAlert, seesError, shorten,
 } from "./browser.js";
 import { ADMIN_KEY, startLinklet, startWithLinks } from "./servers.js";
 
 test("an admin issues a key that is shown once, tops it up and revokes it", async (t) => {
   const linklet = await startLinklet(t);
   const page = await openSignedIn(linklet, ADMIN_KEY);
-  await link(page, "Keys").click();
+  await openMore(page, "Keys");
   await heading(page, "No keys yet").waitFor();
   await button(page, "New key").click();
-  await field(page, "Owner").fill("ada");
+  await nameOwner(page, "Owner", "ada");
   await field(page, "Rate limit").fill("20/5min");
   await field(page, "Allowance").fill("plenty");
   await button(page, "Issue key").click();
@@ -52,11 +53,11 @@ test("an admin issues a key that is shown once, tops it up and revokes it", asyn
 test("existing owners are offered, and one that differs only in case is pointed out", async (t) => {
   const { linklet } = await startWithLinks(t);
   const page = await openSignedIn(linklet, ADMIN_KEY);
-  await link(page, "Keys").click();
+  await openMore(page, "Keys");
   await sees(rows(page), "ada");
   await button(page, "New key").click();
-  assert.deepEqual(await field(page, "Owner").evaluate(({ list }) => [...list.options].map(({ value }) => value)), ["ada", "admin"]);
-  await field(page, "Owner").fill("Ada");
+  await eventually(async () => (await field(page, "Owner").locator("option").allInnerTexts()).sort(), ["Another…", "Choose…", "ada", "admin"]);
+  await nameOwner(page, "Owner", "Ada");
   await button(page, "Issue key").click();
   await seesError(page, "Owner", /There is an owner “ada”/);
   await button(page, "Issue key").click();
@@ -68,7 +69,7 @@ test("the revoke dialog names the key, marks the one in use and keeps the last w
   const key = (await readFile(`${linklet.directory}/links.db.admin-key`, "utf8")).trim();
   const page = await openSignedIn(linklet, key);
   const dialog = page.getByRole("dialog");
-  await link(page, "Keys").click();
+  await openMore(page, "Keys");
   await sees(rows(page), "In use here");
   await button(page, "Revoke the key of admin").click();
   for (const words of ["made at the first start", "signed in with this key", "last admin key", "--owner admin --admin"]) {
@@ -103,6 +104,7 @@ test("an admin blocks a link in any state and wherever it is shown, lists the bl
   await sees(rows(page), "In ada");
   await block(button(page, "Block paused"), "paused");
   await page.goto(`${linklet.url}/#/links/live`);
+  await button(page, "Actions").click();
   await block(button(page, "Block"), "live");
   await link(page, "Shorten").click();
   await lookUp(page, "over");
@@ -136,4 +138,11 @@ test("an admin's Disable is no block, and deleting someone else's link offers on
   await button(page, "Delete link").click();
   await sees(page, "Deleted spring");
   await assert.rejects(linklet.create(key, { longUrl: "example.com", alias: "spring" }), /alias-taken/);
+});
+
+test("on a phone, the last tab of a long row is in view while it is open", async (t) => {
+  const page = await openSignedIn(await startLinklet(t), ADMIN_KEY, PHONE_SCREEN);
+  await openMore(page, "Blocks");
+  await heading(page, "Blocks").waitFor();
+  await eventually(() => link(page, "Blocks").evaluate((tab) => tab.getBoundingClientRect().right <= innerWidth), true);
 });

@@ -4,8 +4,8 @@ import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { test } from "node:test";
 import {
-  button, clipboard, eventually, field, hasFocus, heading, link, lookUp, open, region, rows,
-  sees, seesError, seesQrCode, shorten, signIn,
+  act, button, clipboard, eventually, field, hasFocus, heading, link, lookUp, open, region, rows, sees, seesError, seesQrCode,
+  shorten, signIn,
 } from "./browser.js";
 import { ADMIN_KEY, startBehindProxy, startLinklet, startSite } from "./servers.js";
 
@@ -135,7 +135,7 @@ test("a link is remembered across a reload, and its creator deletes and restores
   await link(region(page, "Made in this browser"), "https://example.com/mine").waitFor();
 
   await lookUp(page, shortUrl);
-  await button(region(page, "Look up a link"), "Delete").click();
+  await act(region(page, "Look up a link"), "Delete");
   await button(page, "Delete link").click();
   await eventually(() => rows(page).count(), 0);
   assert.equal(await linklet.visit(shortUrl.split("/").pop()), 410);
@@ -167,7 +167,7 @@ test("a stranger sees where a link leads, and cannot delete it", async (t) => {
     await lookUp(page, typed);
     await link(page, "https://example.com/theirs").waitFor();
   }
-  assert.equal(await button(page, "Delete").count(), 0);
+  assert.equal(await button(page, "Edit").count(), 0);
 
   await lookUp(page, "nothing");
   await seesError(page, "Short URL or code", /no such link/);

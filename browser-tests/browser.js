@@ -21,12 +21,17 @@ const FLAGS = [
 
 let browser;
 const complaints = [];
+let expected;
+
+/** For a test that provokes an error in the console. */
+export const expectComplaints = (pattern) => (expected = pattern);
 
 before(async () => {
   browser = await chromium.launch({ executablePath: findBrowser("CHROMIUM", ["chromium", "chromium-browser", "google-chrome"]), args: FLAGS });
 });
 afterEach(async () => {
-  const seen = complaints.splice(0);
+  const seen = complaints.splice(0).filter((it) => !expected?.test(it));
+  expected = undefined;
   await Promise.all(browser.contexts().map((context) => context.close()));
   complaints.length = 0;
   assert.deepEqual(seen, []);
@@ -131,6 +136,24 @@ export async function shorten(page, longUrl) {
   return region(page, "Your short link").getByRole("link").first().getAttribute("href");
 }
 
+/** Presses a button that is in the menu of actions. */
+export async function act(scope, name) {
+  await button(scope, "Actions").click();
+  await button(scope, name).or(link(scope, name)).click();
+}
+
+/** Opens a screen that is under "More". */
+export async function openMore(page, name) {
+  await link(page, "More").click();
+  await link(page, name).click();
+}
+
+/** Names an owner that is not among the choices. */
+export async function nameOwner(page, label, name) {
+  await field(page, label).selectOption("Another…");
+  await field(page, "Name of the owner").fill(name);
+}
+
 export async function lookUp(page, text) {
   await field(page, "Short URL or code").fill(text);
   await page.keyboard.press("Enter");
@@ -159,12 +182,12 @@ export function seesQrCode(page) {
   return eventually(() => image.evaluate(({ naturalWidth }) => naturalWidth > 0), true);
 }
 
-export async function eventually(read, expected) {
+export async function eventually(read, wanted) {
   const deadline = Date.now() + PATIENCE_MS;
   for (;;) {
     const actual = await read();
     try {
-      return assert.deepEqual(actual, expected);
+      return assert.deepEqual(actual, wanted);
     } catch (error) {
       if (Date.now() > deadline) throw error;
     }

@@ -3,13 +3,13 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import {
-  button, comeBack, downloaded, eventually, field, heading, hold, link, loseAnswer, open, openSignedIn, openTab, PHONE_SCREEN, region, rows,
-  sees, seesAlert, seesError, seesQrCode, signIn,
+  act, button, comeBack, downloaded, eventually, field, heading, hold, link, loseAnswer, open, openMore, openSignedIn, openTab,
+  PHONE_SCREEN, region, rows, sees, seesAlert, seesError, seesQrCode, signIn,
 } from "./browser.js";
 import { ADMIN_KEY, listen, startLinklet, startSite, startWithLinks } from "./servers.js";
 
 const BROWSER = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0";
-const top = (page, name) => region(page, name).locator("li > *").allInnerTexts();
+const top = (page, name) => region(page, name).locator("li > :not(.percent)").allInnerTexts();
 
 async function visit({ linklet, key }, ...paths) {
   const clicks = async () => (await linklet.api("GET", "stats", { key })).clicks;
@@ -25,6 +25,7 @@ test("a tag's report is shared with a stranger, who sees nothing else and loses 
   await link(page, "Clicks").click();
   await button(page, "Workbook").waitFor();
   assert.equal(await button(page, "Share").count(), 0);
+  await button(page, "Filters").click();
   await field(page, "Tag").fill("print");
   await button(page, "Share").click();
   const slow = await hold(page, "POST", "**/v1/shared-reports");
@@ -71,7 +72,7 @@ test("a rename whose answer was lost is repeated, and another tab follows it", a
   await button(other, "Edit spring").waitFor();
 
   await page.goto(`${linklet.url}/#/links/spring`);
-  await button(page, "Rename").click();
+  await act(page, "Rename");
   await field(page, "New name").fill("taken");
   await page.keyboard.press("Enter");
   await seesError(page, "New name", /taken/);
@@ -114,7 +115,7 @@ test("a domain gets a QR style from any image, and the files for an app", async 
   await linklet.api("POST", "domains", { key: ADMIN_KEY, body: { host: "de.example" } });
   await linklet.create(ADMIN_KEY, { alias: "menu", longUrl: "example.com/", domain: "de.example" });
   const page = await openSignedIn(linklet, ADMIN_KEY, PHONE_SCREEN);
-  await link(page, "Domains").click();
+  await openMore(page, "Domains");
   await button(page, "Edit de.example").click();
   await page.getByRole("dialog").getByText("QR codes", { exact: true }).click();
   await page.getByText("Opening an app").click();

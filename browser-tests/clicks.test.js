@@ -3,12 +3,13 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import {
-  button, comeBack, downloaded, eventually, field, hold, link, openSignedIn, openTab, PHONE_SCREEN, region, sees, seesError, signIn,
+  act, button, comeBack, downloaded, eventually, field, hold, link, open, openSignedIn, openTab, PHONE_SCREEN, region, sees,
+  seesError, signIn,
 } from "./browser.js";
 import { ADMIN_KEY, startLinklet, startWithLinks } from "./servers.js";
 
 const PHONE = "Mozilla/5.0 (iPhone; CPU iPhone OS 18_5 like Mac OS X) Mobile/15E148 Safari/604.1";
-const top = (page, name) => region(page, name).locator("li > *").allInnerTexts();
+const top = (page, name) => region(page, name).locator("li > :not(.percent)").allInnerTexts();
 const chartOf = (page, words) => page.getByRole("img", { name: `Bar chart of ${words}` }).waitFor();
 
 /** `spring` has 8 clicks at 23:30 UTC on 10 March 2021, and 4 on 3 March. `other` has one, and no tag. */
@@ -63,6 +64,8 @@ test("the overview goes by the viewer's days, and its address can be shared", as
   const page = await openSignedIn(linklet, ADMIN_KEY, { ...PHONE_SCREEN, timezoneId: "Europe/Berlin" });
   await link(page, "Clicks").click();
   await chartOf(page, "0 clicks in the last 30 days");
+  await button(page, "Dates and time zone").click();
+  await button(page, "Filters").click();
   await field(page, "From").fill("2021-03-11");
   await field(page, "To").fill("2021-03-17");
   await chartOf(page, "9 clicks in Mar 11, 2021 – Mar 17, 2021");
@@ -86,7 +89,7 @@ test("the overview goes by the viewer's days, and its address can be shared", as
   const other = await openTab(page);
   await signIn(other, ADMIN_KEY);
   await chartOf(other, "8 clicks in Mar 11, 2021 – Mar 18, 2021");
-  await region(other, "Top links").getByRole("link").click();
+  await region(other, "Top links").getByRole("button", { name: /spring$/ }).click();
   await sees(other, "In all time it has had 20 clicks");
   await chartOf(other, "8 clicks in Mar 11, 2021 – Mar 18, 2021");
 });
@@ -94,7 +97,7 @@ test("the overview goes by the viewer's days, and its address can be shared", as
 test("QR codes come in a size, and a tag's as one archive", async (t) => {
   const { linklet, key } = await startWithLinks(t, { alias: "spring", tags: ["print"] });
   const page = await openSignedIn(linklet, key, PHONE_SCREEN);
-  await button(page, "QR codes").click();
+  await act(page, "QR codes");
   await field(page, "Tag to print").fill("prnt");
   await button(page, "Download as ZIP").click();
   await seesError(page, "Tag to print", /on none of these links/);
@@ -105,4 +108,31 @@ test("QR codes come in a size, and a tag's as one archive", async (t) => {
   await button(page, "More choices").click();
   await field(page, "Size").fill("500");
   assert.equal((await downloaded(page, button(page, "Download"))).readUInt32BE(16), 500);
+});
+
+test("a report shows shares, narrows to a tag or a link by a click, and goes by the chosen time zone", async (t) => {
+  const linklet = await startWithHistory(t);
+  const page = await openSignedIn(linklet, ADMIN_KEY);
+  await page.goto(`${linklet.url}/#/clicks?from=2021-03-03&to=2021-03-11`);
+  await chartOf(page, "13 clicks");
+  assert.deepEqual(await region(page, "Top links").locator(".percent").allInnerTexts(), ["92%", "8%"]);
+
+  await button(region(page, "Top tags"), "print").click();
+  await chartOf(page, "12 clicks");
+  await page.goBack();
+  await chartOf(page, "13 clicks");
+  await region(page, "Top links").getByRole("button", { name: /other$/ }).click();
+  await chartOf(page, "1 click ");
+  await page.reload();
+  await link(page, "Open the link’s page").waitFor();
+  await button(page, "Remove the filter Link: other").click();
+
+  await field(page, "To").fill("2021-03-10");
+  await chartOf(page, "12 clicks");
+  await field(page, "Time zone").selectOption("Asia/Tokyo");
+  await chartOf(page, "4 clicks");
+  const colleague = await open(page.url(), { timezoneId: "America/New_York" });
+  await signIn(colleague, ADMIN_KEY);
+  await chartOf(colleague, "4 clicks");
+  await sees(colleague, "in the time zone Asia/Tokyo");
 });

@@ -4,8 +4,8 @@ import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { test } from "node:test";
 import {
-  button, eventually, field, heading, hold, link, lookUp, openSignedIn, openTab, PHONE_SCREEN, region, rows, sees, seesAlert,
-  seesError, seesQrCode, shorten, signIn,
+  act, button, eventually, field, heading, hold, link, lookUp, nameOwner, open, openMore, openSignedIn, openTab, PHONE_SCREEN,
+  region, rows, sees, seesAlert, seesError, seesQrCode, shorten, signIn,
 } from "./browser.js";
 import { ADMIN_KEY, startLinklet } from "./servers.js";
 
@@ -21,7 +21,7 @@ test("an admin adds a domain, which another tab offers at once, and cannot remov
   await other.getByText("Options").click();
   assert.equal(await field(other, "Domain").isVisible(), false);
 
-  await link(page, "Domains").click();
+  await openMore(page, "Domains");
   await heading(page, "No other domains yet").waitFor();
   await button(page, "New domain").click();
   await field(page, "Host").fill("de.example");
@@ -38,9 +38,10 @@ test("an admin adds a domain, which another tab offers at once, and cannot remov
   await seesQrCode(other);
 
   await button(page, "Edit de.example").click();
-  await field(page, "Owners").fill("sales, support");
+  await field(page, "Owners").selectOption("admin");
+  await nameOwner(page, "Owners", "support");
   await button(page, "Save").click();
-  await sees(page, "For sales, support");
+  await sees(page, "For admin, support");
   await button(page, "Remove de.example").click();
   await button(page, "Remove domain").click();
   await seesAlert(page, "still has links");
@@ -65,7 +66,7 @@ test("namesakes are two links in the list, the look-up and the export", async (t
   await lookUp(page, "https://DE.example/Menu");
   await link(region(page, "Look up a link"), "Statistics").click();
   await sees(page, "example.com/german");
-  await button(page, "Delete").click();
+  await act(page, "Delete");
   await button(page, "Delete link").click();
   await sees(page, "example.com/english");
   assert.equal(await rows(page).count(), 1);
@@ -75,7 +76,7 @@ test("namesakes are two links in the list, the look-up and the export", async (t
 test("an import is previewed first, and a preview goes once it is no longer true", async (t) => {
   const linklet = await startLinklet(t);
   const page = await openSignedIn(linklet, ADMIN_KEY, PHONE_SCREEN);
-  await link(page, "Import").click();
+  await act(page, "Import");
   await field(page, "File").setInputFiles(csv("alias,url,Allowed IPs\na,example.com,\n"));
   await button(page, "Preview").click();
   await sees(region(page, "Say how to read the columns"), "Allowed IPs");
@@ -110,7 +111,7 @@ test("a manager's import asks for the names, and before it makes a link public",
   const linklet = await startLinklet(t);
   const { key } = await linklet.api("POST", "keys", { ...asAdmin, body: { owner: "press", role: "manager" } });
   const page = await openSignedIn(linklet, key, PHONE_SCREEN);
-  await link(page, "Import").click();
+  await act(page, "Import");
   const preview = async (text) => {
     if (text) await field(page, "File").setInputFiles(csv(text));
     await button(page, "Preview").click();
@@ -122,7 +123,7 @@ test("a manager's import asks for the names, and before it makes a link public",
   await field(page, "<b>Label, short").selectOption("Name");
   await region(page, "Preview").waitFor({ state: "detached" });
   await preview();
-  await sees(region(page, "Preview"), "/spring →");
+  await sees(region(page, "Preview"), /\/spring$/);
   await button(page, "Import 1 link").click();
   await sees(page, "Imported 1 link");
 
@@ -140,13 +141,55 @@ test("an admin keeps the default domain for one team, and another is offered onl
   await linklet.api("POST", "domains", { ...asAdmin, body: { host: "de.example" } });
   const { key } = await linklet.api("POST", "keys", { ...asAdmin, body: { owner: "press" } });
   const page = await openSignedIn(linklet, ADMIN_KEY, PHONE_SCREEN);
-  await link(page, "Domains").click();
+  await openMore(page, "Domains");
   await rows(page).filter({ hasText: "Default" }).getByRole("button", { name: /^Edit/ }).click();
-  await field(page, "Owners").fill("sales");
+  await nameOwner(page, "Owners", "sales");
   await button(page, "Save").click();
   await sees(page, "For sales");
 
   const other = await openSignedIn(linklet, key);
   await link(other, "Shorten").click();
   assert.match(await shorten(other, "https://example.de/"), /^http:\/\/de\.example:/);
+});
+
+test("a domain is offered under Shorten in the tab that added it, and its visitors see its look in their language", async (t) => {
+  const linklet = await startLinklet(t);
+  const page = await openSignedIn(linklet, ADMIN_KEY);
+  await link(page, "Shorten").click();
+  await page.getByText("Options").click();
+  await openMore(page, "Domains");
+  await button(page, "New domain").click();
+  await field(page, "Host").fill("plain.test");
+  await page.getByText("Pages for visitors").click();
+  await field(page, "Name on the pages").fill("<b>Bikes");
+  await field(page, "Colour of the button").fill("#0b6e4f");
+  await field(page, "Logo on the pages").setInputFiles({ name: "logo.jpg", mimeType: "image/jpeg", buffer: await page.screenshot({ type: "jpeg" }) });
+  await field(page, "Address for reporting abuse").fill("hello");
+  await button(page, "Add domain").click();
+  await seesError(page, "Address for reporting abuse", /must be an email address/);
+  await field(page, "Address for reporting abuse").fill("abuse@example.com");
+  await button(page, "Add domain").click();
+  await sees(page, "Shown to visitors as <b>Bikes");
+
+  await link(page, "Shorten").click();
+  await field(page, "Domain").selectOption("plain.test");
+  await page.getByText("Start, limit and password").click();
+  await field(page, "Password").fill("sesame");
+  const visitor = await open(await shorten(page, "https://example.com/"), { ...PHONE_SCREEN, locale: "de-DE", javaScriptEnabled: false });
+  await field(visitor, "Passwort").waitFor();
+  await sees(visitor, "<b>Bikes");
+  assert.equal(await link(visitor, "Missbrauch melden").getAttribute("href"), "mailto:abuse@example.com");
+  assert.equal(await button(visitor, "Weiter").evaluate((it) => getComputedStyle(it).backgroundColor), "rgb(11, 110, 79)");
+  assert.ok(await visitor.locator("img").evaluate(({ naturalWidth }) => naturalWidth > 0));
+});
+
+test("an import's preview speaks of no field and no flag", async (t) => {
+  const page = await openSignedIn(await startLinklet(t), ADMIN_KEY);
+  await link(page, "Import").click();
+  await field(page, "File").setInputFiles(csv("short link,url,expires\nde.example/a,example.com,\nde.example/b,hello,\nde.example/c,example.com,soon\n"));
+  await button(page, "Preview").click();
+  const preview = region(page, "Preview");
+  await sees(preview, "That is not a URL");
+  assert.deepEqual(await preview.locator("dl > div").allInnerTexts(), ["New\n1", "Updated\n0", "Here already\n0", "Will be left out\n2"]);
+  assert.doesNotMatch(await preview.innerText(), /--|`|[a-z](Url|At)\b|=/);
 });

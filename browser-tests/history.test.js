@@ -3,12 +3,15 @@
 import assert from "node:assert/strict";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
-import { button, eventually, field, hold, link, loseAnswer, openSignedIn, openTab, PHONE_SCREEN, region, rows, sees, seesAlert, seesError } from "./browser.js";
+import {
+  act, button, eventually, field, hold, link, loseAnswer, openMore, openSignedIn, openTab, PHONE_SCREEN, region, rows, sees,
+  seesAlert, seesError,
+} from "./browser.js";
 import { ADMIN_KEY, listen, startLinklet, startWithLinks } from "./servers.js";
 
 const fitsThePhone = async (page) => assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
 
-test("the history shows who changed a link, and puts an earlier destination back", async (t) => {
+test("the history shows who changed a link, and puts all of a change back", async (t) => {
   const { linklet, key } = await startWithLinks(t, { alias: "print", longUrl: "example.com/first" });
   const script = await linklet.issueKey("ada", { name: "<b>Script</b>" });
   await linklet.api("PATCH", "urls/print", { key: script, body: { longUrl: `example.com/${"second".repeat(20)}`, tags: ["a"] } });
@@ -18,14 +21,15 @@ test("the history shows who changed a link, and puts an earlier destination back
   await sees(history, "the key “<b>Script</b>”");
   await fitsThePhone(page);
 
-  await button(history, "Put back https://example.com/first").click();
+  await history.getByRole("button", { name: /^Put back/ }).click();
   await linklet.api("PATCH", "urls/print", { key: script, body: { longUrl: "example.com/third" } });
   await button(page.getByRole("dialog"), "Put back").click();
   await seesAlert(page, "Nothing was done");
   await button(page.getByRole("dialog"), "Put back").click();
   await sees(history, "on this page");
-  assert.equal((await linklet.api("GET", "urls/print")).longUrl, "https://example.com/first");
-  assert.equal(await button(history, "Put back https://example.com/first").count(), 0);
+  const { longUrl, tags } = await linklet.api("GET", "urls/print", { key });
+  assert.deepEqual([longUrl, tags], ["https://example.com/first", []]);
+  assert.equal(await history.locator(".event").nth(2).getByRole("button").count(), 0);
 
   await link(page, "More").click();
   await eventually(() => page.locator(".event").count(), 4);
@@ -37,9 +41,10 @@ test("a change to many links shows what it would do, and applies only what it sh
   const { linklet, key } = await startWithLinks(t, ...links);
   await linklet.api("PATCH", "urls/link3", { key: ADMIN_KEY, body: { blocked: true } });
   const page = await openSignedIn(linklet, key, PHONE_SCREEN);
+  await button(page, "Filters").click();
   await field(page, "Tag").fill("print");
   await eventually(() => page.url().includes("tag=print"), true);
-  await button(page, "Select").click();
+  await act(page, "Select");
   await button(page, "Select all that match").click();
   await fitsThePhone(page);
   await button(page, "Change").click();
@@ -76,13 +81,20 @@ test("an admin blocks a host and an owner, and a second tab shows it", async (t)
   await field(other, "Key").fill(ADMIN_KEY);
   await other.keyboard.press("Enter");
   await field(other, "Owner").selectOption("ada");
-  await link(page, "More").click();
-  await link(page, "Blocks").click();
+  await openMore(page, "Blocks");
   await button(page, "Block a host").click();
   await field(page, "Host").fill("evil.example/path");
   await button(page, "Block").click();
   await seesError(page, "Host", /without a path/);
+  await field(page, "Host").fill("example");
+  await sees(page, "This stops 1 link.");
+  // Whoever is quicker than the count is asked again.
+  const slow = await hold(page, "GET", "**/v1/link-count?*");
   await field(page, "Host").fill("https://evil.example/");
+  await button(page, "Block").click();
+  await slow.pass();
+  await seesAlert(page, "Nothing is blocked yet");
+  assert.equal(await linklet.visit("bad"), 302);
   await button(page, "Block").click();
   await sees(other, "evil.example is blocked");
   assert.equal(await linklet.visit("bad"), 410);
@@ -92,7 +104,8 @@ test("an admin blocks a host and an owner, and a second tab shows it", async (t)
   await sees(page, "No host is blocked");
   assert.equal(await linklet.visit("bad"), 302);
   await button(page, "Block an owner").click();
-  await field(page, "Owner").fill("ada");
+  await field(page, "Owner").selectOption("ada");
+  await sees(page, "This stops 2 links.");
   await button(page, "Block all").click();
   await sees(page, "Blocked 2 links");
 });
@@ -183,4 +196,33 @@ test("a webhook is added and its secret rotated once, though answers are lost, a
   assert.deepEqual(signatures, [2]);
   await sees(page, "asked for a pause until");
   await fitsThePhone(page);
+});
+
+test("a change to many links spares those made since its preview, asks again if its own have changed, and is undone as one", async (t) => {
+  const { linklet, key } = await startWithLinks(t, { alias: "a" }, { alias: "b" }, { alias: "c" });
+  const page = await openSignedIn(linklet, key);
+  const statuses = () => Promise.all(["a", "b", "c", "new", "newer"].map((code) => linklet.visit(code)));
+  await button(page, "Select").click();
+  await button(page, "Select all that match").click();
+  await button(page, "Change").click();
+  await field(page, "What to do").selectOption("Delete");
+  await button(page, "Delete 3 links").waitFor();
+  await linklet.create(key, { alias: "new", longUrl: "example.com" });
+  await linklet.api("PATCH", "urls/c", { key, body: { title: "Now in print" } });
+  await button(page, "Delete 3 links").click();
+  await seesAlert(page, "changed since the preview");
+
+  await button(page, "Delete 4 links").waitFor();
+  await linklet.create(key, { alias: "newer", longUrl: "example.com" });
+  await button(page, "Delete 4 links").click();
+  await sees(page, "Changed 4 links");
+  assert.deepEqual(await statuses(), [410, 410, 410, 410, 302]);
+
+  await button(page, "Undo").click();
+  await button(page, "Put back 4 links").waitFor();
+  await button(page, "Cancel").click();
+  await page.goto(`${linklet.url}/#/activity`);
+  await button(page, "Undo for all links").first().click();
+  await button(page, "Put back 4 links").click();
+  await eventually(statuses, [302, 302, 302, 302, 302]);
 });

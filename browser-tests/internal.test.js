@@ -3,7 +3,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import {
-  button, comeBack, eventually, field, heading, hold, isOnScreen, link, loseAnswer, open, openTab, PHONE_SCREEN, rows, sees, seesAlert, shorten,
+  act, button, comeBack, eventually, field, heading, hold, isOnScreen, link, loseAnswer, open, openTab, PHONE_SCREEN, rows, sees,
+  seesAlert, shorten,
 } from "./browser.js";
 import { openAs, startProvider } from "./provider.js";
 import { ADMIN_KEY, startSite, startWithProvider } from "./servers.js";
@@ -112,7 +113,7 @@ test("a manager erases a link, which leaves a second tab too, and a lost answer 
   const tab = await openTab(page);
   await sees(rows(tab), "For a customer");
   await page.goto(`${linklet.url}/-/#/links/offer`);
-  await button(page, "Erase").click();
+  await act(page, "Erase");
   await loseAnswer(page, "POST", "**/erase*");
   await button(page, "Erase for good").click();
   await seesAlert(page, /./);

@@ -3,15 +3,15 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import {
-  button, clipboard, eventually, field, hasFocus, heading, link, open, openSignedIn, PHONE_SCREEN, region, rows,
-  sees, seesError, seesQrCode, signIn,
+  act, button, clipboard, eventually, field, hasFocus, heading, link, open, openSignedIn, PHONE_SCREEN, region, rows, sees,
+  seesError, seesQrCode, signIn,
 } from "./browser.js";
 import { startLinklet, startWithLinks } from "./servers.js";
 
 test("a key lasts for its tab unless asked to stay, and signing out forgets it", async (t) => {
   const { linklet, key } = await startWithLinks(t);
   const page = await open(`${linklet.url}/#/links`);
-  const kept = () => page.evaluate(() => [sessionStorage.length, localStorage.length]);
+  const kept = () => page.evaluate((it) => [sessionStorage, localStorage].map((area) => JSON.stringify(area).split(it).length - 1), key);
   for (const wrong of ["wrong", "ключ"]) {
     await field(page, "Key").fill(wrong);
     await page.keyboard.press("Enter");
@@ -21,6 +21,8 @@ test("a key lasts for its tab unless asked to stay, and signing out forgets it",
   await signIn(page, key);
   await page.reload();
   await heading(page, "No links yet").waitFor();
+  await link(page, "More").click();
+  await link(page, "Activity").waitFor();
   assert.equal(await link(page, "Keys").count(), 0);
   assert.deepEqual(await kept(), [1, 0]);
 
@@ -101,10 +103,10 @@ test("disabling and deleting wait for a confirmation", async (t) => {
 
   await page.getByRole("link", { name: /\/spring$/ }).click();
   await seesQrCode(page);
-  await button(page, "Enable").click();
+  await act(page, "Enable");
   await eventually(() => linklet.visit("spring"), 302);
 
-  await button(page, "Delete").click();
+  await act(page, "Delete");
   await button(page, "Delete link").click();
   await heading(page, "No links yet").waitFor();
   assert.equal(await linklet.visit("spring"), 410);
@@ -158,7 +160,7 @@ test("a keyboard alone signs in, shortens, copies, edits and deletes", async (t)
   assert.ok(await hasFocus(button(page, "Edit keys")));
 
   await enter(button(page, "Delete keys"));
-  assert.ok(await hasFocus(button(page, "Cancel")));
+  await eventually(() => hasFocus(button(page, "Cancel")), true);
   await page.keyboard.press("Escape");
   await eventually(() => hasFocus(button(page, "Delete keys")), true);
   await page.keyboard.press("Enter");
@@ -211,6 +213,7 @@ test("ending a permanent link warns that browsers may keep it", async (t) => {
   const page = await openSignedIn(linklet, key);
   for (const [name, warnings] of [["Delete kept", 1], ["Disable kept", 1], ["Delete plain", 0]]) {
     await button(page, name).click();
+    await button(page, "Cancel").waitFor();
     assert.equal(await page.getByRole("dialog").getByText("may keep it for an hour").count(), warnings);
     await button(page, "Cancel").click();
   }
@@ -241,4 +244,25 @@ test("an alias that was used before can be restored, replaced or released", asyn
   await button(page.getByRole("dialog"), "Release name").click();
   await sees(page, "Released poster");
   assert.equal((await fetch(`${linklet.url}/poster`, { redirect: "manual" })).status, 404);
+});
+
+test("the list has its total and its filters as chips, and on a phone they leave the screen to the links", async (t) => {
+  const { linklet, key } = await startWithLinks(t, ...Array(1000).fill({}));
+  await linklet.api("POST", "bulk", { key, body: { items: [...Array(100).fill({}), { title: "Café", tags: ["print"] }].map((it) => ({ longUrl: "example.com", ...it })) } });
+  const page = await openSignedIn(linklet, key, PHONE_SCREEN);
+  await sees(page, "20 of at least 1,020 links");
+  await button(page, "Count them all").click();
+  await sees(page, "20 of 1,101 links");
+  const bottom = async (selector) => page.locator(selector).evaluate((it) => it.getBoundingClientRect().bottom / innerHeight);
+  assert.ok((await bottom("header")) < 0.15 && (await bottom(".filters")) < 0.33);
+
+  await field(page, "Search").fill("cafe");
+  await link(page, "print").click();
+  await button(page, "Remove the filter Tag: print").click();
+  await page.waitForURL((url) => !url.hash.includes("tag="));
+  await eventually(() => rows(page).count(), 1);
+
+  await field(page, "Search").fill("x".repeat(201));
+  await sees(page, "The search must be at most 200 characters");
+  assert.equal(await rows(page).count(), 0);
 });

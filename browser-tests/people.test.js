@@ -2,7 +2,10 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { button, comeBack, eventually, field, heading, hold, link, open, openSignedIn, openTab, PHONE_SCREEN, region, rows, sees, seesAlert, shorten } from "./browser.js";
+import {
+  act, button, comeBack, eventually, field, heading, hold, link, nameOwner, open, openMore, openSignedIn, openTab, PHONE_SCREEN,
+  region, rows, sees, seesAlert, shorten,
+} from "./browser.js";
 import { goThroughProvider, openAs, startProvider } from "./provider.js";
 import { ADMIN_KEY, startWithProvider } from "./servers.js";
 
@@ -62,7 +65,7 @@ test("each tab keeps its own team, and signing out reaches all of them", async (
   await eventually(() => codes(page), ["kit"]);
 
   await link(other, "Statistics").click();
-  await button(other, "Hand over").click();
+  await act(other, "Hand over");
   await button(other.getByRole("dialog"), "Hand over").click();
   await eventually(() => codes(page), [own, "kit"]);
 
@@ -80,8 +83,7 @@ test("a manager on a phone adds a member, whose page follows their role", async 
   const { linklet } = await start(t);
   const [lead, writer] = [await openAs(linklet.url, "lead", PHONE_SCREEN), await openAs(linklet.url, "writer")];
   await switchTo(lead, "press");
-  await link(lead, "More").click();
-  await link(lead, "Team").click();
+  await openMore(lead, "Team");
   await button(lead, "Add member").click();
   await field(lead, "Who").fill("unknown@example.com");
   await button(lead, "Add").click();
@@ -91,6 +93,12 @@ test("a manager on a phone adds a member, whose page follows their role", async 
   await button(lead, "Add").click();
   await eventually(() => names(lead.getByRole("list", { name: "Members" })), ["leads", "Copy Writer"]);
   assert.equal(await lead.evaluate(() => document.documentElement.scrollWidth), 360);
+
+  await button(lead, "Add member").click();
+  await field(lead, "Who").fill("writer@example.com");
+  await button(lead, "Add").click();
+  await seesAlert(lead, "Copy Writer is in this team already, as viewer");
+  await button(lead, "Cancel").click();
 
   await comeBack(writer);
   await switchTo(writer, "press");
@@ -113,7 +121,7 @@ test("a manager on a phone adds a member, whose page follows their role", async 
   await comeBack(writer);
   await eventually(() => field(writer, "Team").locator("option").allInnerTexts(), ["My own space"]);
 
-  await link(lead, "Keys").click();
+  await openMore(lead, "Keys");
   await button(lead, "New key").click();
   await field(lead, "Role").selectOption("creator");
   await button(lead, "Issue key").click();
@@ -132,12 +140,11 @@ test("an admin removes a person and hands their links over, and a session that e
   for (const name of ["site", "laptop"]) {
     await writer.evaluate((body) => fetch("/v1/keys", { method: "POST", body }), JSON.stringify({ owner: "press", name }));
   }
-  await link(boss, "More").click();
-  await link(boss, "People").click();
+  await openMore(boss, "People");
   await button(boss, "Remove Copy Writer").click();
   await sees(boss.getByRole("dialog"), "laptop");
   await field(boss, "Keep the key “site” of press").check();
-  await field(boss, "Hand their own links to").fill("press");
+  await field(boss, "Hand their own links to").selectOption("press");
   await button(boss, "Remove").click();
   await sees(boss, "Removed Copy Writer, and handed over 1 link");
   const { items: keys } = await linklet.api("GET", "keys", { key: ADMIN_KEY });
@@ -165,4 +172,68 @@ test("while the provider is down, sessions and keys go on", async (t) => {
   const newcomer = await open(`${linklet.url}/-/#/sign-in`);
   await link(newcomer, "Sign in with your work account").click();
   await sees(newcomer, "provider is not answering");
+});
+
+test("an address and the API reference hold the team, and a colleague who is not in it is told so", async (t) => {
+  const { linklet } = await start(t);
+  const lead = await openAs(linklet.url, "lead");
+  await switchTo(lead, "press");
+  await link(lead, "Clicks").click();
+  await lead.waitForURL(/clicks\?team=press/);
+  const [boss, writer] = [await openAs(linklet.url, "boss"), await openAs(linklet.url, "writer")];
+  const asked = boss.waitForRequest("**/v1/stats?*");
+  for (const page of [boss, writer]) await page.goto(lead.url());
+  assert.equal((await asked).headers()["linklet-owner"], "press");
+  await eventually(() => field(boss, "Team").inputValue(), "press");
+  await sees(writer, "This address is for press");
+
+  await link(lead, "API reference").click();
+  await sees(lead, "Requests are made as Team Lead, in press");
+  await lead.getByText("List and search your links").click();
+  await button(lead, "Try it out").click();
+  await button(lead, "Execute").click();
+  await sees(lead.locator(".live-responses-table"), "example.com/kit");
+});
+
+test("people go by their names, and the activity is filtered by person, kind and date", async (t) => {
+  const { linklet, addMember } = await start(t);
+  const [writer, boss] = [await openAs(linklet.url, "writer"), await openAs(linklet.url, "boss")];
+  await link(writer, "Shorten").click();
+  await shorten(writer, "https://example.com/own");
+  await addMember("press", "writer@example.com", "viewer");
+  await sees(boss.getByRole("banner"), "Site Admin");
+  await field(boss, "Owner").selectOption("Copy Writer’s own space");
+  await sees(rows(boss), "In Copy Writer’s own space");
+
+  await boss.goto(`${linklet.url}/-/#/activity`);
+  await boss.reload();
+  await sees(boss, "Member added: Copy Writer in press");
+  assert.doesNotMatch(await boss.getByRole("main").innerText(), /[0-9a-f]{16}/);
+  const events = () => boss.locator(".event-name").allInnerTexts().then((all) => all.map((text) => text.split(":")[0]));
+  await field(boss, "Who").selectOption("Copy Writer");
+  await eventually(events, ["Link created"]);
+  await button(boss, "Remove the filter Who: Copy Writer").click();
+  await field(boss, "Kind").selectOption("Members");
+  await eventually(events, ["Member added", "Member added"]);
+  await field(boss, "To").fill("2020-01-01");
+  await sees(boss, "No such change is on record");
+  await field(boss, "To").fill("2099-01-01");
+  await boss.waitForURL(/to=2099/);
+  await boss.reload();
+  await eventually(events, ["Member added", "Member added"]);
+});
+
+test("a removal whose second step fails says that the person is removed", async (t) => {
+  const { linklet } = await start(t);
+  await openAs(linklet.url, "writer");
+  const boss = await openAs(linklet.url, "boss");
+  await boss.goto(`${linklet.url}/-/#/people`);
+  await button(boss, "Remove Copy Writer").click();
+  await nameOwner(boss, "Hand their own links to", "prses");
+  await button(boss, "Remove").click();
+  await seesAlert(boss, /^Copy Writer was removed\. The rest failed: .*prses/);
+  await sees(rows(boss), "Removed");
+  await field(boss, "Hand their own links to").selectOption("press");
+  await button(boss, "Remove").click();
+  await sees(boss, "Removed Copy Writer, and handed over");
 });

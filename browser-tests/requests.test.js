@@ -3,8 +3,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import {
-  button, eventually, field, hasFocus, hold, link, loseAnswer, open, openSignedIn, paste, PHONE_SCREEN, region, rows,
-  sees, seesAlert, seesError, shorten,
+  button, eventually, expectComplaints, field, hasFocus, hold, link, loseAnswer, nameOwner, open, openMore, openSignedIn, paste,
+  PHONE_SCREEN, region, rows, sees, seesAlert, seesError, shorten, signIn,
 } from "./browser.js";
 import { ADMIN_KEY, startLinklet, startWithLinks } from "./servers.js";
 
@@ -62,9 +62,9 @@ test("a key and a top-up whose answers were lost happen once", async (t) => {
     await seesAlert(page, "safe to repeat");
     await button(page, name).click();
   }
-  await link(page, "Keys").click();
+  await openMore(page, "Keys");
   await button(page, "New key").click();
-  await field(page, "Owner").fill("ada");
+  await nameOwner(page, "Owner", "ada");
   await field(page, "Allowance").fill("100/year");
   await twice("POST", "Issue key");
   const key = await page.locator(".secret").innerText();
@@ -124,7 +124,8 @@ test("a double-click does its work once", async (t) => {
   await page.reload();
   await link(page, "Sign in").click();
   await page.goto(`${linklet.url}/#/links/${code}`);
-  await doubleClick(button(page, "Enable"), () => button(page, "Disable").waitFor());
+  await button(page, "Actions").click();
+  await doubleClick(button(page, "Enable"), () => sees(page, `Enabled ${code}`));
   assert.equal(await page.getByRole("dialog").count(), 0);
 });
 
@@ -168,4 +169,46 @@ test("a pasted line break, or a second URL, is pointed out", async (t) => {
   await button(page, "Join the lines").click();
   await page.keyboard.press("Enter");
   await eventually(async () => (await allLinks(linklet)).map(({ longUrl }) => longUrl), ["https://example.com/email"]);
+});
+
+test("a Save whose answer was lost is repeated, however its values are stored, and is never said to have done nothing", async (t) => {
+  const { linklet, key } = await startWithLinks(t, { alias: "spring" });
+  const page = await openSignedIn(linklet, key);
+  async function loseSave(longUrl) {
+    await button(page, "Edit spring").click();
+    await field(page, "Destination").fill(longUrl);
+    await loseAnswer(page, "PATCH", "**/v1/urls/spring");
+    await button(page, "Save").click();
+    await seesAlert(page, "safe to repeat");
+  }
+  await loseSave("EXAMPLE.com/summer");
+  await button(page, "Save").click();
+  await sees(page, "Saved spring");
+
+  await loseSave("example.com/autumn");
+  await field(page, "Title").fill("Autumn");
+  await button(page, "Save").click();
+  await seesAlert(page, "Your earlier attempt may have gone through");
+  await button(page, "Save").click();
+  await sees(rows(page), "Autumn");
+  await link(page, "https://example.com/autumn").waitFor();
+});
+
+test("a screen's modules are loaded when it is opened, and one that does not arrive says so", async (t) => {
+  const { linklet, key } = await startWithLinks(t);
+  const page = await open(linklet.url);
+  await field(page, "Long URL").waitFor();
+  const modules = await page.evaluate(() => performance.getEntriesByType("resource").map(({ name }) => name).filter((name) => name.endsWith(".js")));
+  assert.deepEqual(modules.filter((name) => /screens\/|statistics|dialogs|options/.test(name)).map((name) => name.split("/").pop()), ["home.js"]);
+
+  await link(page, "Sign in").click();
+  await signIn(page, key);
+  expectComplaints(/clicks\.js/);
+  const lost = await hold(page, "GET", "**/screens/clicks.js");
+  await link(page, "Clicks").click();
+  await sees(page, "Loading");
+  await lost.fail();
+  await sees(page, "This part of the page did not arrive");
+  await button(page, "Try again").click();
+  await sees(page, "None in this period");
 });

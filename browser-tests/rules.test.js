@@ -3,10 +3,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import {
-  button, eventually, field, heading, hold, loseAnswer, lookUp, open, openSignedIn, openTab, PHONE_SCREEN, region, sees,
-  seesAlert, seesError, seesQrCode, shorten, signIn,
+  act, button, eventually, field, heading, hold, link, lookUp, loseAnswer, open, openSignedIn, openTab, paste, PHONE_SCREEN,
+  region, sees, seesAlert, seesError, seesQrCode, shorten, signIn,
 } from "./browser.js";
-import { startSite, startWithLinks } from "./servers.js";
+import { listen, startSite, startWithLinks } from "./servers.js";
 
 const group = (page, name) => page.getByRole("group", { name, exact: true });
 const unfold = (page, summary) => page.getByText(summary, { exact: true }).click();
@@ -75,7 +75,7 @@ test("rules are tried before they are saved, and another tab's change is not los
   const { linklet, key } = await startWithLinks(t, { alias: "app" });
   const page = await openSignedIn(linklet, key);
   await page.goto(`${linklet.url}/#/links/app`);
-  await button(page, "Rules").click();
+  await act(page, "Rules");
   const trial = region(page, "Try a visitor");
   await sees(trial, "No rule matches");
   await button(page, "Add a rule").click();
@@ -87,7 +87,7 @@ test("rules are tried before they are saved, and another tab's change is not los
   await field(group(page, "Rule 2"), "iOS").check();
   await field(group(page, "Rule 2"), "Goes to").fill("apps.example/ios");
   await button(page, "Save").click();
-  await seesAlert(group(page, "Rule 1"), "Language must be a tag");
+  await seesAlert(group(page, "Rule 1"), "Each language must be a tag");
   await field(group(page, "Rule 1"), "Languages").fill("de");
   await field(trial, "System").selectOption("iOS");
   await sees(trial, "Rule 2 sends this visitor to https://apps.example/ios");
@@ -105,11 +105,11 @@ test("rules are tried before they are saved, and another tab's change is not los
   const other = await openTab(page, `${linklet.url}/#/sign-in`);
   await signIn(other, key);
   await other.goto(`${linklet.url}/#/links/app`);
-  await button(other, "Rules").click();
+  await act(other, "Rules");
   await button(other, "Add a share").click();
-  await other.keyboard.type("example.com/b");
+  await field(group(other, "Share 1"), "Goes to").fill("example.com/b");
   await button(other, "Save").click();
-  await sees(other, "100% of visitors");
+  await link(other, "https://example.com/b").waitFor();
   await sees(trial, "https://apps.example/ios");
 
   await button(page, "Save").click();
@@ -117,7 +117,7 @@ test("rules are tried before they are saved, and another tab's change is not los
   await button(page, "Save").click();
   await sees(other, "Rule 1: iOS → https://apps.example/ios");
   await sees(other, "Rule 2: speaking de → https://example.de/");
-  await sees(page, "100% of the rest → https://example.com/b");
+  await link(page, "https://example.com/b").waitFor();
 });
 
 test("the campaign fields change their own parameters, and no other byte", async (t) => {
@@ -133,10 +133,79 @@ test("the campaign fields change their own parameters, and no other byte", async
   await field(page, "Medium").fill("email");
   assert.equal(await field(page, "Long URL").inputValue(), url("&utm_source=news%20%26%20more&z=%7E&utm_medium=email"));
   await field(page, "Source").clear();
-  await unfold(page, "Rules and split");
-  await button(page, "Add a share").click();
-  await page.keyboard.type("example.com/b");
   await shorten(page, url("&z=%7E&utm_medium=email"));
-  await sees(region(page, "Your short link"), "Split");
-  await eventually(() => page.locator(".item").count(), 0);
+});
+
+test("a campaign outlasts a pasted URL and reaches every target, and the result and the look-up show the split", async (t) => {
+  const { linklet, key } = await startWithLinks(t);
+  const page = await openSignedIn(linklet, key);
+  await page.goto(`${linklet.url}/#/`);
+  await unfold(page, "Options");
+  await unfold(page, "Campaign (UTM)");
+  await field(page, "Source").fill("poster");
+  await paste(page, "Long URL", "https://example.com/wrong?utm_term=theirs");
+  await paste(page, "Long URL", "https://example.com/a");
+  assert.deepEqual([await field(page, "Source").inputValue(), await field(page, "Term").inputValue()], ["poster", ""]);
+
+  await field(page, "Alias").fill("ab");
+  await field(page, "Forward the path").check();
+  await unfold(page, "Rules and split");
+  for (const name of ["share", "share", "rule"]) await button(page, `Add a ${name}`).click();
+  await sees(page, "visitors go to its shares instead");
+  await field(group(page, "Share 2"), "Goes to").fill("example.com/b?utm_source=own");
+  await field(group(page, "Share 2"), "Weight").clear();
+  await field(group(page, "Rule 1"), "Goes to").fill("example.com/ios");
+  await button(page, "Shorten").click();
+  await seesAlert(group(page, "Share 2"), "Give its weight as a whole number");
+  await field(group(page, "Share 2"), "Weight").fill("3");
+  await button(page, "Shorten").click();
+  await seesAlert(group(page, "Rule 1"), "It needs a condition. Choose one under “Add a condition”.");
+  await field(group(page, "Rule 1"), "Add a condition").selectOption("Systems");
+  await field(group(page, "Rule 1"), "iOS").check();
+  await button(page, "Shorten").click();
+
+  const shown = (scope) => scope.locator(".destination > :is(a, .share)").allInnerTexts();
+  await eventually(() => shown(region(page, "Your short link")), ["https://example.com/a?utm_source=poster", "25%", "https://example.com/b?utm_source=own", "75%"]);
+  await sees(region(page, "Your short link"), "Rule 1: iOS → https://example.com/ios?utm_source=poster");
+  assert.equal(await page.locator(".item").count(), 0);
+
+  await page.goto(`${linklet.url}/#/links`);
+  await button(page, "Edit ab").click();
+  await paste(page, "Destination", "https://example.com/c");
+  await field(page, "Source").fill("flyer");
+  await button(page, "Save").click();
+  await sees(page, "Saved ab");
+  const stranger = await open(linklet.url);
+  await lookUp(stranger, "ab/x/y");
+  await eventually(() => shown(stranger), ["https://example.com/a/x/y?utm_source=flyer", "25%", "https://example.com/b/x/y?utm_source=own", "75%"]);
+  await sees(stranger, "Some visitors are sent elsewhere");
+});
+
+test("two one-time links in a row both ask first, and a double click on Continue arrives, with scripts off, for that visitor alone", async (t) => {
+  const { linklet, key } = await startWithLinks(t);
+  // The target is slow, so the first post is answered while its page is still shown.
+  const waiting = [];
+  const site = await listen(t, (_, response) => {
+    waiting.push(response);
+    if (waiting.length > 1) response.setHeader("content-type", "text/html").end('<link rel="icon" href="data:,"><h1>Arrived</h1>');
+  });
+  const page = await openSignedIn(linklet, key);
+  await page.goto(`${linklet.url}/#/`);
+  let shortUrl;
+  for (const name of ["first", "second"]) {
+    await unfold(page, "Options");
+    if (name === "first") await unfold(page, "Start, limit and password");
+    await field(page, "Visit limit").fill("1");
+    shortUrl = await shorten(page, `${site}/${name}`);
+    await sees(region(page, "Your short link"), "Asks first");
+  }
+
+  const [visitor, other] = [await open(shortUrl, { javaScriptEnabled: false }), await open(shortUrl)];
+  const { x, y } = await button(visitor, "Continue").boundingBox();
+  await visitor.mouse.click(x + 10, y + 10);
+  await eventually(() => waiting.length, 1);
+  await visitor.mouse.click(x + 10, y + 10, { clickCount: 2 });
+  await heading(visitor, "Arrived").waitFor();
+  await button(other, "Continue").click();
+  await heading(other, "This link has ended").waitFor();
 });

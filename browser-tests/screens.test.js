@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import axe from "axe-core";
 import {
-  button, field, heading, link, lookUp, open, openSignedIn, region, sees, seesError, seesQrCode, shorten,
+  act, button, field, heading, link, lookUp, nameOwner, open, openMore, openSignedIn, region, sees, seesError, seesQrCode, shorten,
 } from "./browser.js";
 import { goThroughProvider, openAs, startProvider } from "./provider.js";
 import { ADMIN_KEY, startLinklet, startWithProvider } from "./servers.js";
@@ -22,6 +22,8 @@ const VIEWS = [["light", 1100], ["dark", 360]];
 const FURTHER_PICTURES = [["dark", 1100], ["light", 360]];
 
 async function inspect(page, name) {
+  // What a click opens may still be on its way.
+  await page.locator("[aria-busy]").first().waitFor({ state: "detached" });
   if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axe.source);
   const directory = process.env.SCREENSHOTS;
   for (const [colorScheme, width] of directory ? [...VIEWS, ...FURTHER_PICTURES] : VIEWS) {
@@ -31,6 +33,7 @@ async function inspect(page, name) {
     if (directory) await page.screenshot({ path: join(directory, `${view}.png`), fullPage: true, caret: "initial" });
     assert.deepEqual(await page.evaluate(faults), [], view);
   }
+  await page.setViewportSize({ width: 1100, height: 800 });
 }
 
 /** Runs in the page. */
@@ -56,7 +59,7 @@ test("the screens without a key are accessible and fit a phone", async (t) => {
   await inspect(page, "options");
 
   await lookUp(page, await shorten(page, LONG_URL));
-  await button(region(page, "Look up a link"), "Delete").waitFor();
+  await button(region(page, "Look up a link"), "Edit").waitFor();
   await seesQrCode(page);
   await inspect(page, "result");
 
@@ -106,6 +109,8 @@ test("the screens of links are accessible and fit a phone", async (t) => {
   await page.getByText("Show as a table").click();
   await seesQrCode(page);
   await inspect(page, "link");
+  await button(page, "Actions").click();
+  await inspect(page, "link-actions");
   for (const [action, name] of [["Rename", "rename"], ["Share", "share"], ["More choices", "qr-code"]]) {
     await button(page, action).click();
     await inspect(page, name);
@@ -131,7 +136,7 @@ test("the screens of keys are accessible and fit a phone", async (t) => {
   await linklet.issueKey("marketing", { name: "Newsletter", rateLimit: "100/s", allowance: "1000/month" });
   await linklet.issueKey("operations".repeat(8), { admin: true });
   const page = await openSignedIn(linklet, ADMIN_KEY);
-  await link(page, "Keys").click();
+  await openMore(page, "Keys");
   await sees(page, "Newsletter");
   await inspect(page, "keys");
 
@@ -140,7 +145,7 @@ test("the screens of keys are accessible and fit a phone", async (t) => {
   await button(page, "Cancel").click();
 
   await button(page, "New key").click();
-  await field(page, "Owner").fill("ada");
+  await nameOwner(page, "Owner", "ada");
   await inspect(page, "key-new");
   await button(page, "Issue key").click();
   await button(page, "Done").waitFor();
@@ -176,7 +181,7 @@ test("the screens of teams, the history, blocks and webhooks are accessible and 
     await button(page, opener).click();
     await ready();
     await inspect(page, name);
-    await page.keyboard.press("Escape");
+    await page.getByRole("dialog").getByRole("button", { name: /^(Cancel|Close)$/ }).click();
   };
   await inspectDialog("Change", () => field(page, "Replace").fill("very").then(() => sees(page, "would change.")), "many-links");
   await link(page, "More").click();
@@ -216,7 +221,7 @@ test("the directory and erasing are accessible and fit a phone", async (t) => {
   await page.goto(`${linklet.url}/-/#/links/spring`);
   await seesQrCode(page);
   await inspect(page, "link-internal");
-  await button(page, "Erase").click();
+  await act(page, "Erase");
   await inspect(page, "erase");
   await page.goto(`${linklet.url}/-/pass/issue`);
   await inspect(page, "not-opened");
@@ -237,10 +242,11 @@ test("the screens of domains and imports are accessible and fit a phone", async 
   await page.getByText("Columns", { exact: true }).click();
   await inspect(page, "import");
 
-  await link(page, "Domains").click();
+  await openMore(page, "Domains");
   await sees(page, "www.example.de");
   await inspect(page, "domains");
   await button(page, "New domain").click();
+  await page.getByText("Pages for visitors").click();
   await inspect(page, "domain-new");
 });
 
@@ -286,6 +292,13 @@ test("the pages for visitors are accessible and fit a phone", async (t) => {
   await button(page, "Continue").click();
   await sees(page, "is wrong");
   await inspect(page, "wrong-password");
+
+  const logo = `data:image/png;base64,${(await page.screenshot({ clip: { x: 330, y: 200, width: 120, height: 40 } })).toString("base64")}`;
+  const visitorPages = { name: "Example Bikes", logo, color: "#ffd400", abuseContact: "abuse@example.com" };
+  await linklet.api("PATCH", "domains/localhost", { key: ADMIN_KEY, body: { visitorPages } });
+  for (const [locale, path] of [["de", "safe"], ["ja", "once"], ["fr", "over"], ["es", "never"], ["pt", "spring+"]]) {
+    await inspect(await open(`${linklet.url}/${path}`, { locale }), `branded-${locale}`);
+  }
 });
 
 test("a link with rules, and its editor, are accessible and fit a phone", async (t) => {
@@ -320,6 +333,7 @@ function busyMonth() {
   return {
     from: "2031-03-01", to: "2031-03-30", interval: "day", clicks: 13_760_000, botClicks: 160, scans: 2_400_000, visitors: 9_120_400, series,
     links: shares(...many((it) => `spring-${it}`)).map(({ name, clicks }) => ({ code: name, domain: null, shortUrl: `https://go.example/${name}`, clicks })),
+    tags: shares("spring", "print", "newsletter"),
     referrers: shares("(direct)", `${"long-".repeat(12)}host.example`, "(other)", ...many((it) => `site${it}.example`)),
     devices: shares("mobile", "desktop", "tablet"),
     countries: shares("DE", "US", "JP"),

@@ -15,11 +15,11 @@ export const ADMIN_KEY = "an-admin-key-for-browser-tests";
 const BINARY = resolve(process.env.LINKLET_BINARY ?? join(import.meta.dirname, "../target/debug/linklet"));
 
 /** Starts Linklet on an empty store. Settings are named without `LINKLET_`. */
-export async function startLinklet(t, settings = {}) {
+export async function startLinklet(t, settings = {}, binary = BINARY) {
   const directory = await mkdtemp(join(tmpdir(), "linklet-browser-"));
   const all = { LISTEN: "127.0.0.1:0", STORE_URL: `sqlite:${directory}/links.db`, ADMIN_KEY, LOG_LEVEL: "error", SEARCH_TIME: "30s", ...settings };
   const env = Object.fromEntries(Object.entries(all).filter(([, value]) => value).map(([name, value]) => [`LINKLET_${name}`, value]));
-  const child = spawn(BINARY, [], { env, cwd: directory, stdio: ["ignore", "pipe", "inherit"] });
+  const child = spawn(resolve(binary), [], { env, cwd: directory, stdio: ["ignore", "pipe", "inherit"] });
   await once(child, "spawn");
   const ended = once(child, "exit");
   t.after(async () => {

@@ -3,10 +3,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import {
-  button, comeBack, eventually, field, heading, link, lookUp, open, openSignedIn, openTab, region, rows,
-  sees, seesAlert, shorten, signIn,
+  act, button, comeBack, eventually, field, heading, link, lookUp, open, openSignedIn, openTab, region, rows, sees, seesAlert,
+  shorten, signIn,
 } from "./browser.js";
-import { ADMIN_KEY, startLinklet, startWithLinks } from "./servers.js";
+import { ADMIN_KEY, startLinklet, startSite, startWithLinks } from "./servers.js";
 
 test("a long list comes back with its rows and its place, after a delete or a reload too", async (t) => {
   const { linklet, key } = await startWithLinks(t, ...Array(320).fill({}));
@@ -25,7 +25,7 @@ test("a long list comes back with its rows and its place, after a delete or a re
     () => page.goBack(),
     () => page.locator(".back").click(),
     () => page.reload().then(() => page.goBack()),
-    () => button(page, "Delete").click().then(() => button(page, "Delete link").click()),
+    () => act(page, "Delete").then(() => button(page, "Delete link").click()),
   ];
   for (const goBack of waysBack) {
     await opened.click();
@@ -48,7 +48,7 @@ test("every tab follows a sign-out, and Back shows the next person nothing of th
   await field(page, "Search").fill("secret");
   await page.waitForURL(/q=secret/);
   await page.getByRole("link", { name: /\/secret-too$/ }).click();
-  await button(page, "Disable").click();
+  await act(page, "Disable");
   await button(page, "Disable link").click();
   await sees(rows(other), "Disabled");
   await link(page, "Shorten").click();
@@ -156,4 +156,53 @@ test("a delete spares the new link that has taken the alias", async (t) => {
   await button(page, "Delete link").click();
   await seesAlert(page, /gone to a new link.*example\.com\/new\. Nothing was done/);
   assert.equal(await linklet.visit("spring"), 302);
+});
+
+test("a tab that was on another site during a sign-out is signed out when it comes back", async (t) => {
+  const [{ linklet, key }, site] = [await startWithLinks(t, { alias: "secret-plan" }), await startSite(t)];
+  const page = await openSignedIn(linklet, key);
+  const other = await openTab(page, `${linklet.url}/#/sign-in`);
+  await signIn(other, key);
+  await other.goto(site);
+  await button(page, "Sign out").click();
+  await other.goBack();
+  await link(other, "Sign in").waitFor();
+  assert.doesNotMatch(await other.content(), /secret-/);
+
+  await link(other, "Sign in").click();
+  await signIn(other, key);
+  await other.reload();
+  await button(other, "Edit secret-plan").waitFor();
+});
+
+test("one's own link in a new tab asks for a sign-in, and then shows", async (t) => {
+  const { linklet, key } = await startWithLinks(t, { alias: "open" }, { alias: "safe", password: "sesame" });
+  const page = await openSignedIn(linklet, key);
+  for (const code of ["open", "safe"]) {
+    const tab = await openTab(page, `${linklet.url}/#/links/${code}`);
+    await heading(tab, "Sign in to see this link").waitFor();
+    await signIn(tab, key);
+    await button(tab, "Edit").waitFor();
+  }
+});
+
+test("Esc and Back ask before they drop what was typed", async (t) => {
+  const { linklet, key } = await startWithLinks(t, { alias: "spring" });
+  const page = await openSignedIn(linklet, key);
+  await page.getByRole("link", { name: /\/spring$/ }).click();
+  await button(page, "Edit").click();
+  await field(page, "Title").waitFor();
+  await page.keyboard.press("Escape");
+  await page.getByRole("dialog").waitFor({ state: "detached" });
+
+  await button(page, "Edit").click();
+  await field(page, "Title").fill("Typed");
+  for (let presses = 0; presses < 3; presses++) await page.keyboard.press("Escape");
+  await seesAlert(page, "Discard your changes?");
+  await button(page, "Keep editing").click();
+  await page.goBack();
+  await seesAlert(page, "Discard your changes?");
+  assert.equal(await field(page, "Title").inputValue(), "Typed");
+  await button(page, "Discard").click();
+  await page.getByRole("dialog").waitFor({ state: "detached" });
 });

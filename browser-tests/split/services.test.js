@@ -2,7 +2,9 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { button, comeBack, eventually, field, heading, link, openSignedIn, rows, sees, shorten } from "../browser.js";
+import {
+  button, comeBack, eventually, field, heading, link, openMore, openSignedIn, rows, sees, shorten,
+} from "../browser.js";
 import { ADMIN_KEY, clientOf } from "../servers.js";
 
 test("blocking, topping up and revoking reach the other processes", async () => {
@@ -19,7 +21,7 @@ test("blocking, topping up and revoking reach the other processes", async () => 
   await button(holder, "Shorten").click();
   await sees(holder, "allowance has 0 links left");
 
-  await link(admin, "Keys").click();
+  await openMore(admin, "Keys");
   await button(admin, "Edit the key of ada").click();
   await field(admin, "Top-up").fill("5");
   await button(admin, "Save").click();
@@ -34,7 +36,7 @@ test("blocking, topping up and revoking reach the other processes", async () => 
   await link(holder, "Links").click();
   await sees(rows(holder), "Blocked by an admin");
 
-  await link(admin, "Keys").click();
+  await openMore(admin, "Keys");
   await button(admin, "Revoke the key of ada").click();
   await button(admin, "Revoke key").click();
   await eventually(() => comeBack(holder).then(() => heading(holder, "Your key no longer works").count()), 1);

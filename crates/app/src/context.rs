@@ -11,6 +11,7 @@ use linklet_core::{
     Actor, ActorKind, ClientAddress, Digest, Owner, Title,
     access::{Key, PersonId, Profile, Role, Secret},
     event::Via,
+    history::EditId,
     links::Code,
 };
 
@@ -25,6 +26,8 @@ pub struct Context {
     /// From this machine, to this machine, and through no proxy.
     pub is_local: bool,
     pub via: Via,
+    /// The bulk edit that is under way.
+    pub edit_id: Option<EditId>,
 }
 
 #[derive(Clone)]
@@ -71,6 +74,7 @@ impl Context {
             address: IpAddr::from(Ipv6Addr::LOCALHOST).into(),
             is_local: true,
             via: Via::CommandLine,
+            edit_id: None,
         }
     }
 

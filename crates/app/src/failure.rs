@@ -60,6 +60,8 @@ pub enum Failure {
     Changed,
     /// `If-Match` names an earlier link under this code.
     Replaced,
+    /// A link is no longer as a preview or an event has it. Holds a whole sentence.
+    Overtaken(&'static str),
     RateLimited {
         why: String,
         wait: Duration,
@@ -126,7 +128,7 @@ impl Failure {
             | Self::Overlaps(..)
             | Self::Clash(_) => "alias-taken",
             Self::IdempotencyKeyReused => "idempotency-key-reused",
-            Self::Changed | Self::Replaced => "precondition-failed",
+            Self::Changed | Self::Replaced | Self::Overtaken(_) => "precondition-failed",
             Self::RateLimited { .. } => "rate-limited",
             Self::AllowanceSpent { .. } => "allowance-spent",
             Self::Store(StoreError::Unavailable(_) | StoreError::Conflict)

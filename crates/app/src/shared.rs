@@ -59,6 +59,7 @@ impl Shared {
             actor: cx.actor(),
             via: cx.via,
             request_id: (*cx.request_id).into(),
+            edit_id: cx.edit_id,
             owner: None,
             former_owner: None,
             subject: subject.into(),

@@ -1,8 +1,8 @@
-//! Comparing text in any letter case.
+//! Comparing text in any letter case, and for a search also without its accents.
 
 use std::borrow::Cow;
 
-use icu_normalizer::ComposingNormalizerBorrowed;
+use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed};
 
 /// The same for texts that differ only in case, or in how their accents are encoded.
 pub fn fold(text: &str) -> String {
@@ -10,6 +10,31 @@ pub fn fold(text: &str) -> String {
         return text.to_ascii_lowercase();
     }
     normalize(text).chars().map(fold_letter).collect()
+}
+
+/// [`fold`], and as it is typed on a keyboard that lacks its accents: `Café` is `cafe`, and `Straße` is `strasse`.
+///
+/// Marks that make another syllable, as in Japanese or Hindi, stay.
+pub fn fold_for_search(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
+    let mut bare = String::with_capacity(text.len());
+    for letter in
+        DecomposingNormalizerBorrowed::new_nfkd().normalize_iter(text.chars()).map(fold_letter)
+    {
+        match letter {
+            '\u{300}'..='\u{36f}' => {}
+            'ß' => bare.push_str("ss"),
+            'æ' => bare.push_str("ae"),
+            'œ' => bare.push_str("oe"),
+            'ø' => bare.push('o'),
+            'ł' => bare.push('l'),
+            'đ' => bare.push('d'),
+            other => bare.push(other),
+        }
+    }
+    normalize(&bare).into()
 }
 
 /// The ways to write `letter`, itself among them.

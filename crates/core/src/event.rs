@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Actor, ActorKind, Owner, Time, store::Weighed};
+use crate::{Actor, ActorKind, Owner, Time, history::EditId, store::Weighed};
 
 /// Its JSON is what stores and exports hold, so a field may be added and none may change.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -19,6 +19,9 @@ pub struct Event {
     pub actor: Actor,
     pub via: Via,
     pub request_id: String,
+    /// The bulk edit that it was part of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edit_id: Option<EditId>,
     /// Whose event it is. Without an owner, only admins see it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub owner: Option<Owner>,
@@ -125,6 +128,7 @@ impl Event {
             actor: ActorKind::System.into(),
             via: Via::Api,
             request_id: String::new(),
+            edit_id: None,
             owner: None,
             former_owner: None,
             subject: String::new(),

@@ -14,7 +14,7 @@ use linklet_core::{
 use linklet_serve::Proxies;
 use linklet_setup::{Backends, Settings, Watched};
 
-use crate::{caching::Caching, pages::Pages, stream::Receiver};
+use crate::{caching::Caching, dead_ends::OwnPages, stream::Receiver};
 
 pub(crate) struct Config {
     pub(crate) routes: Arc<dyn Routes>,
@@ -36,7 +36,7 @@ pub(crate) struct Config {
     pub(crate) log_visits: bool,
     pub(crate) proxies: Proxies,
     pub(crate) public_url: PublicUrl,
-    pub(crate) pages: Pages,
+    pub(crate) pages: OwnPages,
     pub(crate) caching: Caching,
 }
 
@@ -65,7 +65,7 @@ impl Config {
             log_visits: settings.log_visits,
             proxies: Proxies::new(settings),
             public_url: settings.public_url.clone(),
-            pages: Pages {
+            pages: OwnPages {
                 prefix: settings.public_url.prefix().to_owned(),
                 fallbacks: settings.fallbacks(),
             },

@@ -11,7 +11,7 @@ use linklet_core::{
     links::{Code, Route},
 };
 
-use crate::pages::DeadEnd;
+use crate::dead_ends::DeadEnd;
 
 pub(crate) struct Finder {
     pub(crate) resolver: Arc<Resolver>,

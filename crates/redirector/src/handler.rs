@@ -17,10 +17,11 @@ use linklet_setup::Watched;
 use crate::{
     caching::{Caching, Headers},
     clicks::{Pending, Visitor},
+    dead_ends::{DeadEnd, OwnPages},
     find::{Finder, FurtherName},
     form,
     long_visits::LongVisits,
-    pages::{DeadEnd, Pages},
+    pages::Site,
     passwords::Passwords,
     stream::{ClickId, Line, Stream},
     visit_limits::VisitLimits,
@@ -38,7 +39,7 @@ pub(crate) struct VisitHandler {
     pub(crate) long_visits: LongVisits,
     pub(crate) clicks: Option<Arc<Pending>>,
     pub(crate) stream: Option<Arc<Stream>>,
-    pub(crate) pages: Pages,
+    pub(crate) pages: OwnPages,
     pub(crate) caching: Caching,
     pub(crate) meter: RequestMeter,
     pub(crate) log_visits: bool,
@@ -66,6 +67,10 @@ impl VisitHandler {
     #[inline]
     pub(crate) fn notes_visits(&self) -> bool {
         self.clicks.is_some() || self.stream.is_some()
+    }
+
+    pub(crate) fn site<'a>(&self, head: &'a Head<'a>, host: Option<&'a Host>) -> Site<'a> {
+        Site { head, domains: self.domains.get(), host }
     }
 
     /// The post of a form says where its visitor first came from.

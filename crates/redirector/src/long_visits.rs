@@ -9,7 +9,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use crate::pages::DeadEnd;
+use crate::dead_ends::DeadEnd;
 
 #[derive(Default)]
 pub(crate) struct LongVisits(Mutex<()>);

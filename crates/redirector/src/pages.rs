@@ -1,252 +1,155 @@
-//! What a visitor sees when there is no redirect.
+//! What a visitor sees when there is no redirect: in their language, and in the look of the domain.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use askama::Template;
 use axum::{
     Json,
     http::{
         StatusCode,
-        header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, LOCATION},
+        header::{CACHE_CONTROL, CONTENT_LANGUAGE, CONTENT_SECURITY_POLICY, VARY},
     },
     response::{Html, IntoResponse, Response},
 };
 use linklet_core::{
-    MAX_LOCATION_BYTES, Unfit,
-    domains::{AppFile, Domain, DomainList, Fallbacks},
-    links::{Card, Code, Prompt, TeamId},
+    Host,
+    domains::{AppFile, Branding, DomainList, VisitorPages},
+    links::{Card, Code, Prompt},
 };
 use linklet_serve::{Head, Kind, Problem};
 
-/// The operator's own pages, which stand in for ours.
-pub(crate) struct Pages {
-    pub(crate) prefix: String,
-    /// Those of the default domain.
-    pub(crate) fallbacks: Fallbacks,
+use crate::{dead_ends::DeadEnd, form, languages::Words};
+
+/// A request, and the domain that it was sent to.
+pub(crate) struct Site<'a> {
+    pub(crate) head: &'a Head<'a>,
+    /// `None` while they are not known.
+    pub(crate) domains: Option<Arc<DomainList>>,
+    /// `None` is the default domain.
+    pub(crate) host: Option<&'a Host>,
 }
 
-pub(crate) enum DeadEnd {
-    Missing,
-    /// No link can be there. On a domain that is not public, that is all that a stranger may learn.
-    NoName,
-    Gone,
-    /// With the team that the visitor's pass lacks.
-    NeedsPass(Option<TeamId>),
-    TooLong,
-    Unavailable,
-    Scanning(Duration),
-    Guessing(Duration),
+/// What `page.html` puts around every page.
+struct Frame<'a> {
+    heading: &'a str,
+    words: &'static Words,
+    look: &'a VisitorPages,
 }
 
 #[derive(Template)]
 #[template(path = "dead_end.html")]
 struct DeadEndPage<'a> {
-    status: u16,
-    heading: &'a str,
-    detail: &'a str,
+    frame: &'a Frame<'a>,
+    problem: &'a Problem,
 }
 
 #[derive(Template)]
 #[template(path = "preview.html")]
 struct PreviewPage<'a> {
+    frame: &'a Frame<'a>,
     code: &'a str,
-    heading: &'a str,
     target: Option<&'a str>,
 }
 
 #[derive(Template)]
 #[template(path = "form.html")]
 struct FormPage<'a> {
-    heading: &'a str,
+    frame: &'a Frame<'a>,
     asks_for_password: bool,
-    error: Option<&'a str>,
+    was_wrong: bool,
     referrer: &'a str,
+    nonce: String,
 }
 
 #[derive(Template)]
 #[template(path = "card.html")]
 struct CardPage<'a> {
-    heading: &'a str,
+    frame: &'a Frame<'a>,
     card: &'a Card,
 }
 
-const PASSWORD_HEADING: &str = "This link needs a password";
-
 const POLICY: &str =
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'";
+static PLAIN: VisitorPages =
+    VisitorPages { name: None, logo: None, color: None, abuse_contact: None };
 
-impl Pages {
-    /// Whether the operator has given this very domain a page for unknown names.
-    pub(crate) fn has_own_not_found_url(&self, domain: Option<&Domain>) -> bool {
-        domain.map_or(&self.fallbacks, |it| &it.fallbacks).not_found_url.is_some()
+impl Site<'_> {
+    pub(crate) fn dead_end(&self, heading: &str, problem: &Problem) -> Response {
+        let frame = &self.frame(|_| heading);
+        problem.respond_with(frame.around(&DeadEndPage { frame, problem }))
     }
 
-    pub(crate) fn show(
-        &self,
-        end: DeadEnd,
-        head: &Head,
-        domain: Option<&Domain>,
-        is_blocked: impl Fn(&str) -> bool,
-    ) -> Response {
-        let (path, own) = (head.path, domain.map(|it| it.fallbacks.or(&self.fallbacks)));
-        let Fallbacks { home_url, not_found_url, gone_url } =
-            own.as_ref().unwrap_or(&self.fallbacks);
-        let elsewhere = match end {
-            // The public URL itself, typed without its final slash.
-            DeadEnd::Missing | DeadEnd::NoName if path == self.prefix && domain.is_none() => {
-                Some(format!("{path}/"))
-            }
-            DeadEnd::Missing | DeadEnd::NoName if path == "/" => {
-                home_url.as_ref().map(|url| url.as_str().into())
-            }
-            DeadEnd::Missing => {
-                match not_found_url.as_ref().map(|url| url.filled(path, head.query)) {
-                    Some(Err(unfit)) => return DeadEnd::from(unfit).show(head),
-                    filled => filled.and_then(Result::ok),
-                }
-            }
-            DeadEnd::Gone => gone_url.as_ref().map(|url| url.as_str().into()),
-            _ => None,
-        };
-        match elsewhere.filter(|url| !is_blocked(url)) {
-            Some(url) => (StatusCode::FOUND, [(LOCATION, &*url), (CACHE_CONTROL, "no-store")])
-                .into_response(),
-            None => end.show(head),
-        }
-    }
-}
-
-impl DeadEnd {
-    /// A page for a browser, and a problem for a program.
-    fn show(self, head: &Head) -> Response {
-        let (heading, problem) = self.describe();
-        if !is_for_a_browser(head) {
-            return problem.into_response();
-        }
-        let page =
-            DeadEndPage { status: problem.status().as_u16(), heading, detail: &problem.detail };
-        problem.respond_with(html(&page))
+    pub(crate) fn preview(&self, code: &Code, target: Option<&str>) -> Response {
+        let frame = &self.frame(|words| target.map_or(&words.private.heading, |_| &words.leads_to));
+        frame.around(&PreviewPage { frame, code: code.name(), target })
     }
 
-    fn describe(self) -> (&'static str, Problem) {
-        match self {
-            Self::Missing | Self::NoName => (
-                "There is no link here",
-                Problem::new(
-                    Kind::NotFound,
-                    "Check the address for a typo. Capital letters can matter.",
-                ),
-            ),
-            Self::Gone => (
-                "This link has ended",
-                Problem::new(
-                    Kind::Gone,
-                    "It expired, was used up or was taken down. Whoever gave it to you may have a new one.",
-                ),
-            ),
-            Self::NeedsPass(_) => (
-                "Please sign in",
-                Problem::new(Kind::Forbidden, "This needs a sign-in. Open the link in a browser."),
-            ),
-            Self::TooLong => (
-                "This address is too long",
-                Problem::new(
-                    Kind::UrlTooLong,
-                    format!(
-                        "It would lead to an address of over {MAX_LOCATION_BYTES} bytes. Shorten what follows the link."
-                    ),
-                ),
-            ),
-            Self::Unavailable => (
-                "Please try again",
-                Problem::new(
-                    Kind::Unavailable,
-                    "This link cannot be looked up just now. Try again in a moment.",
-                ),
-            ),
-            Self::Scanning(wait) => (
-                "Please slow down",
-                Problem::new(
-                    Kind::RateLimited,
-                    "Too many unknown links were tried from your address. Wait a moment.",
-                )
-                .retry_after(wait),
-            ),
-            Self::Guessing(wait) => (
-                "Please slow down",
-                Problem::new(
-                    Kind::RateLimited,
-                    "Too many wrong passwords were tried from your address. Wait a moment.",
-                )
-                .retry_after(wait),
-            ),
-        }
+    pub(crate) fn form(&self, prompt: Prompt, referrer: &str) -> Response {
+        self.form_page(prompt == Prompt::Password, false, referrer)
     }
-}
 
-impl From<Unfit> for DeadEnd {
-    fn from(unfit: Unfit) -> Self {
-        match unfit {
-            Unfit::Climbs => Self::Missing,
-            Unfit::TooLong => Self::TooLong,
-        }
-    }
-}
-
-pub(crate) fn preview(code: &Code, target: Option<&str>) -> Response {
-    let heading = target.map_or("This link is private", |_| "This link leads to");
-    let page = PreviewPage { code: code.name(), heading, target };
-    ([(CACHE_CONTROL, "no-store")], html(&page)).into_response()
-}
-
-pub(crate) fn form(prompt: Prompt, referrer: &str) -> Response {
-    let asks_for_password = prompt == Prompt::Password;
-    let heading = if asks_for_password { PASSWORD_HEADING } else { "Open this link?" };
-    let page = FormPage { heading, asks_for_password, error: None, referrer };
-    ([(CACHE_CONTROL, "no-store")], html(&page)).into_response()
-}
-
-pub(crate) fn wrong_password(head: &Head, referrer: &str) -> Response {
-    if !is_for_a_browser(head) {
+    pub(crate) fn wrong_password(&self, referrer: &str) -> Response {
         let why = "The password is wrong. Post it as the URL-encoded form field password.";
-        return Problem::new(Kind::Forbidden, why).at("password").into_response();
+        let problem = Problem::new(Kind::Forbidden, why).at("password");
+        match is_for_a_browser(self.head) {
+            true => problem.respond_with(self.form_page(true, true, referrer)),
+            false => problem.into_response(),
+        }
     }
-    let error = "That password is wrong. Capital letters matter.";
-    let page = FormPage {
-        heading: PASSWORD_HEADING,
-        asks_for_password: true,
-        error: Some(error),
-        referrer,
-    };
-    Problem::new(Kind::Forbidden, error).respond_with(html(&page))
+
+    pub(crate) fn card(&self, card: &Card) -> Response {
+        let frame = &self.frame(|_| card.title.as_deref().unwrap_or_default());
+        frame.around(&CardPage { frame, card })
+    }
+
+    /// Neither Apple nor Google follows a redirect to one, so no fallback stands in.
+    pub(crate) fn app_file(&self, file: AppFile) -> Response {
+        match self.branding().and_then(|it| it.file(file)) {
+            Some(content) => ([(CACHE_CONTROL, "max-age=300")], Json(content)).into_response(),
+            None if self.domains.is_none() => DeadEnd::Unavailable.show(self),
+            None => DeadEnd::Missing.show(self),
+        }
+    }
+
+    fn form_page(&self, asks_for_password: bool, was_wrong: bool, referrer: &str) -> Response {
+        let frame = &self.frame(|words| {
+            if asks_for_password { &words.needs_password } else { &words.confirm.heading }
+        });
+        frame.around(&FormPage {
+            frame,
+            asks_for_password,
+            was_wrong,
+            referrer,
+            nonce: form::new_nonce(),
+        })
+    }
+
+    fn branding(&self) -> Option<&Branding> {
+        self.domains.as_ref()?.branding(self.host)
+    }
+
+    fn frame<'a>(&'a self, heading: impl FnOnce(&'a Words) -> &'a str) -> Frame<'a> {
+        let (words, look) =
+            (Words::of(self.head), self.branding().and_then(|it| it.visitor_pages.as_ref()));
+        Frame { heading: heading(words), words, look: look.unwrap_or(&PLAIN) }
+    }
 }
 
-pub(crate) fn card(card: &Card) -> Response {
-    let page = CardPage { heading: card.title.as_deref().unwrap_or_default(), card };
-    ([(CACHE_CONTROL, "no-store")], html(&page)).into_response()
-}
-
-/// Neither Apple nor Google follows a redirect to one, so no fallback stands in.
-pub(crate) fn app_file(
-    file: AppFile,
-    all: Option<Arc<DomainList>>,
-    domain: Option<&Domain>,
-    head: &Head,
-) -> Response {
-    let Some(all) = all else { return DeadEnd::Unavailable.show(head) };
-    match domain.map_or(&all.hosts().default.branding, |it| &it.branding).file(file) {
-        Some(content) => ([(CACHE_CONTROL, "max-age=300")], Json(content)).into_response(),
-        None => DeadEnd::Missing.show(head),
+impl Frame<'_> {
+    fn around(&self, page: &impl Template) -> Response {
+        let headers = [
+            (CACHE_CONTROL, "no-store"),
+            (CONTENT_SECURITY_POLICY, POLICY),
+            (CONTENT_LANGUAGE, self.words.tag),
+            (VARY, "accept-language"),
+        ];
+        (headers, Html(page.render().unwrap_or_default())).into_response()
     }
 }
 
 pub(crate) fn is_for_a_browser(head: &Head) -> bool {
     let accepted = head.header("accept").and_then(|accept| str::from_utf8(accept).ok());
     accepted.is_some_and(|types| types.contains("text/html"))
-}
-
-fn html(page: &impl Template) -> impl IntoResponse {
-    ([(CONTENT_SECURITY_POLICY, POLICY)], Html(page.render().unwrap_or_default()))
 }
 
 /// Crawlers may follow links, as that is how a target gets the credit for them.

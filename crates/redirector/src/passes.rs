@@ -16,11 +16,7 @@ use linklet_core::{
 use linklet_serve::{Head, Peer};
 use percent_encoding::{CONTROLS, utf8_percent_encode};
 
-use crate::{
-    compatible,
-    handler::VisitHandler,
-    pages::{DeadEnd, is_for_a_browser},
-};
+use crate::{compatible, dead_ends::DeadEnd, handler::VisitHandler, pages::is_for_a_browser};
 
 impl VisitHandler {
     /// `domain` is that of the request, or `None` for the default one.

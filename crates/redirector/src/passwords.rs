@@ -10,7 +10,7 @@ use linklet_core::{
 use quick_cache::sync::Cache;
 use tokio::time::timeout;
 
-use crate::pages::DeadEnd;
+use crate::dead_ends::DeadEnd;
 
 pub(crate) struct Passwords {
     rate: Option<Rate>,

@@ -1,21 +1,24 @@
 //! A visit to a link that is not plain: `decide` says what to do, and this does it.
 
+use std::cell::OnceCell;
+
 use linklet_cache::Unresolved;
 use linklet_core::{
     Host, Time,
     access::Pass,
     links::{
-        Audience, Choice, Code, Decision, Intent, Language, PasswordHash, Policy, Route, Visit,
-        Visitor, decide,
+        Admission, Audience, Choice, Code, Decision, Intent, Language, PasswordHash, Policy, Route,
+        Visit, Visitor, decide,
     },
 };
 use linklet_serve::{Head, Peer, Reply};
 
 use crate::{
     caching::Caching,
+    dead_ends::DeadEnd,
     find::FurtherName,
+    form,
     handler::{Noted, VisitHandler, redirect},
-    pages::{self, DeadEnd},
     stream::ClickId,
     visitors::Seen,
 };
@@ -48,9 +51,13 @@ impl VisitHandler {
         let Request { head, peer, is_preview, now, .. } = request;
         let preview = is_preview.then_some(&request.code);
         let (policy, seen) = (route.policy(), self.see(head, peer, request.is_form_post));
-        let id = route.has_click_id.then(|| ClickId::new(now));
+        let ticket = form::ticket(head, &seen, route, request.path).filter(|_| policy.has_limit());
+        let (mut id, id_of_ticket) =
+            (route.has_click_id.then(|| ClickId::new(now)), OnceCell::new());
+        let first_id = id;
+        let (site, mut admission) = (|| self.site(head, request.domain), None);
         let mut visit =
-            Visit { click_id: id.as_ref().map(ClickId::as_str), ..describe(&request, &seen) };
+            Visit { click_id: first_id.as_ref().map(ClickId::as_str), ..describe(&request, &seen) };
         visit.wants_card =
             policy.card.is_some() && !is_preview && head.method != "POST" && seen.shows_cards();
         visit.is_admitted = request.pass.as_ref().is_some_and(|pass| pass.admits(policy.team));
@@ -62,7 +69,7 @@ impl VisitHandler {
         if is_preview {
             visit.intent = if policy.hides_target(now) { Intent::Look } else { Intent::Submit };
         }
-        // Each further round knows one more thing: that the link is spent, or that the pass or the password is right.
+        // Each further round knows one more thing: that the link is spent, which visit is the caller's, or that the pass or the password is right.
         loop {
             let decision = match decide(route, &visit, now) {
                 Decision::Redirect(to, _) | Decision::Fallback(to) if self.is_blocked(&to) => {
@@ -75,42 +82,57 @@ impl VisitHandler {
                 }
                 decision => decision,
             };
-            if matches!(
+            let needs_a_visit = matches!(
                 decision,
                 Decision::Redirect(..) | Decision::Ask(_) | Decision::CheckPassword(_)
-            ) {
+            );
+            if needs_a_visit && admission.is_none() {
                 if matches!(decision, Decision::CheckPassword(_)) && head.body.is_none() {
                     return Ok(Reply::NeedsBody);
                 }
-                let is_left =
-                    self.limits.has_one_left(route, matches!(decision, Decision::Redirect(..)));
-                visit.is_spent = !is_left.await.map_err(|Unresolved| DeadEnd::Unavailable)?;
-                if visit.is_spent {
-                    continue;
+                let spends = matches!(decision, Decision::Redirect(..));
+                let answer = self.limits.admit(route, spends, ticket).await;
+                match answer.map_err(|Unresolved| DeadEnd::Unavailable)? {
+                    Admission::Refused => {
+                        visit.is_spent = true;
+                        continue;
+                    }
+                    // The target must get the id under which the visit is streamed, whichever post reaches it.
+                    answer @ (Admission::Admitted(at) | Admission::Again(at))
+                        if spends && let Some(ticket) = ticket =>
+                    {
+                        let own = id_of_ticket.get_or_init(|| ClickId::of(ticket, at));
+                        (admission, id, visit.click_id) =
+                            (Some(answer), Some(*own), Some(own.as_str()));
+                        continue;
+                    }
+                    _ => {}
                 }
             }
             return match (decision, preview) {
                 (Decision::Redirect(to, _) | Decision::Fallback(to), Some(code)) => {
-                    Ok(Reply::Other(pages::preview(code, Some(&to))))
+                    Ok(Reply::Other(site().preview(code, Some(&to))))
                 }
-                (Decision::Ask(_), Some(code)) => Ok(Reply::Other(pages::preview(code, None))),
+                (Decision::Ask(_), Some(code)) => Ok(Reply::Other(site().preview(code, None))),
                 (Decision::Redirect(to, choice), None) => {
                     let headers = if visit.is_admitted {
                         Caching::NEVER
                     } else {
                         self.caching.headers(route, now)
                     };
-                    self.note(
-                        Noted {
-                            route,
-                            name: request.code,
-                            further: request.further,
-                            choice,
-                            id,
-                            now,
-                        },
-                        seen,
-                    );
+                    if !matches!(admission, Some(Admission::Again(_))) {
+                        self.note(
+                            Noted {
+                                route,
+                                name: request.code,
+                                further: request.further,
+                                choice,
+                                id,
+                                now,
+                            },
+                            seen,
+                        );
+                    }
                     let is_posted =
                         request.is_form_post || (head.method == "POST" && policy.has_form());
                     let status = if is_posted { 303 } else { route.status.number() };
@@ -128,15 +150,15 @@ impl VisitHandler {
                         },
                         seen,
                     );
-                    Ok(Reply::Other(pages::card(card)))
+                    Ok(Reply::Other(site().card(card)))
                 }
                 (Decision::Fallback(to), None) => redirect(302, to, Caching::NEVER),
                 (Decision::Ask(prompt), None) => {
-                    Ok(Reply::Other(pages::form(prompt, &seen.referrer)))
+                    Ok(Reply::Other(site().form(prompt, &seen.referrer)))
                 }
                 (Decision::CheckPassword(hash), _) => {
                     if !self.has_the_password(head, &seen, route, hash).await? {
-                        return Ok(Reply::Other(pages::wrong_password(head, &seen.referrer)));
+                        return Ok(Reply::Other(site().wrong_password(&seen.referrer)));
                     }
                     visit.gave_the_password = true;
                     continue;

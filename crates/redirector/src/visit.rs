@@ -16,11 +16,11 @@ use linklet_serve::{Head, Peer, Problem, Reply, Visits};
 
 use crate::{
     compatible,
+    dead_ends::DeadEnd,
     find::{Named, Wanted},
     form,
     handler::{Noted, VisitHandler, redirect},
     long_visits::LongVisits,
-    pages::{self, DeadEnd},
     policy::Request,
 };
 
@@ -66,7 +66,7 @@ impl VisitHandler {
         let host = domain.map(|it| &it.host);
         let instead = match (end, AppFile::at(head.path)) {
             (DeadEnd::Missing | DeadEnd::NoName, Some(file)) => {
-                Ok(pages::app_file(file, self.domains.get(), domain, head))
+                Ok(self.site(head, host).app_file(file))
             }
             (DeadEnd::NeedsPass(team), _) => self.send_for_pass(head, peer, host, team),
             (DeadEnd::Missing, _) if !self.pages.has_own_not_found_url(domain) => {
@@ -74,7 +74,9 @@ impl VisitHandler {
             }
             (end, _) => Err(end),
         };
-        instead.unwrap_or_else(|end| self.pages.show(end, head, domain, |url| self.is_blocked(url)))
+        instead.unwrap_or_else(|end| {
+            self.pages.show(end, &self.site(head, host), domain, |url| self.is_blocked(url))
+        })
     }
 
     /// `None` is the default domain.
@@ -157,9 +159,9 @@ impl VisitHandler {
         }
         match route.verdict(now) {
             Verdict::Redirect if self.is_blocked(route.target.as_str()) => Err(DeadEnd::Gone),
-            Verdict::Redirect if is_preview => {
-                Ok(Reply::Other(pages::preview(&code, Some(&route.location(head.query)?))))
-            }
+            Verdict::Redirect if is_preview => Ok(Reply::Other(
+                self.site(head, domain).preview(&code, Some(&route.location(head.query)?)),
+            )),
             Verdict::Redirect => {
                 let location = route.location(head.query)?;
                 if self.notes_visits() {

@@ -1,9 +1,6 @@
 //! Sends each request either to the router or to whoever answers visits.
 
-use std::{
-    sync::Arc,
-    time::{Duration, SystemTime},
-};
+use std::{sync::Arc, time::Duration};
 
 use axum::{
     Router,
@@ -14,7 +11,10 @@ use axum::{
 };
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
-use tokio::{sync::oneshot, time::timeout};
+use tokio::{
+    sync::{Semaphore, oneshot},
+    time::timeout,
+};
 use tower::Service;
 
 use crate::{Head, Kind, Peer, Problem, Reply, Visits, host};
@@ -23,9 +23,12 @@ pub struct Dispatch<V> {
     routes: Router,
     visits: Arc<V>,
     prefix: String,
+    forms: Arc<Semaphore>,
 }
 
 const MAX_FORM_BYTES: usize = 4096;
+/// So many at a time are answered to the end even if their clients leave.
+const LASTING_FORMS: usize = 1024;
 const FORM_TIME: Duration = Duration::from_secs(10);
 
 impl<V: Visits> Dispatch<V> {
@@ -36,7 +39,12 @@ impl<V: Visits> Dispatch<V> {
             let (request, _) = request.into_parts();
             unrouted.answer(&request, Peer::of(&request.extensions)).await
         });
-        Self { routes, visits, prefix: prefix.to_owned() }
+        Self {
+            routes,
+            visits,
+            prefix: prefix.to_owned(),
+            forms: Semaphore::new(LASTING_FORMS).into(),
+        }
     }
 
     /// If the handler did not read the whole body, hyper may close the connection, and the client
@@ -72,7 +80,10 @@ impl<V: Visits> Dispatch<V> {
         let headers = Head::headers_of(&request);
         let head = Head::of(&request, &headers);
         match self.visit(head, peer).await {
-            Some(Reply::NeedsBody) => return self.visit_with_form(head, body, peer).await,
+            Some(Reply::NeedsBody) => {
+                drop(headers);
+                return self.visit_with_form(request, body, peer).await;
+            }
             Some(reply) => return reply.into_response(),
             None => drop(headers),
         }
@@ -86,15 +97,28 @@ impl<V: Visits> Dispatch<V> {
         response
     }
 
-    async fn visit_with_form(&self, head: Head<'_>, body: Body, peer: Peer) -> Response {
+    /// A browser drops the first post of a double click. That may have spent a visit, and must still be counted.
+    async fn visit_with_form(&self, request: Parts, body: Body, peer: Peer) -> Response {
         let Ok(Ok(form)) = timeout(FORM_TIME, to_bytes(body, MAX_FORM_BYTES)).await else {
             let why = format!(
                 "A form may have {MAX_FORM_BYTES} bytes, and must arrive within {FORM_TIME:?}."
             );
             return Problem::new(Kind::InvalidInput, why).into_response();
         };
-        let head = Head { body: Some(&form), received_at: SystemTime::now(), ..head };
-        self.visit(head, peer).await.unwrap_or(Reply::NeedsBody).into_response()
+        let path = self.below_prefix(request.uri.path()).unwrap_or(request.uri.path()).to_owned();
+        let (visits, place) = (self.visits.clone(), self.forms.clone().try_acquire_owned());
+        let is_lasting = place.is_ok();
+        let answer = async move {
+            let (headers, _place) = (Head::headers_of(&request), place);
+            let head = Head { path: &path, body: Some(&form), ..Head::of(&request, &headers) };
+            visits.reply(&head, peer).await.unwrap_or(Reply::NeedsBody).into_response()
+        };
+        match is_lasting {
+            true => tokio::spawn(answer).await.unwrap_or_else(|_| {
+                Problem::new(Kind::Internal, "The form could not be answered.").into_response()
+            }),
+            false => answer.await,
+        }
     }
 
     /// With a public URL such as `https://example.com/go`, a proxy may pass `/go` on or take it off.

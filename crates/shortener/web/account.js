@@ -2,11 +2,12 @@
 
 /** @import { Me, Role } from "./types.js" */
 import { isProblem, Problem, ROOT, send, sendTo } from "./http.js";
-import { load, save } from "./storage.js";
+import { load, loadList, save } from "./storage.js";
 import { onOtherTab, tellOtherTabs } from "./tabs.js";
 import { notify } from "./views.js";
 
 const AREAS = /** @type {const} */ (["sessionStorage", "localStorage"]);
+const SIGN_OUTS_KEPT = 20;
 
 export const account = {
   key: storedKey(),
@@ -44,9 +45,11 @@ export async function identify() {
   try {
     const me = await whoIs(key);
     if (key !== account.key || turn !== account.turn) return;
+    if (me.key && hasSignedOut(me.key.id)) return leave();
     // Someone has signed in through the provider in another tab.
     if (account.isKnown && me.person?.id !== account.me.person?.id) return enter(key, me);
     const isNews = JSON.stringify(me) !== JSON.stringify(account.me);
+    if (!account.isKnown && me.person) noteSignIn();
     Object.assign(account, { me, isKnown: true });
     if (isNews) notify("account");
   } catch (error) {
@@ -56,12 +59,20 @@ export async function identify() {
 }
 
 /** In this tab alone, and in those that are opened later. @param {string} owner */
-export async function switchTeam(owner) {
+export async function actFor(owner) {
   const me = await ask(null, owner);
   for (const area of AREAS) save(area, "team", owner);
   Object.assign(account, { me, turn: account.turn + 1 });
+}
+
+/** @param {string} owner */
+export async function switchTeam(owner) {
+  await actFor(owner);
   accountEvents.dispatchEvent(new Event("switch"));
 }
+
+/** @param {string} owner */
+export const mayActFor = (owner) => isIn(account.me, owner);
 
 /**
  * @param {string} key
@@ -85,6 +96,8 @@ export async function signOut() {
   const id = callerId();
   if (account.me.person) await endSession();
   tellOtherTabs("signout", id);
+  // For tabs that are on another site just now, and hear nothing.
+  save("localStorage", "signOuts", [...loadList("localStorage", "signOuts"), { id, at: Date.now() }].slice(-SIGN_OUTS_KEPT));
   leave();
 }
 
@@ -100,6 +113,7 @@ export function noteRevoked(key, wasWrite) {
 
 /** Takes up a sign-in or a sign-out of another tab, perhaps from while this one was asleep. */
 export async function followOtherTabs() {
+  if (account.isKnown && hasSignedOut(callerId())) return leave();
   const key = storedKey();
   if (key === account.key) {
     const me = !key && account.isRevoked && (await whoIs(null).catch(() => null));
@@ -117,6 +131,7 @@ export async function followOtherTabs() {
  * @param {Me} me
  */
 function enter(key, me) {
+  noteSignIn();
   Object.assign(account, { key, me, isKnown: true, isRevoked: false });
   accountEvents.dispatchEvent(new Event("signin"));
 }
@@ -126,6 +141,15 @@ function leave() {
   const me = { ...account.me, owner: null, admin: false, key: null, person: null, teams: [] };
   Object.assign(account, { key: null, me, isKnown: false, isRevoked: false, turn: account.turn + 1 });
   accountEvents.dispatchEvent(new Event("signout"));
+}
+
+const noteSignIn = () => save("sessionStorage", "signedInAt", Date.now());
+
+/** In any tab, since this one signed in. A key that stays signed in is gone from all tabs at once. @param {string} [id] */
+function hasSignedOut(id) {
+  const signOuts = /** @type {({id: string, at: number} | null)[]} */ (loadList("localStorage", "signOuts"));
+  const isLasting = account.key !== null && account.key === load("localStorage", "key");
+  return !isLasting && signOuts.some((it) => it && it.id === id && it.at > Number(load("sessionStorage", "signedInAt")));
 }
 
 function dropKey() {

@@ -1,39 +1,20 @@
 // Errors in plain words: what happened, whether anything was saved, and how long to wait.
 
 /** @import { Link } from "./types.js" */
-import { Conflict } from "./api/links.js";
 import { count, dateAndTime } from "./format.js";
-import { Problem } from "./http.js";
+import { Conflict, Problem } from "./http.js";
 import { isManaged, isSameLink } from "./known.js";
+import { ownerName } from "./names.js";
+import { inPlainWords } from "./wording.js";
 
 /** The API's own words for these are meant for programmers. @type {Record<string, string>} */
 const PLAIN_WORDS = {
   "key-required": "You need a key for that. Sign in first.",
   "invalid-key": "Your key no longer works.",
   "session-ended": "Your session has ended.",
-  "precondition-failed": "This link has changed since it was shown.",
   unavailable: "Linklet is busy or cannot reach its store.",
 };
 const NO_LINK = "There is no such link. Check its spelling, capitals included.";
-
-/** What the import screen calls the flags of `linklet import`. @type {Record<string, string>} */
-const FLAG_LABELS = {
-  "keep-domains": "Keep domains",
-  "map-domain": "Map domains",
-  "ignore-column": "Ignore",
-  "ignore-case": "Any letter case",
-  "accept-losses": "Accept losses",
-  column: "Columns",
-  update: "Update earlier imports",
-  overwrite: "Overwrite edits",
-  owner: "Owner",
-  dates: "Dates",
-  encoding: "Encoding",
-};
-
-/** @param {string} text */
-export const withLabels = (text) =>
-  text.replace(/\B--([a-z-]+)(?:(?<=--column) \w+=\w*)?/g, (flag, name) => (FLAG_LABELS[name] ? `“${FLAG_LABELS[name]}”` : flag));
 
 /** @type {Record<string, (link: Link) => string | null | false>} */
 const SHOWN = {
@@ -50,7 +31,7 @@ const SHOWN = {
   password: (link) => link.hasPassword && "set",
   button: (link) => (link.confirm ? "on" : "off"),
   card: (link) => link.card && Object.values(link.card).filter(Boolean).join(", "),
-  owner: (link) => link.owner,
+  owner: (link) => link.owner && ownerName(link.owner),
   audience: (link) => link.audience,
   fallback: (link) => link.fallbackUrl,
   state: (link) => (link.blocked && link.state !== "deleted" ? "blocked" : link.state),
@@ -61,9 +42,9 @@ const SHOWN = {
  * @param {string} [subject] What to call the field that the API names at the start of its detail.
  */
 export function explain(error, subject) {
-  if (error instanceof Conflict) return `${whatChanged(error)} Nothing was done.`;
   if (!(error instanceof Problem)) return "Something went wrong. Try again.";
-  return [cause(error, subject), outcome(error), advice(error)].filter(Boolean).join(" ");
+  const why = error instanceof Conflict ? whatChanged(error) : cause(error, subject);
+  return [error.doneBefore && `${error.doneBefore} The rest failed:`, why, outcome(error), advice(error)].filter(Boolean).join(" ");
 }
 
 /**
@@ -73,19 +54,18 @@ export function explain(error, subject) {
 function cause({ kind, field, message }, subject) {
   if (kind === "not-found" && message.startsWith("No key")) return "That key has been revoked.";
   if (kind === "not-found" && message.startsWith("No link")) return NO_LINK;
-  const isNamed = subject && field && message.startsWith(field);
-  return withLabels(PLAIN_WORDS[kind] ?? (isNamed ? subject + message.slice(field.length) : message))
-    .replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, dateAndTime)
-    .replace(" Wait, and try again.", "")
-    .replace("send replace: true to destroy it", "send it again to replace it")
-    .replace(/ \(LINKLET_\w+\)/, "")
-    .replace(/LINKLET_\w+/, "the operator");
+  if (kind === "precondition-failed" && message.includes("If-Match")) return "This link has changed since it was shown.";
+  const isNamed = subject && field && message.startsWith(field) && !message.startsWith(`${field} item`);
+  return inPlainWords(PLAIN_WORDS[kind] ?? (isNamed ? subject + message.slice(field.length) : message)).replace(/^the /, "The ");
 }
 
 /** @param {Problem} problem */
-function outcome({ isWrite, isUncertain, field }) {
+function outcome(problem) {
+  const { isWrite, isUncertain, field, lostAttempts, doneBefore } = problem;
   if (isUncertain) return "This may or may not have gone through, and is safe to repeat.";
-  return isWrite && !field && "Nothing was saved.";
+  if (field || doneBefore) return false;
+  if (lostAttempts.length) return "Your earlier attempt may have gone through. This one changed nothing.";
+  return problem instanceof Conflict ? "Nothing was done." : isWrite && "Nothing was saved.";
 }
 
 /** @param {Problem} problem */

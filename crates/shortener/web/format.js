@@ -6,6 +6,9 @@ export const TIME_ZONE = ZONE_NAME.replaceAll("_", " ");
 /** @param {number} value */
 export const number = (value) => value.toLocaleString();
 
+/** Neither a little nor nearly all is rounded away. @param {number} share From 0 to 1. */
+export const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : share < 1 && share >= 0.995 ? ">99%" : `${Math.round(100 * share)}%`);
+
 /**
  * @param {number} value
  * @param {string} noun

@@ -1,9 +1,9 @@
 // Sends requests to the API, and turns every way of failing into a `Problem`.
 
-/** @import { Answer, ImportProgress, Method, Path, ProblemDetails } from "./types.js" */
+/** @import { Answer, ImportProgress, Link, Method, Path, ProblemDetails, PublicLink } from "./types.js" */
 
-/** Where Linklet is mounted. This file is served at `-/assets/` below it. */
-export const ROOT = new URL("../../", import.meta.url);
+/** Where Linklet is mounted. This file is served at `-/assets/VERSION/` below it. */
+export const ROOT = new URL("../../../", import.meta.url);
 
 const PATIENCE_MS = 30_000;
 const LINES = "application/x-ndjson";
@@ -17,6 +17,10 @@ export class Problem extends Error {
   isUncertain = false;
   /** A dead link has the alias, and the same request with `replace` would destroy it. */
   canReplace = false;
+  /** Earlier attempts at this change that got no answer, and may have gone through. @type {{id: string, isSame: boolean}[]} */
+  lostAttempts = [];
+  /** What an earlier step of the same action has done, as a sentence. */
+  doneBefore = "";
 
   /**
    * @param {string} kind The problem's type without `urn:linklet:`.
@@ -27,6 +31,19 @@ export class Problem extends Error {
     super(detail);
     this.kind = kind;
     this.field = field;
+  }
+}
+
+/** The link is no longer as the user saw it, so this request did nothing. */
+export class Conflict extends Problem {
+  /**
+   * @param {Link} seen
+   * @param {Link | PublicLink | null} now
+   */
+  constructor(seen, now) {
+    super("conflict", "This link has changed.");
+    this.seen = seen;
+    this.now = now;
   }
 }
 

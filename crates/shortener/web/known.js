@@ -1,6 +1,6 @@
-// What the server last said of links, keys, domains and teams. Every view draws from here, and keeps no copy.
+// What the server last said of links, keys, domains, teams and people. Every view draws from here, and keeps no copy.
 
-/** @import { Domain, Key, KeyList, Link, PublicLink, Team } from "./types.js" */
+/** @import { Actor, Domain, Key, KeyList, Link, PublicLink, Team } from "./types.js" */
 import { allRefsOf } from "./refs.js";
 import { notify } from "./views.js";
 
@@ -14,12 +14,18 @@ let keysById = new Map();
 let domains;
 /** @type {Team[]} */
 let teams = [];
+/** Names by id. `null` is someone whom the server does not know. @type {Map<string, string | null>} */
+const people = new Map();
+/** The people and keys that have been seen to do something, by id. @type {Map<string, Actor>} */
+const actors = new Map();
 
 /** @param {string} ref */
 export const knownLink = (ref) => links.get(ref);
 export const knownKeys = () => keys;
 export const knownDomains = () => domains;
 export const knownTeams = () => teams;
+export const knownPeople = () => /** @type {ReadonlyMap<string, string | null>} */ (people);
+export const knownActors = () => /** @type {ReadonlyMap<string, Actor>} */ (actors);
 /** @param {string} id */
 export const knownKey = (id) => keysById.get(id);
 
@@ -75,12 +81,23 @@ export function learnTeams(list) {
   if (isNews) notify("account");
 }
 
+/**
+ * @param {[id: string, name: string | null][]} names
+ * @param {Actor[]} [seen]
+ */
+export function learnPeople(names, seen = []) {
+  const isNews = names.some(([id, name]) => people.get(id) !== name) || seen.some(({ id }) => id && !actors.has(id));
+  for (const [id, name] of names) people.set(id, name);
+  for (const actor of seen) if (actor.id && !actors.has(actor.id)) actors.set(actor.id, actor);
+  if (isNews) notify("people");
+}
+
 /** For when someone else takes over the tab. */
 export function forgetEverything() {
   links.clear();
   keys = domains = undefined;
   teams = [];
-  keysById.clear();
+  for (const map of [keysById, people, actors]) map.clear();
 }
 
 /** @type {(ref: string) => `link ${string}`} */

@@ -2,6 +2,7 @@
 
 /** @import { Actor, Role } from "./types.js" */
 import { account } from "./account.js";
+import { knownPeople } from "./known.js";
 
 /** @type {[Role, string][]} */
 export const ROLES = [
@@ -17,11 +18,17 @@ const NAMELESS = { person: "an erased person", token: "its manage token", anonym
 /** @param {string | null} owner */
 export const isPersonal = (owner) => /^person:[0-9a-f]{20}$/.test(owner ?? "");
 
+/** @param {string} id */
+export const personName = (id) => knownPeople().get(id) ?? "Someone";
+
 /** @param {string} owner */
-export const ownerName = (owner) => (owner === `person:${account.me.person?.id}` ? "My own space" : owner);
+export function ownerName(owner) {
+  if (owner === `person:${account.me.person?.id}`) return "My own space";
+  return isPersonal(owner) ? `${personName(owner.slice("person:".length))}’s own space` : owner;
+}
+
+/** The start of its id tells a key without a note from the next. @type {(key: {id: string | null, name?: string | null}) => string} */
+export const keyName = ({ id, name }) => (name ? `the key “${name}”` : `a key without a note (${id?.slice(0, 4)})`);
 
 /** @param {Actor} actor */
-export const actorName = ({ type, id, name }) => (type === "key" ? `the key ${name ? `“${name}”` : id}` : (name ?? NAMELESS[type] ?? type));
-
-/** @param {string} word */
-export const capital = (word) => word.charAt(0).toUpperCase() + word.slice(1);
+export const actorName = (actor) => (actor.type === "key" ? keyName(actor) : (actor.name ?? NAMELESS[actor.type] ?? actor.type));

@@ -1,16 +1,29 @@
-// The period of statistics: the last so many days, or two dates. Both are in the viewer's time zone.
+// The period of statistics: the last so many days, or two dates. Both are in one time zone, by default the viewer's.
 
-import { calendarDay, wallClock, ZONE_NAME } from "./format.js";
+import { calendarDay, ZONE_NAME } from "./format.js";
 
-/** @typedef {{days: string, from: string, to: string}} Period As in the address. Either `days` is empty, or the dates are. */
+/** @typedef {{days: string, from: string, to: string, tz: string}} Period As in the address. Either `days` is empty, or the dates are. */
 
 const DAY_MS = 86_400_000;
 
 /** @type {(query: URLSearchParams) => Period} */
 export function periodIn(query) {
   const [from = "", to = ""] = ["from", "to"].map((name) => query.get(name) ?? "");
-  if ([from, to].every(isDate)) return { days: "", from, to };
-  return { days: /^[1-9]\d{0,3}$/.exec(query.get("days") ?? "")?.[0] ?? "30", from: "", to: "" };
+  const tz = [query.get("tz")].find(isZone) ?? ZONE_NAME;
+  if ([from, to].every(isDate)) return { days: "", from, to, tz };
+  return { days: /^[1-9]\d{0,3}$/.exec(query.get("days") ?? "")?.[0] ?? "30", from: "", to: "", tz };
+}
+
+/** @type {(tz: string) => string} */
+const todayIn = (tz) => new Date().toLocaleDateString("sv", { timeZone: tz });
+
+/** @param {string | null} name */
+function isZone(name) {
+  try {
+    return Boolean(name && todayIn(name));
+  } catch {
+    return false;
+  }
 }
 
 /** @param {string} text */
@@ -23,11 +36,11 @@ const plus = (date, days) => new Date(Date.parse(date) + days * DAY_MS).toISOStr
 export const lengthOf = ({ from, to }) => (Date.parse(to) - Date.parse(from)) / DAY_MS + 1;
 
 /** As the API takes it, with as fine an interval as a chart can show. @param {Period} period */
-export function queryFor({ days, from, to }) {
-  const today = wallClock(new Date().toISOString()).slice(0, 10);
+export function queryFor({ days, from, to, tz }) {
+  const today = todayIn(tz);
   const dates = days ? { from: plus(today, 1 - Number(days)), to: today } : { from, to };
   const length = lengthOf(dates);
-  return { ...dates, tz: ZONE_NAME, interval: length <= 2 ? "hour" : length <= 120 ? "day" : length <= 730 ? "week" : "month" };
+  return { ...dates, tz, interval: length <= 2 ? "hour" : length <= 120 ? "day" : length <= 730 ? "week" : "month" };
 }
 
 /** As many days, just before. @param {ReturnType<typeof queryFor>} query */

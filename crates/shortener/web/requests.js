@@ -2,7 +2,8 @@
 
 import { alertToast } from "./components/toast.js";
 import { explain } from "./explain.js";
-import { isProblem } from "./http.js";
+import { isProblem, Problem } from "./http.js";
+import { notify } from "./views.js";
 
 // The second click of a double-click may land on whatever the first has put in that place.
 addEventListener("click", (event) => {
@@ -26,6 +27,7 @@ export async function perform(element, subject, work, showInPlace) {
     if (isProblem(error, "abandoned")) return;
     if (showInPlace && element.isConnected) showInPlace(error);
     else alertToast(`${subject}: ${explain(error)}`);
+    if (error instanceof Problem && (error.isUncertain || error.doneBefore)) notify("stale");
   } finally {
     element.removeAttribute("aria-busy");
   }
@@ -48,3 +50,20 @@ export function latest(show, showError) {
     );
   };
 }
+
+/**
+ * For a later step of one action. If it fails, the message still says what has been done.
+ * @template T
+ * @param {string} done Such as "Ada was removed."
+ * @param {Promise<T>} step
+ */
+export const afterDoing = (done, step) =>
+  step.catch((error) => Promise.reject(error instanceof Problem ? Object.assign(error, { doneBefore: done }) : error));
+
+/**
+ * For a module that is imported when it is needed. After an upgrade, that of the old version is gone.
+ * @template T
+ * @param {Promise<T>} importing
+ */
+export const loaded = (importing) =>
+  importing.catch(() => Promise.reject(new Problem("not-loaded", "This part of the page did not arrive. Check your connection, and reload the page.")));

@@ -7,6 +7,8 @@
  * @property {Promise<unknown>} [ready] Settles once it has loaded.
  */
 
+/** @typedef {ReturnType<typeof currentRoute>} Route */
+
 /** @param {string} ref */
 export const linkRoute = (ref) => `#/links/${encodeURIComponent(ref)}`;
 

@@ -10,6 +10,7 @@
 /** @typedef {Omit<Schemas["BulkEditResult"], "nextCursor">} BulkResult The sum of a bulk edit's answers. */
 /** @typedef {Schemas["Event"]["changes"]} Changes */
 /** @typedef {Schemas["Delivery"]} Delivery */
+/** @typedef {Schemas["Destinations"]} Destinations */
 /** @typedef {Schemas["DirectoryEntry"]} DirectoryEntry */
 /** @typedef {Schemas["Domain"]} Domain */
 /** @typedef {Schemas["EventPage"]} EventPage */

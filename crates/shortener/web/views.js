@@ -2,7 +2,7 @@
 
 /**
  * `stale` asks for things to be read from the server again. The others say that something new is known.
- * @typedef {"account" | "domains" | "keys" | "links" | `link ${string}` | "remembered" | "selection" | "signed-in" | "stale"} Topic
+ * @typedef {"account" | "domains" | "keys" | "links" | `link ${string}` | "people" | "remembered" | "selection" | "signed-in" | "stale"} Topic
  */
 
 /** @type {WeakMap<Element, Map<Topic, () => void>>} */

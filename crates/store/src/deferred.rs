@@ -19,7 +19,7 @@ use linklet_core::{
     history::{EventQuery, HistoryStore, Logged},
     links::{
         ChangedRoutes, Code, Link, LinkId, LinkStore, Position, Replacement, Route, Routes, Scope,
-        VisitCounts,
+        Spending, VisitCount, VisitCounts,
     },
     stats::{ClickSink, Day, NewClicks, Quarters, StatsStore, Stored, StoredBucket, Totals},
     store::{
@@ -104,6 +104,7 @@ forward!(LinkStore {
     list(scope: &Scope, before: Option<&Position>, limit: usize) -> Part<Link>;
     outlines_starting_with(prefixes: &[String], domain: Option<&Host>, limit: usize) -> Vec<Link>;
     tag_starting_with(owner: &Owner, prefixes: &[String]) -> Option<Tag>;
+    log_events() -> ();
 }
     async fn insert(&self, links: Vec<(Link, Option<Event>)>) -> Vec<Result<()>> {
         match self.store() {
@@ -129,7 +130,7 @@ forward!(Routes {
 });
 
 forward!(VisitCounts {
-    spend_visits(link: LinkId, wanted: u32, limit: u32) -> u32;
+    spend_visits(link: LinkId, spending: Spending) -> VisitCount;
     import_visits(link: LinkId, spent: u32) -> ();
     spent_visits(ids: &[LinkId]) -> HashMap<LinkId, u32>;
 });

@@ -75,6 +75,8 @@ pub enum Action<'a> {
     /// Asked of the team as the store has it now.
     ChangeMembers(&'a Team),
     ManagePeople,
+    /// Learn the names of people whose ids the caller has.
+    NamePeople,
     ManageBlocks,
     /// Asked before one is read: whether the caller could manage any webhook at all.
     ManageWebhooks,
@@ -298,6 +300,10 @@ impl Access {
                     "A key that expires may not set a webhook's address or secret, since that would outlast it.",
                 ),
             ),
+            Action::NamePeople => needs_key("read people's names").and(only_if(
+                self.may(cx, Action::ManageKeys),
+                Failure::Forbidden("Only people, admins and managers may read people's names."),
+            )),
             Action::ManagePeople => for_admins("manage people", "Only an admin may manage people."),
             Action::ManageDomains => {
                 for_admins("manage domains", "Only an admin may manage domains.")

@@ -1,5 +1,6 @@
 //! The people who have signed in.
 
+use futures_util::{StreamExt, TryStreamExt, stream};
 use linklet_core::{
     Actor, Owner,
     access::{KeyChange, Person, PersonId, Team},
@@ -21,15 +22,35 @@ impl Access {
     /// Those with `text` in their name, email or id, in the order of their names.
     pub async fn people(&self, cx: &Context, text: &str) -> Result<Vec<Person>> {
         self.authorize(cx, Action::ManagePeople)?;
-        let text = case::fold(text.trim());
+        let text = case::fold_for_search(text.trim());
         let matches = |person: &Person| {
             let (profile, id) = (&person.profile, person.id());
             let email = profile.email.as_deref().unwrap_or_default();
-            [profile.label(), email, id.as_str()].iter().any(|it| case::fold(it).contains(&text))
+            [profile.label(), email, id.as_str()]
+                .iter()
+                .any(|it| case::fold_for_search(it).contains(&text))
         };
         let mut people = self.records.all(matches).await?;
-        people.sort_by_cached_key(|person| case::fold(person.profile.label()));
+        people.sort_by_cached_key(|person| case::fold_for_search(person.profile.label()));
         Ok(people)
+    }
+
+    /// Those of these ids that are known, each with the person's name.
+    pub async fn names_of(
+        &self,
+        cx: &Context,
+        ids: Vec<PersonId>,
+    ) -> Result<Vec<(PersonId, String)>> {
+        self.authorize(cx, Action::NamePeople)?;
+        let named = async |id: PersonId| {
+            Ok(self.person(&id).await?.map(|it| (id, it.profile.label().to_owned())))
+        };
+        stream::iter(ids)
+            .map(named)
+            .buffered(16)
+            .try_filter_map(async |it| Ok(it))
+            .try_collect()
+            .await
     }
 
     /// For an export, and so without sessions.

@@ -70,13 +70,14 @@ impl Access {
         Ok(all)
     }
 
-    /// Adds a member or changes their role. `member` is as [`Access::member_named`] takes it.
+    /// Adds a member or, unless `keeps_role`, changes their role. `member` is as [`Access::member_named`] takes it.
     pub async fn set_member(
         self: &Arc<Self>,
         cx: &Context,
         owner: Owner,
         member: String,
         role: Role,
+        keeps_role: bool,
     ) -> Result<Membership> {
         self.authorize(cx, Action::ManageTeam(&owner))?;
         if PersonId::of_space(&owner).is_some() {
@@ -90,6 +91,10 @@ impl Access {
             let is_present = membership.person.as_ref().is_some_and(|it| it.removed_at.is_none());
             if matches!(membership.member, Member::Person(_)) && !is_present {
                 return Err(NO_SUCH_PERSON);
+            }
+            let held = this.team(&owner).await?.and_then(|team| membership.member.role_in(&team));
+            if let Some(role) = held.filter(|_| keeps_role) {
+                return Ok(Membership { role, ..membership });
             }
             let teams = this.records.all::<Team>(|team| team.owner != owner).await?;
             if teams.len() >= MAX_TEAMS {

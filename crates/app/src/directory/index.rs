@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, sync::Arc};
 
 use linklet_core::{
-    Owner, case,
+    Owner,
     links::{Audience, Code, Link, Position, Scope},
 };
 use tokio::time::{Instant, sleep};
@@ -39,7 +39,7 @@ const KEPT_TIMES: u32 = 10;
 
 impl Entry {
     pub(super) fn of(link: &Link, audience: Audience, shows_target: bool) -> Self {
-        let mut text = case::fold(&searchable(link, shows_target));
+        let mut text = searchable(link, shows_target);
         text.truncate(text.floor_char_boundary(MAX_TEXT_BYTES));
         text.shrink_to_fit();
         let name = nearness::bare(link.name().name());

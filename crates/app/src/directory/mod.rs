@@ -8,7 +8,6 @@ use std::{collections::HashMap, sync::Arc};
 use linklet_core::{
     Owner,
     access::PersonId,
-    case,
     links::{Code, Link, State},
 };
 use tokio::sync::Mutex;
@@ -17,7 +16,7 @@ use self::index::{Entry, Index};
 use crate::{
     Context, Result,
     access::{Access, Action},
-    links::{Links, OnDomain},
+    links::{Links, OnDomain, Words},
     shared::{Feature, Shared},
 };
 
@@ -29,7 +28,7 @@ pub struct Directory {
 }
 
 pub struct Question {
-    /// Words that must each be in a name, the title, a tag or a target that is shown, in any case.
+    /// Words that must each be in a name, the title, a tag or a target that is shown, or be the host of the link's domain.
     pub text: String,
     /// A name that leads nowhere. Only links with a similar one are found, the nearest first.
     pub near: Option<String>,
@@ -70,11 +69,12 @@ impl Directory {
     pub async fn search(self: &Arc<Self>, cx: &Context, question: Question) -> Result<Listing> {
         self.access.authorize(cx, Action::UseKey("search the directory"))?;
         let index = self.run_to_end(cx, None, async |this, _| this.index().await).await?;
-        let (words, near) =
-            (case::fold(&question.text), question.near.as_deref().map(nearness::bare));
+        let domains = &self.links.domains;
+        let words = Words::of(&question.text, &*domains.current().await?, &domains.public_url);
+        let near = question.near.as_deref().map(nearness::bare);
         let rank = |entry: &Entry| {
             let domain = entry.code.domain();
-            let is_wanted = words.split_whitespace().all(|word| entry.text.contains(word))
+            let is_wanted = words.are_in(&entry.text, &domain)
                 && question.domain.covers(domain.as_ref())
                 && self
                     .access

@@ -9,7 +9,7 @@ const SHORTEST_PART: usize = 3;
 
 /// Without case, and without what people put between words as they like.
 pub(super) fn bare(name: &str) -> String {
-    case::fold(name)
+    case::fold_for_search(name)
         .chars()
         .filter(|it| !matches!(it, '-' | '_' | '.' | ' ' | '+'))
         .take(MAX_CHARS)

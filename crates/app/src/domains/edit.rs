@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use linklet_core::{
     Host,
-    domains::{Domain, DomainList, Fallback, QrStyle},
+    domains::{Domain, DomainList, Fallback, QrStyle, VisitorPages},
     event::{Event, changes, verb},
     links::Audience,
     store::StoreError,
@@ -29,6 +29,7 @@ pub struct DomainEdit {
     pub other_hosts: Option<Vec<Host>>,
     pub audience: Option<Audience>,
     pub qr_style: Option<Option<QrStyle>>,
+    pub visitor_pages: Option<Option<VisitorPages>>,
     pub apple_app_site_association: Option<Option<Value>>,
     pub asset_links: Option<Option<Value>>,
 }
@@ -231,6 +232,7 @@ impl DomainEdit {
         set(&mut domain.other_hosts, &self.other_hosts);
         set(&mut domain.audience, &self.audience);
         set(&mut domain.branding.qr_style, &self.qr_style);
+        set(&mut domain.branding.visitor_pages, &self.visitor_pages);
         set(&mut domain.branding.apple_app_site_association, &self.apple_app_site_association);
         set(&mut domain.branding.asset_links, &self.asset_links);
         domain.other_hosts.retain(|other| *other != domain.host);

@@ -117,6 +117,7 @@ impl History {
             actor: ActorKind::System.into(),
             via: Via::Api,
             request_id: String::new(),
+            edit_id: None,
             owner,
             former_owner: None,
             subject: String::new(),

@@ -12,7 +12,7 @@ use linklet_core::{
 };
 use tokio::time::Instant;
 
-use super::{History, cursor::Cursor};
+use super::{EventFilter, History, cursor::Cursor};
 use crate::{
     access::Action,
     context::Context,
@@ -95,7 +95,7 @@ impl History {
     pub async fn events(
         &self,
         cx: &Context,
-        whose: &Whose,
+        (whose, filter): (&Whose, &EventFilter),
         cursor: Option<&str>,
         limit: usize,
     ) -> Result<EventPage> {
@@ -107,6 +107,7 @@ impl History {
         let kinds = KINDS
             .iter()
             .filter(|kind| sees_all || kind.starts_with("link."))
+            .filter(|kind| filter.kinds.is_empty() || filter.kinds.contains(kind))
             .map(|&kind| kind.into())
             .collect();
         let end = self.store.last_position().await? + 1;
@@ -114,18 +115,15 @@ impl History {
             Cursor::Before(position) => (1..position, true),
             Cursor::After(position) => (position + 1..end, false),
         };
-        let found = self
-            .store
-            .events(EventQuery {
-                owner,
-                kinds,
-                mentions: Vec::new(),
-                positions,
-                newest_first,
-                limit,
-            })
-            .await?;
-        let stopped_at = found.last_before_more().map(|last| last.position);
+        let query =
+            EventQuery { owner, kinds, mentions: Vec::new(), positions, newest_first, limit };
+        let (found, stopped_at) = if newest_first && *filter != EventFilter::default() {
+            self.search(query, filter).await?
+        } else {
+            let found = self.store.events(query).await?;
+            let stopped_at = found.last_before_more().map(|last| last.position);
+            (found.items, stopped_at)
+        };
         let next = match newest_first {
             true => stopped_at.map(Cursor::Before),
             false => Some(Cursor::After(stopped_at.unwrap_or(end - 1))),
@@ -139,10 +137,9 @@ impl History {
                 || self.access.works_on(cx, Code::from_stored(&event.subject).domain().as_ref())
         };
         let items = found
-            .items
             .into_iter()
             .filter_map(|it| it.event)
-            .filter(|it| self.is_kept(it) && on_own_domains(it));
+            .filter(|it| self.is_kept(it) && filter.admits(it) && on_own_domains(it));
         Ok(EventPage { items: items.collect(), next })
     }
 
@@ -193,7 +190,7 @@ impl History {
     }
 
     /// An answer must not depend on how far the forgetting has come.
-    fn is_kept(&self, event: &Event) -> bool {
+    pub(super) fn is_kept(&self, event: &Event) -> bool {
         self.history_retention.is_none_or(|retention| event.at + retention > self.shared.now())
     }
 }

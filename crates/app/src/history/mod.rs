@@ -7,7 +7,9 @@ mod deliver;
 mod erase;
 mod log;
 mod refused;
+mod search;
 mod secrets;
+mod undo;
 mod webhooks;
 
 use std::{sync::Arc, time::Duration};
@@ -23,6 +25,7 @@ pub use self::{
     courier::{Courier, DELIVERY_TIME, Receipt},
     log::EventPage,
     refused::{Refusal, Refusals},
+    search::EventFilter,
     webhooks::{NewWebhook, WebhookEdit},
 };
 use crate::{
@@ -44,6 +47,7 @@ pub struct History {
     records: Records,
     history_retention: Option<Duration>,
     webhook_retry_time: Duration,
+    search_time: Duration,
 }
 
 const RECOVERY_PAUSE: Duration = Duration::from_secs(5);
@@ -66,6 +70,7 @@ impl History {
             records: Records::new(stores.records.clone(), shared.clock.clone()),
             history_retention: config.history_retention,
             webhook_retry_time: config.webhook_retry_time,
+            search_time: config.search_time,
         }
     }
 

@@ -1,6 +1,9 @@
 //! The clicks and the spent visits that a link brings. A later import adds only those that have come since.
 
-use linklet_core::{links::Link, stats::NewClicks};
+use linklet_core::{
+    links::{Link, Spending},
+    stats::NewClicks,
+};
 
 use super::{
     Import,
@@ -36,7 +39,11 @@ impl Import<'_> {
             Origin::File => {}
             Origin::Table if !gains_limit => {}
             // They may be the very visits that were spent here.
-            _ => drop(visits.spend_visits(id, spent, spent).await?),
+            _ => drop(
+                visits
+                    .spend_visits(id, Spending::without_tickets(spent, spent, self.app.now()))
+                    .await?,
+            ),
         }
         Ok(())
     }

@@ -48,7 +48,8 @@ impl Followed {
             self.kind == Kind::Team
                 || self.name == Self::DEFAULT_DOMAIN
                 || name.ends_with("Url")
-                || ["qrStyle", "appleAppSiteAssociation", "assetLinks"].contains(&name)
+                || ["qrStyle", "visitorPages", "appleAppSiteAssociation", "assetLinks"]
+                    .contains(&name)
         };
         let differs = |name: &&Name| {
             !self.fields.agrees_with(theirs, name) && (self.fields.has(name) || !is_added(name))

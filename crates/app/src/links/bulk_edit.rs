@@ -5,6 +5,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use linklet_core::{
     Tag, Target, Time, case,
     event::Changes,
+    history::EditId,
     links::{Code, Link, Position, TargetRules, link_changes},
     store::{PART_BYTES, Part, Weighed},
 };
@@ -13,7 +14,7 @@ use tokio::time::Instant;
 use super::{
     Links,
     edit::{LinkEdit, Prepared, refuse_to_edit},
-    find::Search,
+    find::{Condition, Search},
     write::{BATCH, Effect, Written, as_link},
 };
 use crate::{
@@ -33,6 +34,8 @@ pub enum Selection {
 pub enum Resume {
     AfterCodes(usize),
     Before(Position),
+    /// For an undo: with the events before this position of the log.
+    BeforeEvent(i64),
 }
 
 #[derive(Default)]
@@ -43,6 +46,15 @@ pub struct BulkChange {
     pub remove_tags: Vec<Tag>,
     pub replace_in_url: Option<UrlReplacement>,
     pub delete: bool,
+    /// When it was previewed. Links that were made since are not its business, and those that were changed since fail.
+    pub unchanged_since: Option<Time>,
+}
+
+/// One request of a bulk edit.
+#[derive(Clone, Copy)]
+pub struct BulkRun {
+    pub id: EditId,
+    pub is_dry: bool,
 }
 
 /// Applies to each of a link's URLs, those of its rules too, wherever `from` occurs.
@@ -64,6 +76,8 @@ pub struct BulkOutcome {
     example_bytes: usize,
 }
 
+const CHANGED_SINCE_PREVIEW: Failure =
+    Failure::Overtaken("This link was changed after the preview, and is left as it is.");
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 const MAX_EXAMPLES: usize = 20;
 const MAX_FAILURES: usize = 100;
@@ -74,38 +88,40 @@ impl Links {
         cx: &Context,
         mut selection: Selection,
         mut change: BulkChange,
-        dry_run: bool,
+        run: BulkRun,
     ) -> Result<BulkOutcome> {
         let owner = match &selection {
             Selection::Codes(..) => None,
             Selection::Matching(search) => self.owner_to_list(cx, &search.whose)?,
         };
         self.access.authorize(cx, Action::EditMany(owner.as_ref()))?;
-        self.access.limits.take(cx, Meter::Changes)?;
-        self.run_to_end(cx, None, async move |this, cx| {
-            let places = if dry_run { &this.dry_runs } else { this.changes_to_many(&cx) };
-            let (_place, started) = (places.try_take(&cx)?, Instant::now());
+        self.run_in_bulk(cx, run, async move |this, cx| {
+            let started = Instant::now();
             let edit = this.prepare(&cx, std::mem::take(&mut change.fields)).await?;
+            let changed = |old: &Link, below: &[Link], now| {
+                let link = this.changed_in_bulk(&cx, old, (&change, &edit), below, now)?;
+                let is_unseen = change.unchanged_since.is_some_and(|seen| old.updated_at() > seen);
+                if is_unseen && link != *old { Err(CHANGED_SINCE_PREVIEW) } else { Ok(link) }
+            };
             let mut outcome = BulkOutcome::default();
             loop {
-                let (links, next) = match this.next_batch(&cx, &mut selection, &mut outcome).await {
-                    Ok(found) => found,
-                    // The caller must still learn what has been done, and where to go on.
-                    Err(_) if outcome.next.is_some() => return Ok(outcome),
-                    Err(failure) => return Err(failure),
-                };
-                let (mut rest, mut is_store_failing) = (&links[..], false);
-                while !rest.is_empty() {
-                    is_store_failing |= this
-                        .edit_some(&cx, &mut rest, (&change, &edit), dry_run, &mut outcome)
-                        .await;
-                }
-                outcome.next = next;
-                if outcome.next.is_none()
-                    || is_store_failing
-                    || started.elapsed() >= TIME_LIMIT
-                    || this.shared.tasks.is_stopping()
+                let (mut links, next) =
+                    match this.next_batch(&cx, &mut selection, &mut outcome).await {
+                        Ok(found) => found,
+                        // The caller must still learn what has been done, and where to go on.
+                        Err(_) if outcome.next.is_some() => return Ok(outcome),
+                        Err(failure) => return Err(failure),
+                    };
+                if let (Selection::Matching(search), Some(seen)) =
+                    (&selection, change.unchanged_since)
                 {
+                    links.retain(|link| could_have_matched(link, search, seen, this.shared.now()));
+                }
+                let forwards = |_: &Link| edit.forwards_paths;
+                let is_store_failing =
+                    this.edit_all(&cx, &links, (&changed, &forwards), run, &mut outcome).await;
+                outcome.next = next;
+                if outcome.next.is_none() || is_store_failing || this.must_pause(started) {
                     return Ok(outcome);
                 }
             }
@@ -113,8 +129,40 @@ impl Links {
         .await
     }
 
+    /// Counts the request, and runs `work` to its end. Once that has answered, it can be undone.
+    pub(crate) async fn run_in_bulk<F: Future<Output = Result<BulkOutcome>> + Send>(
+        self: &Arc<Self>,
+        cx: &Context,
+        run: BulkRun,
+        work: impl FnOnce(Arc<Self>, Context) -> F + Send + 'static,
+    ) -> Result<BulkOutcome> {
+        if !run.id.was_begun_by(&cx.actor()) {
+            return Err(Failure::invalid("editId", "must be that of a bulk edit which you began"));
+        }
+        self.access.limits.take(cx, Meter::Changes)?;
+        self.run_to_end(
+            &Context { edit_id: Some(run.id), ..cx.clone() },
+            None,
+            async move |this, cx| {
+                let places = if run.is_dry { &this.dry_runs } else { this.changes_to_many(&cx) };
+                let _place = places.try_take(&cx)?;
+                let outcome = work(this.clone(), cx).await?;
+                if !run.is_dry && outcome.changed > 0 {
+                    // The links are changed, and the recovery brings their events if this does not.
+                    let _ = this.store.log_events().await;
+                }
+                Ok(outcome)
+            },
+        )
+        .await
+    }
+
+    pub(crate) fn must_pause(&self, started: Instant) -> bool {
+        started.elapsed() >= TIME_LIMIT || self.shared.tasks.is_stopping()
+    }
+
     /// Also moves `selection` past them.
-    async fn next_batch(
+    pub(super) async fn next_batch(
         &self,
         cx: &Context,
         selection: &mut Selection,
@@ -172,25 +220,43 @@ impl Links {
         }
     }
 
-    /// Takes those that it has dealt with off `links`, and says whether the store failed for any.
+    /// Says whether the store failed for any. `change` also gets the links below one that `forwards` paths from now on.
+    pub(super) async fn edit_all(
+        &self,
+        cx: &Context,
+        mut links: &[Link],
+        edit: (&impl Fn(&Link, &[Link], Time) -> Result<Link>, &impl Fn(&Link) -> bool),
+        run: BulkRun,
+        outcome: &mut BulkOutcome,
+    ) -> bool {
+        let mut is_store_failing = false;
+        while !links.is_empty() {
+            is_store_failing |= self.edit_some(cx, &mut links, edit, run.is_dry, outcome).await;
+        }
+        is_store_failing
+    }
+
+    /// Takes those that it has dealt with off `links`.
     async fn edit_some(
         &self,
         cx: &Context,
         links: &mut &[Link],
-        (change, edit): (&BulkChange, &Prepared),
+        (change, forwards): (
+            &impl Fn(&Link, &[Link], Time) -> Result<Link>,
+            &impl Fn(&Link) -> bool,
+        ),
         dry_run: bool,
         outcome: &mut BulkOutcome,
     ) -> bool {
         let mut below = HashMap::new();
-        for link in links
-            .iter()
-            .filter(|link| edit.forwards_paths && self.access.may(cx, Action::Manage(link)))
+        for link in
+            links.iter().filter(|link| forwards(link) && self.access.may(cx, Action::Manage(link)))
         {
             below.insert(link.id, self.links_below_any_name(link).await);
         }
         let changed = |old: &Link, now| {
-            let below = below.get(&old.id).cloned().transpose()?.unwrap_or_default();
-            self.changed_in_bulk(cx, old, (change, edit), &below, now)
+            self.access.authorize(cx, Action::Manage(as_link(Some(old))?))?;
+            change(old, &below.get(&old.id).cloned().transpose()?.unwrap_or_default(), now)
         };
         let try_out = |old| changed(old, self.shared.now()).map(|link| Written::over(old, link));
         let written = match dry_run {
@@ -204,7 +270,7 @@ impl Links {
             match written {
                 Ok(Written { effect: Effect::Unchanged, .. }) => {}
                 Ok(Written { mut link, .. }) => {
-                    if edit.forwards_paths && !dry_run {
+                    if forwards(old) && !dry_run {
                         // The link is changed, and this only covers a race with another writer.
                         let _ = self.settle_nesting(cx, &mut link).await;
                     }
@@ -236,7 +302,6 @@ impl Links {
         below: &[Link],
         now: Time,
     ) -> Result<Link> {
-        self.access.authorize(cx, Action::Manage(as_link(Some(old))?))?;
         if change.delete && !old.is_unreadable() {
             return Ok(old.clone().deleted(now));
         }
@@ -261,6 +326,13 @@ impl Links {
         }
         self.edited(cx, old, link, edit, below, now)
     }
+}
+
+/// Not if it was made after `then`, or if time alone has brought it into the state that is asked for.
+fn could_have_matched(link: &Link, search: &Search, then: Time, now: Time) -> bool {
+    let state_at = |time| link.exact_state(time, None, |_| false);
+    link.created_at <= then
+        && (!matches!(search.condition, Condition::In(_)) || state_at(then) == state_at(now))
 }
 
 impl UrlReplacement {
@@ -296,7 +368,7 @@ impl UrlReplacement {
 }
 
 impl BulkOutcome {
-    fn fail(&mut self, code: &Code, failure: Failure) {
+    pub(super) fn fail(&mut self, code: &Code, failure: Failure) {
         self.failed += 1;
         if self.failures.len() < MAX_FAILURES {
             self.failures.push((code.clone(), failure));

@@ -31,6 +31,7 @@ pub struct LinkEdit {
 }
 
 /// An edit that is ready to be applied to any number of links.
+#[derive(Clone)]
 pub(crate) struct Prepared {
     pub(crate) fields: LinkEdit,
     password: Option<Option<PasswordHash>>,
@@ -48,23 +49,35 @@ impl Links {
     ) -> Result<Link> {
         self.admit_change(cx, code, seen, async move |this, cx, code, seen| {
             let edit = this.prepare(&cx, edit).await?;
-            let link = if edit.forwards_paths { this.stored(&code).await? } else { None };
-            let below = match link {
-                Some(link) => this.links_below_any_name(&link).await?,
-                None => Vec::new(),
-            };
-            let change = |old: &Link, now| {
+            let change = |old: &Link, below: &[Link], now| {
                 refuse_to_edit(&cx, old, &edit.fields)?;
                 seen.check(old)?;
-                this.edited(&cx, old, old.clone(), &edit, &below, now)
+                this.edited(&cx, old, old.clone(), &edit, below, now)
             };
-            let mut link = this.change(&cx, &code, &seen, change).await?;
-            if edit.forwards_paths {
-                this.settle_nesting(&cx, &mut link).await?;
-            }
-            Ok(link)
+            this.change_with_nesting(&cx, &code, &seen, &edit, change).await
         })
         .await
+    }
+
+    /// [`Links::change`]. Where `edit` forwards paths, `change` also gets the links below this one.
+    pub(super) async fn change_with_nesting(
+        &self,
+        cx: &Context,
+        code: &Code,
+        seen: &IfMatch,
+        edit: &Prepared,
+        change: impl Fn(&Link, &[Link], Time) -> Result<Link>,
+    ) -> Result<Link> {
+        let link = if edit.forwards_paths { self.stored(code).await? } else { None };
+        let below = match link {
+            Some(link) => self.links_below_any_name(&link).await?,
+            None => Vec::new(),
+        };
+        let mut link = self.change(cx, code, seen, |old, now| change(old, &below, now)).await?;
+        if edit.forwards_paths {
+            self.settle_nesting(cx, &mut link).await?;
+        }
+        Ok(link)
     }
 
     /// Checks what can be checked without a link.

@@ -3,13 +3,17 @@
 use std::{cmp::Reverse, collections::HashSet, sync::Arc};
 
 use linklet_core::{
-    Host, Owner, Tag, Target, Time, Title, case,
+    Host, Owner, Tag, Target, Time, case,
+    domains::Blocklist,
     links::{Code, Link, LinkId, Position, Scope, State, TargetRules},
     store::{PART_BYTES, Part, Weighed},
 };
 use tokio::time::Instant;
 
-use super::Links;
+use super::{
+    Links,
+    words::{Words, searchable},
+};
 use crate::{access::Action, context::Context, failure::Result};
 
 #[derive(Clone)]
@@ -17,11 +21,13 @@ pub struct Search {
     pub whose: Whose,
     pub domain: OnDomain,
     pub target: Option<Target>,
+    /// One of the link's URLs is on or below it.
+    pub target_host: Option<Arc<Blocklist>>,
     pub tag: Option<Tag>,
     /// The id of a person or a key.
     pub created_by: Option<String>,
     pub condition: Condition,
-    /// Words that must each be in the code, the title, a tag or any target, in any case.
+    /// Words that must each be in the code, the title, a tag or any target, or be the host of the link's domain.
     pub text: String,
     /// Where the text was a short URL. If its link matches, no other is looked for.
     pub code: Option<Code>,
@@ -114,13 +120,43 @@ impl Links {
     /// Counts from where `search` starts, as far as one read goes.
     pub async fn count(&self, cx: &Context, search: &Search) -> Result<Total> {
         let scopes = self.scopes(self.owner_to_list(cx, &search.whose)?, search).await?;
-        let Part { items, has_more } =
-            self.list_all(&scopes, search.before.as_ref(), COUNTED).await?;
-        let links = self.fitting(cx, search, items).await?;
-        Ok(Total {
-            links: links.iter().filter(|it| !it.is_unreadable()).count(),
-            is_exact: !has_more,
-        })
+        let (links, next) = self.count_some(cx, search, &scopes, search.before.as_ref()).await?;
+        Ok(Total { links, is_exact: next.is_none() })
+    }
+
+    /// Counts for as long as a search may take, and gives where to go on.
+    pub async fn count_on(
+        &self,
+        cx: &Context,
+        search: Search,
+    ) -> Result<(usize, Option<Position>)> {
+        if search.code.is_some() {
+            let page = self.find(cx, Search { limit: COUNTED, ..search }).await?;
+            return Ok((page.links.len(), page.next));
+        }
+        let scopes = self.scopes(self.owner_to_list(cx, &search.whose)?, &search).await?;
+        let (started, mut count, mut before) = (Instant::now(), 0, search.before.clone());
+        loop {
+            let more;
+            (more, before) = self.count_some(cx, &search, &scopes, before.as_ref()).await?;
+            count += more;
+            if before.is_none() || started.elapsed() >= self.search_time {
+                return Ok((count, before));
+            }
+        }
+    }
+
+    async fn count_some(
+        &self,
+        cx: &Context,
+        search: &Search,
+        scopes: &[Scope],
+        before: Option<&Position>,
+    ) -> Result<(usize, Option<Position>)> {
+        let batch = self.list_all(scopes, before, COUNTED).await?;
+        let next = batch.last_before_more().map(Position::of_creation);
+        let links = self.fitting(cx, search, batch.items).await?;
+        Ok((links.iter().filter(|it| !it.is_unreadable()).count(), next))
     }
 
     /// Those that fit the search, whoever owns them, and those of which that cannot be told since they are damaged.
@@ -161,7 +197,11 @@ impl Links {
         cx: &'a Context,
         search: &'a Search,
     ) -> impl Fn(&Link) -> bool + 'a {
-        let matches = search.matcher(self.shared.now());
+        let domains = self.domains.known.get().unwrap_or_default();
+        let matches = search.matcher(
+            Words::of(&search.text, &domains, &search.rules.public_url),
+            self.shared.now(),
+        );
         move |link| matches(link) && self.access.works_on(cx, link.code.domain().as_ref())
     }
 
@@ -227,6 +267,7 @@ impl Search {
             whose,
             domain: OnDomain::Any,
             target: None,
+            target_host: None,
             tag: None,
             created_by: None,
             condition: Condition::NotDeleted,
@@ -245,7 +286,7 @@ impl Search {
             Condition::In(state) if state != State::Deleted => Condition::NotDeleted,
             condition => condition,
         };
-        Self { target: None, text: String::new(), condition, ..self.clone() }
+        Self { target: None, target_host: None, text: String::new(), condition, ..self.clone() }
     }
 
     fn is_on_domain(&self, link: &Link) -> bool {
@@ -254,15 +295,8 @@ impl Search {
             && self.domain.covers(domain.as_ref())
     }
 
-    fn matcher(&self, now: Time) -> impl Fn(&Link) -> bool {
-        let (text, tag) =
-            (case::fold(&self.text), self.tag.as_ref().map(|it| case::fold(it.as_str())));
-        let has_words = move |link: &Link| {
-            text.is_empty() || {
-                let all = case::fold(&searchable(link, true));
-                text.split_whitespace().all(|word| all.contains(word))
-            }
-        };
+    fn matcher(&self, words: Words, now: Time) -> impl Fn(&Link) -> bool {
+        let tag = self.tag.as_ref().map(|it| case::fold(it.as_str()));
         move |link| {
             let is_in_condition = match self.condition {
                 Condition::NotDeleted => link.deleted_at.is_none(),
@@ -278,24 +312,11 @@ impl Search {
                 && (self.created_by.is_none()
                     || link.created_by.as_ref().is_some_and(|it| it.id == self.created_by))
                 && tag.as_ref().is_none_or(has)
-                && has_words(link)
+                && self
+                    .target_host
+                    .as_ref()
+                    .is_none_or(|host| link.urls().any(|url| host.covering(url.as_str()).is_some()))
+                && (words.is_empty() || words.are_in(&searchable(link, true), &link.code.domain()))
         }
     }
-}
-
-/// `with_urls` is false where the searcher may not learn where it leads.
-pub(crate) fn searchable(link: &Link, with_urls: bool) -> String {
-    let urls = link
-        .urls()
-        .filter(|_| with_urls)
-        .map(|url| format!("{url} {}", url.readable()))
-        .collect::<Vec<_>>()
-        .join(" ");
-    let names = [link.code.name()].into_iter().chain(link.names.iter().map(AsRef::as_ref));
-    names
-        .chain(link.title.as_ref().map(Title::as_str))
-        .chain(link.tags.iter().map(Tag::as_str))
-        .chain([&*urls])
-        .collect::<Vec<_>>()
-        .join(" ")
 }

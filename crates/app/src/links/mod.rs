@@ -15,7 +15,9 @@ mod purge;
 mod read;
 mod rename;
 mod tags;
+mod undo;
 mod whole_owner;
+mod words;
 mod write;
 
 use std::{sync::Arc, time::Duration};
@@ -26,9 +28,13 @@ use linklet_core::{
     store::ClaimStore,
 };
 
-pub(crate) use self::{audience::Marking, find::searchable, write::Written};
+pub(crate) use self::{
+    audience::Marking,
+    words::{Words, searchable},
+    write::Written,
+};
 pub use self::{
-    bulk_edit::{BulkChange, BulkOutcome, Resume, Selection, UrlReplacement},
+    bulk_edit::{BulkChange, BulkOutcome, BulkRun, Resume, Selection, UrlReplacement},
     create::{Created, End, NewLink},
     edit::LinkEdit,
     find::{Condition, OnDomain, Page, Search, Total, Whose},

@@ -10,7 +10,7 @@ use linklet_core::{
 };
 use tokio::time::Instant;
 
-use super::{Stats, TURN_WAIT};
+use super::{Stats, TURN_WAIT, tags::TagsOfLinks};
 use crate::{
     context::Context,
     counts::again_if_moved,
@@ -109,7 +109,7 @@ impl Stats {
                 "Over {MAX_LINKS} of these links have clicks. Sort a tag's links, or ask for a report."
             ))
         };
-        let links =
+        let (links, _) =
             self.clicked_links(cx, search, Day::from_number(0)).await?.ok_or_else(too_many)?;
         let mut ranking = Vec::new();
         for some in links.chunks(LINKS_PER_CALL) {
@@ -129,7 +129,8 @@ impl Stats {
         cx: &Context,
         mut search: Search,
         since: Day,
-    ) -> Result<Option<Vec<Link>>> {
+    ) -> Result<Option<(Vec<Link>, TagsOfLinks)>> {
+        let mut tags = TagsOfLinks::default();
         search.limit = FEW_LINKS;
         let mut page = self.links.find(cx, search.clone()).await?;
         let owner = self.links.owner_to_list(cx, &search.whose)?;
@@ -147,23 +148,19 @@ impl Stats {
                 (stream::iter(reads).buffer_unordered(CALLS_AT_ONCE), Vec::new());
             let is_wanted = |link: &Link| matches(link) && (owner.is_none() || link.owner == owner);
             while let Some(links) = reads.try_next().await? {
-                clicked.extend(links.into_iter().filter(is_wanted).map(bare));
+                clicked.extend(links.into_iter().filter(is_wanted).map(|it| tags.take_from(it)));
             }
-            return Ok(Some(clicked));
+            return Ok(Some((clicked, tags)));
         }
-        let (mut links, started) = (Vec::from_iter(page.links.drain(..).map(bare)), Instant::now());
+        let (mut links, started) =
+            (Vec::from_iter(page.links.drain(..).map(|it| tags.take_from(it))), Instant::now());
         while let Some(next) = page.next {
             if links.len() >= MAX_LINKS || started.elapsed() >= LISTING_TIME {
                 return Ok(None);
             }
             page = self.links.find(cx, Search { before: Some(next), ..search.clone() }).await?;
-            links.extend(page.links.drain(..).map(bare));
+            links.extend(page.links.drain(..).map(|it| tags.take_from(it)));
         }
-        Ok(Some(links))
+        Ok(Some((links, tags)))
     }
-}
-
-/// A report may hold a great many links, and needs no more of them than this.
-fn bare(link: Link) -> Link {
-    Link { tags: Vec::new(), ..link.into_outline() }
 }

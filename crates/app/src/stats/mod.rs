@@ -7,6 +7,7 @@ mod period;
 mod report;
 mod sharing;
 mod sums;
+mod tags;
 mod totals;
 
 use std::{sync::Arc, time::Duration};

@@ -51,10 +51,10 @@ impl Stats {
         subject: Subject,
         period: &Period,
     ) -> Result<Report> {
-        let (one, links, _turn) = match subject {
+        let (one, (links, tags), _turn) = match subject {
             Subject::One(code) => {
                 let link = self.links.readable(cx, &code).await?;
-                (Some(link.clone()), vec![link], None)
+                (Some(link.clone()), (vec![link], Default::default()), None)
             }
             Subject::Many(search) => {
                 self.links.owner_to_list(cx, &search.whose)?;
@@ -68,7 +68,7 @@ impl Stats {
             return Err(Failure::Damaged("statistics"));
         }
         let codes: HashMap<_, _> = links.into_iter().map(|link| (link.id, link.name())).collect();
-        let mut report = sums.into_report(&codes, one);
+        let mut report = sums.into_report(&codes, tags, one);
         report.damaged = damaged.iter().filter_map(|id| codes.get(id).cloned()).collect();
         report.kept_from = self.kept_from(*period.utc_days().start());
         Ok(report)

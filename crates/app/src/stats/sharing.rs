@@ -155,6 +155,8 @@ impl Stats {
         let (sharer, subject) = self.subject_of(reader, &shared, rules).await?.ok_or(NOT_SHARED)?;
         let report = self.report_in(&self.shared_reports, &sharer, subject, period).await;
         let mut report = unless_refused(report)?.ok_or(NOT_SHARED)?;
+        // The links' other tags were not shared.
+        report.tags.clear();
         if let Some(link) = &report.link {
             if !shared.is_on(link) {
                 return Err(NOT_SHARED);

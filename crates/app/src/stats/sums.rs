@@ -9,6 +9,7 @@ use linklet_core::{
 use super::{
     lists::{Lists, add, ranked},
     period::Period,
+    tags::TagsOfLinks,
 };
 
 /// Every figure is for the period.
@@ -21,6 +22,8 @@ pub struct Report {
     pub series: Vec<(String, u64, u64)>,
     /// Those that people clicked, the most first.
     pub links: Vec<(Code, u64)>,
+    /// The clicks of the links that have each tag, the most first. Empty for one link.
+    pub tags: Vec<(String, u64)>,
     /// In the order of [`List::ALL`]. Each adds up to the clicks, and has the most first. That of targets is empty.
     pub lists: [Vec<(String, u64)>; List::ALL.len()],
     /// If it is about one link.
@@ -117,7 +120,12 @@ impl<'a> Sums<'a> {
         (inside, outside)
     }
 
-    pub(super) fn into_report(self, codes: &HashMap<LinkId, Code>, link: Option<Link>) -> Report {
+    pub(super) fn into_report(
+        self,
+        codes: &HashMap<LinkId, Code>,
+        tags: TagsOfLinks,
+        link: Option<Link>,
+    ) -> Report {
         let total = |part: fn(&(u64, u64)) -> u64| {
             self.series.iter().map(part).fold(0, u64::saturating_add)
         };
@@ -140,6 +148,7 @@ impl<'a> Sums<'a> {
                 .map(|(start, point)| (start, point.0, point.1))
                 .collect(),
             links: ranked(links.filter(|(_, clicks)| *clicks > 0)),
+            tags: tags.ranked_by(&self.links),
             lists,
             targets: targets
                 .filter_map(|row| Some(TargetClicks::of(link.as_ref()?, row)))

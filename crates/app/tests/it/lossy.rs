@@ -98,6 +98,10 @@ impl LinkStore for Lossy {
         self.store.outlines_starting_with(prefixes, domain, limit).await
     }
 
+    async fn log_events(&self) -> Result<()> {
+        self.store.log_events().await
+    }
+
     async fn tag_starting_with(&self, owner: &Owner, prefixes: &[String]) -> Result<Option<Tag>> {
         self.store.tag_starting_with(owner, prefixes).await
     }

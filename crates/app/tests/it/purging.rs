@@ -93,7 +93,11 @@ async fn the_clicks_of_a_replaced_link_go_and_those_of_its_successor_stay() {
     world.delete(&team, "name").await.unwrap();
     let new = NewLink { alias: "name".parse().ok(), replace: true, ..new_link() };
     let new = world.app.links.create(&team, new, None).await.unwrap().link;
-    world.store.spend_visits(new.id, 1, 1).await.unwrap();
+    world
+        .store
+        .spend_visits(new.id, linklet_core::links::Spending::without_tickets(1, 1, new.created_at))
+        .await
+        .unwrap();
     pass(&world, DAY).await;
     assert!(!has_clicks(&world, &old).await);
     assert_eq!(world.store.spent_visits(&[new.id]).await.unwrap()[&new.id], 1);

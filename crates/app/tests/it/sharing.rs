@@ -6,9 +6,9 @@ use futures_util::{FutureExt, future::join_all};
 use linklet_app::{
     Context, Places,
     access::NewKey,
-    links::{BulkChange, Selection},
+    links::{BulkChange, BulkRun, Selection},
 };
-use linklet_core::links::Scope;
+use linklet_core::{history::EditId, links::Scope};
 
 use crate::world::{World, code, new_key, new_link, outcome};
 
@@ -45,12 +45,13 @@ async fn dry_runs_and_other_owners_take_no_place_from_a_bulk_edit() {
     let world = World::new().await;
     let (ours, same_team, theirs) =
         (holder(&world, "a").await, holder(&world, "a").await, holder(&world, "b").await);
-    let edit = |cx, dry_run| {
+    let edit = |cx, is_dry| {
+        let run = BulkRun { id: EditId::new(world.app.now(), 0, &Context::actor(cx)), is_dry };
         let change = BulkChange { delete: true, ..BulkChange::default() };
         world
             .app
             .links
-            .edit_many(cx, Selection::Codes(vec![code("none")], 0), change, dry_run)
+            .edit_many(cx, Selection::Codes(vec![code("none")], 0), change, run)
             .map(outcome)
     };
     let dry_runs = [&ours, &same_team, &ours].map(|cx| edit(cx, true));

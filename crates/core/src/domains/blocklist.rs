@@ -48,7 +48,7 @@ impl Blocklist {
         }
     }
 
-    pub(crate) fn of(hosts: impl Iterator<Item = String>) -> Self {
+    pub fn of(hosts: impl Iterator<Item = String>) -> Self {
         Self(hosts.collect())
     }
 }

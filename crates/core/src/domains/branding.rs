@@ -1,9 +1,9 @@
-//! What a domain has for print and for apps.
+//! What a domain has for print, for its visitors and for apps.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::QrStyle;
+use super::{QrStyle, VisitorPages};
 use crate::{Invalid, refuse};
 
 /// Its JSON is part of a domain's.
@@ -12,6 +12,8 @@ use crate::{Invalid, refuse};
 pub struct Branding {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub qr_style: Option<QrStyle>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub visitor_pages: Option<VisitorPages>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub apple_app_site_association: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -35,8 +37,10 @@ impl Branding {
 
     /// Takes what it lacks from `other`.
     pub fn fill_from(&mut self, other: &Self) {
-        let Self { qr_style, apple_app_site_association: apple, asset_links } = other.clone();
+        let Self { qr_style, visitor_pages, apple_app_site_association: apple, asset_links } =
+            other.clone();
         self.qr_style = self.qr_style.take().or(qr_style);
+        self.visitor_pages = self.visitor_pages.take().or(visitor_pages);
         self.apple_app_site_association = self.apple_app_site_association.take().or(apple);
         self.asset_links = self.asset_links.take().or(asset_links);
     }

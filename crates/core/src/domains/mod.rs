@@ -9,6 +9,7 @@ mod loops;
 pub(crate) mod public_url;
 mod qr_style;
 mod store;
+mod visitor_pages;
 
 pub use self::{
     blocklist::{Block, Blocklist},
@@ -19,4 +20,5 @@ pub use self::{
     public_url::PublicUrl,
     qr_style::{Color, Logo, QrStyle},
     store::{DomainReader, DomainStore},
+    visitor_pages::{AbuseContact, VisitorPages},
 };

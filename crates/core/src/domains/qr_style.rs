@@ -55,6 +55,12 @@ impl Default for QrStyle {
 }
 
 impl Color {
+    /// Black or white, whichever is easier to read on it. That is a ratio of at least 4.5.
+    pub fn ink(self) -> Self {
+        let lightness = self.luminance() + 0.05;
+        Self([if lightness / 0.05 > 1.05 / lightness { 0 } else { u8::MAX }; 3])
+    }
+
     /// From 0 to 1, for sRGB.
     fn luminance(self) -> f64 {
         let linear = |value: f64| {

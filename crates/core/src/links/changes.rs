@@ -37,11 +37,19 @@ pub fn link_changes(old: Option<&Link>, new: &Link) -> Changes {
         }
     }
     if old.policy.password != new.policy.password {
-        let [from, to] =
-            [old, new].map(|link| json!(link.policy.password.as_ref().map(|_| "(secret)")));
+        let [from, to] = [old, new].map(|link| link_field(link, "password"));
         changes.insert("password".into(), Change { from, to });
     }
     changes
+}
+
+/// One field, as an event shows it.
+pub fn link_field(link: &Link, name: &str) -> Value {
+    match OPTIONS.iter().find(|option| option.name == name) {
+        Some(option) => (option.get)(link),
+        None if name == "password" => json!(link.policy.password.as_ref().map(|_| "(secret)")),
+        None => link_fields(link)[name].take(),
+    }
 }
 
 fn link_fields(link: &Link) -> Value {

@@ -114,6 +114,17 @@ pub fn decide<'a>(route: &'a Route, visit: &Visit, now: Time) -> Decision<'a> {
     location(route, target, visit).map_or_else(Decision::from, |to| Decision::Redirect(to, choice))
 }
 
+/// Where the visitors go whom no rule takes, each place with its weight.
+pub fn destinations(route: &Route, visit: &Visit) -> Result<Vec<(ArcStr, u32)>, Unfit> {
+    let split = &route.policy().split;
+    let shares = split.iter().filter(|it| it.weight > 0).map(|it| (&it.long_url, it.weight));
+    let main = split.is_empty().then_some((&route.target, 1));
+    shares
+        .chain(main)
+        .map(|(target, weight)| Ok((location(route, target, visit)?, weight)))
+        .collect()
+}
+
 fn location(route: &Route, target: &Target, visit: &Visit) -> Result<ArcStr, Unfit> {
     let mut location = with_click_id(route, target, visit)?;
     if route.forwards_paths() {

@@ -27,15 +27,16 @@ mod store;
 mod stored_policy;
 mod target_ids;
 mod target_rules;
+mod tickets;
 mod visitor;
 
 pub use self::{
     alias::Alias,
     audience::{Audience, TeamId},
     card::Card,
-    changes::link_changes,
+    changes::{link_changes, link_field},
     code::{Alphabet, Code, CodeStyle},
-    decide::{Choice, Decision, Intent, Prompt, Visit, decide},
+    decide::{Choice, Decision, Intent, Prompt, Visit, decide, destinations},
     id::LinkId,
     lifetimes::{Expiry, Lifetimes, Retention},
     link::Link,
@@ -52,5 +53,6 @@ pub use self::{
     stored_policy::StoredPolicy,
     target_ids::{MAIN_TARGET, number_targets},
     target_rules::{Schemes, TargetRules},
+    tickets::{Admission, Spending, Ticket, VisitCount},
     visitor::{Country, Device, Language, System, Visitor},
 };

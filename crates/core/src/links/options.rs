@@ -276,6 +276,12 @@ impl Options {
         self
     }
 
+    /// These, and after them `later`.
+    pub fn and(mut self, later: Self) -> Self {
+        self.0.extend(later.0);
+        self
+    }
+
     pub fn apply(&self, link: &mut Link) {
         for (option, value) in self.values() {
             // It has been checked.

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use async_trait::async_trait;
 
-use super::{Code, Link, LinkId, Route};
+use super::{Code, Link, LinkId, Route, Spending, VisitCount};
 use crate::{
     Host, Owner, Tag, Target, Time,
     event::Event,
@@ -68,6 +68,9 @@ pub trait LinkStore: Send + Sync {
 
     /// Any one tag of `owner`'s links, dead ones too, that starts with one of `prefixes`.
     async fn tag_starting_with(&self, owner: &Owner, prefixes: &[String]) -> Result<Option<Tag>>;
+
+    /// Ends once the events of this process's writes so far are in the log, or have been left to the recovery.
+    async fn log_events(&self) -> Result<()>;
 }
 
 /// The redirector's read-only view.
@@ -92,9 +95,9 @@ pub trait Routes: Send + Sync {
 
 #[async_trait]
 pub trait VisitCounts: Send + Sync {
-    /// Atomically raises a link's count of spent visits by `wanted`, but not above `limit`, and
-    /// gives the count as it was before. After an error they may or may not be spent.
-    async fn spend_visits(&self, link: LinkId, wanted: u32, limit: u32) -> Result<u32>;
+    /// Does [`Spending::apply`] atomically, and gives the count as it was before, with at least the
+    /// spending's own tickets. After an error the visits may or may not be spent.
+    async fn spend_visits(&self, link: LinkId, spending: Spending) -> Result<VisitCount>;
 
     /// Notes that `spent` visits were spent where the link came from. The count rises by those that
     /// no earlier call has brought, so the call may be repeated.

@@ -75,12 +75,19 @@ impl Country {
 impl Language {
     /// The first of the best in an `Accept-Language` header. The others are only fallbacks.
     pub fn preferred_in(header: &str) -> Option<&str> {
+        Self::best_in(header, |tag| Some(tag).filter(|tag| !tag.is_empty()))
+    }
+
+    /// What `offer` gives for the best tag for which it has anything.
+    pub fn best_in<'a, T>(header: &'a str, offer: impl Fn(&'a str) -> Option<T>) -> Option<T> {
         let mut best = (None, 0.0);
         for item in header.split(',') {
             let (tag, weight) = item.split_once(';').unwrap_or((item, "q=1"));
             let weight = weight.split_once('=').and_then(|(_, q)| q.trim().parse::<f32>().ok());
-            if let Some(weight) = weight.filter(|&it| it > best.1 && !tag.trim().is_empty()) {
-                best = (Some(tag.trim()), weight);
+            if let Some(weight) = weight.filter(|&it| it > best.1)
+                && let Some(offered) = offer(tag.trim())
+            {
+                best = (Some(offered), weight);
             }
             if best.1 >= 1.0 {
                 break;

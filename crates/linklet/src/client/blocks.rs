@@ -18,6 +18,9 @@ pub(crate) enum Command {
         host: String,
         #[arg(long)]
         reason: Option<String>,
+        /// Print how many links lead there, and block nothing
+        #[arg(long)]
+        dry_run: bool,
     },
     /// Print each blocked host, when it was blocked, and why
     List,
@@ -33,7 +36,11 @@ impl Session {
     pub(super) async fn blocks(&self, command: Command) -> Result<()> {
         let api = &self.api;
         match command {
-            Command::Add { host, reason } => {
+            Command::Add { host, dry_run: true, .. } => print(format!(
+                "{}\n",
+                self.count_links(&[("owner", "*"), ("targetHost", &host)]).await?
+            )),
+            Command::Add { host, reason, .. } => {
                 let request = api
                     .request(Method::POST, "/v1/blocks")
                     .json(&json!({ "host": host, "reason": reason }));

@@ -1,4 +1,4 @@
-//! `linklet edit-many`.
+//! `linklet edit-many`, and undoing that.
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -16,7 +16,7 @@ pub(crate) struct Bulk {
     /// Codes or short URLs
     #[arg(required_unless_present = "filter", conflicts_with = "filter")]
     links: Vec<String>,
-    /// A filter of the list: tag, q, longUrl, state, owner, createdBy or domain. Repeat it for several
+    /// A filter of the list: tag, q, longUrl, targetHost, state, owner, createdBy or domain. Repeat it for several
     #[arg(long = "where", value_name = "NAME=VALUE", value_parser = pair)]
     filter: Vec<(String, String)>,
     #[command(flatten)]
@@ -33,6 +33,9 @@ pub(crate) struct Bulk {
     /// Print the first changes that would be made, and write nothing
     #[arg(long)]
     dry_run: bool,
+    /// Change only links that are as they were at this time, which a dry run prints
+    #[arg(long, value_name = "TIME")]
+    unchanged_since: Option<String>,
 }
 
 impl Session {
@@ -44,19 +47,26 @@ impl Session {
             "replaceInUrl": bulk.replace_in_url.map(|it| json!({ "from": it[0], "to": it[1] })),
             "delete": bulk.delete.then_some(true),
         })));
-        let mut body = json!({ "change": change, "dryRun": bulk.dry_run });
+        let mut body = json!({ "change": change, "dryRun": bulk.dry_run, "unchangedSince": bulk.unchanged_since });
         match bulk.links.is_empty() {
             true => body["filter"] = bulk.filter.into_iter().collect(),
             false => body["codes"] = bulk.links.into(),
         }
+        self.run_in_bulk("/v1/bulk/edit", body).await
+    }
+
+    /// Sends `body` until all is done.
+    pub(super) async fn run_in_bulk(&self, path: &str, mut body: Value) -> Result<()> {
+        let (dry_run, mut started_at) = (body["dryRun"] == true, None);
         let mut totals = [("matched", 0), ("changed", 0), ("failed", 0)];
         loop {
-            let answer =
-                self.api.json(self.api.request(Method::POST, "/v1/bulk/edit").json(&body)).await?;
+            let answer = self.api.json(self.api.request(Method::POST, path).json(&body)).await?;
             totals
                 .iter_mut()
                 .for_each(|(name, total)| *total += answer[*name].as_u64().unwrap_or(0));
-            self.print_outcome(&answer, bulk.dry_run)?;
+            self.print_outcome(&answer, dry_run)?;
+            started_at.get_or_insert(answer["startedAt"].clone());
+            body["editId"] = answer["editId"].clone();
             body["cursor"] = answer["nextCursor"].clone();
             if body["cursor"].is_null() {
                 break;
@@ -65,10 +75,19 @@ impl Session {
         let [matched, changed, failed] = totals.map(|total| total.1);
         eprintln!(
             "{matched} matched, {changed} {}.",
-            if bulk.dry_run { "would change" } else { "changed" }
+            if dry_run { "would change" } else { "changed" }
         );
 
-        ensure!(failed == 0, "{failed} {}", if bulk.dry_run { "would fail" } else { "failed" });
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        if changed > 0 && !dry_run {
+            eprintln!("To undo this: linklet undo {}", text(&body["editId"]));
+        } else if changed > 0 && body.get("change").is_some() {
+            eprintln!(
+                "To change no others, add --unchanged-since {}",
+                text(&started_at.unwrap_or_default())
+            );
+        }
+        ensure!(failed == 0, "{failed} {}", if dry_run { "would fail" } else { "failed" });
         Ok(())
     }
 

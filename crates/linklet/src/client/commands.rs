@@ -103,6 +103,16 @@ pub(crate) enum Command {
         #[command(flatten)]
         target: Target,
     },
+    /// Put back all that a bulk edit has changed, or one event of a link
+    #[command(
+        after_help = "Examples:\n  linklet undo edit-1930000000000-4f1c0a9be27d5c38\n  linklet undo --link spring"
+    )]
+    Undo {
+        #[command(flatten)]
+        undo: super::history::ToUndo,
+        #[command(flatten)]
+        target: Target,
+    },
     /// Delete links
     #[command(after_help = "Example: linklet list --tag old | cut -f1 | xargs linklet delete")]
     Delete {
@@ -315,11 +325,14 @@ pub(crate) struct Filter {
     /// Only links to this target
     #[arg(long = "url", value_name = "URL")]
     long_url: Option<String>,
+    /// Only links with a URL on this host or below it
+    #[arg(long, value_name = "HOST")]
+    target_host: Option<String>,
     #[arg(long)]
     tag: Option<String>,
     #[arg(long, value_parser = ["active", "scheduled", "usedUp", "hostBlocked", "expired", "disabled", "deleted", "blocked"])]
     state: Option<String>,
-    /// A short URL, or words in the code, the title, the tags or any target
+    /// A short URL, the host of a short domain, or words in the code, the title, the tags or any target
     #[arg(long = "search", value_name = "WORDS")]
     q: Option<String>,
     /// For admins: another owner, or * for all

@@ -5,7 +5,7 @@ use clap::{Args, Subcommand};
 use linklet_core::{Host, domains::Logo};
 use reqwest::Method;
 use serde::Serialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::{
     option_flags::json,
@@ -75,6 +75,22 @@ pub(crate) struct Fields {
     #[arg(long, value_name = "FILE", value_parser = logo)]
     #[serde(skip)]
     qr_logo: Option<String>,
+    /// Whose links these are, for the pages that visitors see
+    #[arg(long, value_name = "NAME")]
+    #[serde(skip)]
+    page_name: Option<String>,
+    /// A PNG image for those pages
+    #[arg(long, value_name = "FILE", value_parser = logo)]
+    #[serde(skip)]
+    page_logo: Option<String>,
+    /// The colour of their button, in hex
+    #[arg(long, value_name = "COLOR")]
+    #[serde(skip)]
+    page_color: Option<String>,
+    /// Where visitors report a link: an email address or a URL
+    #[arg(long, value_name = "ADDRESS")]
+    #[serde(skip)]
+    abuse_contact: Option<String>,
     /// What /.well-known/apple-app-site-association serves
     #[arg(long, value_name = "JSON or @FILE", value_parser = json)]
     apple_app_site_association: Option<Value>,
@@ -98,7 +114,7 @@ impl Session {
             }
             Command::Edit { host, fields } => {
                 // The API replaces a style whole, and a flag changes one part of it.
-                let list = if fields.style().is_empty() {
+                let list = if fields.styles().next().is_none() {
                     Value::Null
                 } else {
                     api.json(api.request(Method::GET, "/v1/domains")).await?
@@ -106,7 +122,7 @@ impl Session {
                 let mut all =
                     list["items"].as_array().into_iter().flatten().chain([&list["default"]]);
                 let saved = all.find(|it| it["host"] == host.as_str()).unwrap_or(&Value::Null);
-                let body = fields.body(&saved["qrStyle"]);
+                let body = fields.body(saved);
                 ensure!(!body.is_empty(), "say what to change; see `linklet domains edit --help`");
                 one(Method::PATCH, host).json(&body)
             }
@@ -123,18 +139,26 @@ impl Session {
 }
 
 impl Fields {
-    fn style(&self) -> Map<String, Value> {
-        given(
-            &serde_json::json!({ "color": self.qr_color, "background": self.qr_background, "logo": self.qr_logo }),
-        )
+    /// The parts that were typed, by the field that holds them.
+    fn styles(&self) -> impl Iterator<Item = (&'static str, Map<String, Value>)> {
+        let qr = json!({ "color": self.qr_color, "background": self.qr_background, "logo": self.qr_logo });
+        let pages = json!({
+            "name": self.page_name,
+            "logo": self.page_logo,
+            "color": self.page_color,
+            "abuseContact": self.abuse_contact,
+        });
+        [("qrStyle", given(&qr)), ("visitorPages", given(&pages))]
+            .into_iter()
+            .filter(|it| !it.1.is_empty())
     }
 
-    fn body(&self, saved_style: &Value) -> Map<String, Value> {
-        let (mut body, typed) = (given(self), self.style());
-        if !typed.is_empty() {
-            let mut style = saved_style.as_object().cloned().unwrap_or_default();
+    fn body(&self, saved: &Value) -> Map<String, Value> {
+        let mut body = given(self);
+        for (field, typed) in self.styles() {
+            let mut style = saved[field].as_object().cloned().unwrap_or_default();
             style.extend(typed);
-            body.insert("qrStyle".into(), style.into());
+            body.insert(field.into(), style.into());
         }
         body
     }

@@ -1,11 +1,12 @@
-//! `linklet history`.
+//! `linklet history` and `linklet undo`.
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use reqwest::Method;
-use serde_json::Value;
+use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::session::{Session, print};
 
@@ -19,12 +20,46 @@ pub(crate) struct Question {
     /// Another of your teams
     #[arg(long, conflicts_with = "link")]
     owner: Option<String>,
+    #[command(flatten)]
+    filter: EventFilter,
     /// Print new events as they happen, until you stop it
     #[arg(long, conflicts_with = "link")]
     follow: bool,
     /// Stop after this many
     #[arg(long)]
     limit: Option<usize>,
+}
+
+#[derive(Args, Serialize)]
+#[group(multiple = true, conflicts_with = "link")]
+struct EventFilter {
+    /// Only these types, with commas between, such as link.deleted or key
+    #[arg(long = "type", value_name = "TYPES")]
+    #[serde(rename = "type")]
+    kinds: Option<String>,
+    /// Only what this person or key did
+    #[arg(long, value_name = "ID")]
+    actor: Option<String>,
+    #[arg(long, value_name = "TIME")]
+    since: Option<String>,
+    #[arg(long, value_name = "TIME")]
+    until: Option<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct ToUndo {
+    /// What `linklet edit-many` printed. With --link, an event's id [default: the link's last event]
+    #[arg(required_unless_present = "link")]
+    id: Option<String>,
+    /// A code or a short URL
+    #[arg(long)]
+    link: Option<String>,
+    /// The domain of a link that is given by its code
+    #[arg(long, requires = "link")]
+    domain: Option<String>,
+    /// Print the first changes that would be made, and write nothing
+    #[arg(long, conflicts_with = "link")]
+    dry_run: bool,
 }
 
 const PAGE: usize = 500;
@@ -41,9 +76,11 @@ impl Session {
                         .about(Method::GET, link, question.domain.as_deref(), "/history")
                         .await?
                 }
-                None => {
-                    self.api.request(Method::GET, "/v1/events").query(&[("owner", &question.owner)])
-                }
+                None => self
+                    .api
+                    .request(Method::GET, "/v1/events")
+                    .query(&[("owner", &question.owner)])
+                    .query(&question.filter),
             };
             let page = self
                 .api
@@ -58,6 +95,27 @@ impl Session {
             }
         }
         Ok(())
+    }
+
+    pub(super) async fn undo(&self, ToUndo { id, link, domain, dry_run }: ToUndo) -> Result<()> {
+        let Some(link) = link else {
+            return self
+                .run_in_bulk("/v1/bulk/undo", json!({ "undo": id, "dryRun": dry_run }))
+                .await;
+        };
+        let about =
+            async |method, rest| self.api.about(method, &link, domain.as_deref(), rest).await;
+        let event = match id {
+            Some(id) => id.into(),
+            None => self
+                .api
+                .json(about(Method::GET, "/history").await?.query(&[("limit", 1)]))
+                .await?["items"][0]["id"]
+                .take(),
+        };
+        ensure!(event.is_string(), "the link has no history");
+        let request = about(Method::POST, "/undo").await?.json(&json!({ "event": event }));
+        print(self.show(&self.api.json(request).await?, &["shortUrl", "longUrl"]))
     }
 
     fn show_event(&self, event: &Value) -> String {

@@ -19,6 +19,7 @@ use std::io::{BufRead, stdin};
 use anyhow::{Context, Result, ensure};
 use linklet_setup::Settings;
 use reqwest::Method;
+use serde::Serialize;
 use serde_json::{Value, json};
 
 pub(crate) use self::commands::{Command, NamedLinks};
@@ -51,6 +52,7 @@ impl Command {
         | Self::Claim { target, .. }
         | Self::History { target, .. }
         | Self::EditMany { target, .. }
+        | Self::Undo { target, .. }
         | Self::Blocks { target, .. }
         | Self::Webhooks { target, .. }
         | Self::Qr { target, .. }) = &self;
@@ -142,14 +144,13 @@ impl Session {
             Command::SharedReports { command, .. } => self.shared_reports(command).await,
             Command::History { question, .. } => self.history(question).await,
             Command::EditMany { bulk, .. } => self.edit_many(bulk).await,
+            Command::Undo { undo, .. } => self.undo(undo).await,
             Command::Blocks { command, .. } => self.blocks(command).await,
             Command::Webhooks { command, .. } => self.webhooks(command).await,
             Command::Teams { command, .. } => self.teams(command).await,
             Command::People { command, .. } => self.people(command).await,
             Command::List { filter, count: true, .. } => {
-                let page = api.json(api.request(Method::GET, "/v1/urls").query(&filter)).await?;
-                let more = if page["totalIsExact"] == true { "" } else { " or more" };
-                print(format!("{}{more}\n", page["total"]))
+                print(format!("{}\n", self.count_links(&filter).await?))
             }
             Command::List { filter, limit, .. } => {
                 self.list(&filter, limit.unwrap_or(usize::MAX)).await
@@ -212,6 +213,21 @@ impl Session {
             cursor = page["nextCursor"].as_str().map(str::to_owned);
         }
         Ok(())
+    }
+
+    async fn count_links(&self, filter: &impl Serialize) -> Result<u64> {
+        let (mut count, mut cursor) = (0, Some(String::new()));
+        while let Some(at) = cursor {
+            let request = self
+                .api
+                .request(Method::GET, "/v1/link-count")
+                .query(filter)
+                .query(&[("cursor", at)]);
+            let part = self.api.json(request).await?;
+            count += part["count"].as_u64().context("the answer is not a count")?;
+            cursor = part["nextCursor"].as_str().map(str::to_owned);
+        }
+        Ok(count)
     }
 
     async fn list(&self, filter: &Filter, mut left: usize) -> Result<()> {

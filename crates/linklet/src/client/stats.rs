@@ -159,6 +159,7 @@ fn for_period(report: &Value) -> String {
         + &scans(report, &listed)
         + &series
         + &lines("link", &report["links"], "shortUrl", &period)
+        + &lines("tag", &report["tags"], "name", &period)
         + &lists.concat()
 }
 

@@ -23,9 +23,9 @@ pub(crate) enum TeamCommand {
         team: String,
         /// A person's id or verified email address, or group:NAME
         member: String,
-        /// viewer, creator, editor or manager
-        #[arg(long, default_value_t)]
-        role: Role,
+        /// viewer, creator, editor or manager [default: editor, and a member keeps their role]
+        #[arg(long)]
+        role: Option<Role>,
     },
     /// Take a member out of a team
     Remove { team: String, member: String },
@@ -88,7 +88,8 @@ impl Session {
                 self.print_items(api.request(Method::GET, &members(&team)), &MEMBER).await.map(drop)
             }
             TeamCommand::Add { team, member, role } => {
-                let request = one(Method::PUT, &team, &member).json(&json!({ "role": role }));
+                let body = json!({ "role": role.unwrap_or_default(), "keepRole": role.is_none() });
+                let request = one(Method::PUT, &team, &member).json(&body);
                 print(self.show(&api.json(request).await?, &MEMBER))
             }
             TeamCommand::Remove { team, member } => {

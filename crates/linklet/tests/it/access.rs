@@ -3,6 +3,8 @@ use serde_json::{Value, json};
 
 use crate::{OTHER_URL, URL, add_member, with_provider};
 
+const NO_EDIT: &str = "edit-0-0000000000000000";
+
 in_both_forms!(
     every_route_answers_every_key_as_it_should,
     every_route_answers_every_person_as_it_should,
@@ -77,6 +79,11 @@ fn table() -> Vec<(&'static str, &'static str, Value, &'static str)> {
         ("GET",    "/v1/events?owner=team",             none.clone(),                       "??- - +-++ +"),
         ("GET",    "/v1/events?owner=*",                none.clone(),                       "??- - ---- +"),
         ("POST",   "/v1/bulk/edit",                     bulk_edit,                          "??- - --++ +"),
+        ("POST",   "/v1/bulk/undo",                    json!({ "undo": NO_EDIT }),         "??- + --++ +"),
+        ("POST",   "/v1/urls/{code}/undo",             json!({}),                          "??- - --++ +"),
+        ("GET",    "/v1/link-count?owner=team",        none.clone(),                       "??- - +-++ +"),
+        ("GET",    "/v1/urls/{code}/destinations",     none.clone(),                       "+?+ + ++++ +"),
+        ("GET",    "/v1/people/names?ids=",            none.clone(),                       "??- + ---+ +"),
         ("POST",   "/v1/blocks",                        json!({ "host": "{host}" }),        "??- - ---- +"),
         ("GET",    "/v1/blocks",                        none.clone(),                       "??- - ---- +"),
         ("DELETE", "/v1/blocks/{host}",                 none.clone(),                       "??- - ---- +"),
@@ -200,11 +207,17 @@ async fn go_through_the_table(app: &App, provider: &Provider, callers: &[Caller]
                     .replace("{member}", "group:new")
                     .replace("{host}", "a.example")
                     .replace("{name}/{part}", "file/0");
+                let mut body = body.clone();
                 if route.contains("{code}") {
                     let link = json!({ "longUrl": URL, "tags": ["t"] });
                     let code = make("/v1/urls", &link, &editor).await.field("code");
-                    if route.ends_with("/release") {
+                    if route.ends_with("/release") || route.ends_with("/undo") {
                         retrying(async || app.delete(&code).key(&editor).await).await.expect(204);
+                    }
+                    if route.ends_with("/undo") {
+                        let history =
+                            app.api().get(&format!("/v1/urls/{code}/history")).key(&editor).await;
+                        body["event"] = history.items()[0]["id"].clone();
                     }
                     path = path.replace("{code}", &code);
                 } else if route.starts_with("/v1/webhooks/") {
@@ -236,7 +249,7 @@ async fn go_through_the_table(app: &App, provider: &Provider, callers: &[Caller]
             // Every person manages their own space, and so gets as far as a manager of another team.
             if matches!(caller, Caller::Session(..))
                 && sign == '-'
-                && ["/v1/keys", "/v1/webhooks", "/v1/uploads"]
+                && ["/v1/keys", "/v1/webhooks", "/v1/uploads", "/v1/people/names", "/v1/bulk/undo"]
                     .iter()
                     .any(|it| route.starts_with(it))
             {

@@ -12,11 +12,11 @@ in_both_forms!(
     an_admin_blocks_all_of_an_owners_links,
 );
 
-async fn edit(app: &App, key: &str, body: Value) -> Answer {
+pub(crate) async fn edit(app: &App, key: &str, body: Value) -> Answer {
     app.api().post("/v1/bulk/edit", body).key(key).await
 }
 
-fn counts(answer: &Answer) -> [u64; 3] {
+pub(crate) fn counts(answer: &Answer) -> [u64; 3] {
     ["matched", "changed", "failed"]
         .map(|name| answer.json[name].as_u64().unwrap_or_else(|| panic!("{}", answer.text())))
 }
@@ -43,7 +43,10 @@ async fn each_link_passes_the_rules_alone_and_gets_its_event(backend: Backend) {
     let preview = edit(&app, &key, mend(true)).await;
     assert_eq!(app.visit("plain").await.location(), "https://old.example/a");
     let done = edit(&app, &key, mend(false)).await;
-    assert_eq!((counts(&done), &done.json), ([5, 3, 1], &preview.json));
+    assert_eq!((counts(&done), counts(&preview)), ([5, 3, 1], [5, 3, 1]));
+    for list in ["examples", "failures"] {
+        assert_eq!(done.json[list], preview.json[list]);
+    }
     assert_eq!(
         (&done.json["failures"][0]["code"], &done.json["failures"][0]["problem"]["status"]),
         (&json!("blocked"), &json!(403))
@@ -82,7 +85,9 @@ async fn each_link_passes_the_rules_alone_and_gets_its_event(backend: Backend) {
             .out
             .contains("plain\tdeletedAt: null -> ")
     );
-    assert_eq!(linklet(&app, &command, "").success().err, "3 matched, 3 changed.\n");
+    linklet(&app, &command, "")
+        .success()
+        .says("3 matched, 3 changed.\nTo undo this: linklet undo edit-");
     app.spread("plain", 410, "").await;
     linklet(&app, &["edit-many", "plain", "--title", "Late"], "").failure("1 failed");
 }

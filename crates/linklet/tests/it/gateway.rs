@@ -67,16 +67,12 @@ async fn every_route_reaches_its_service_with_or_without_a_path() {
             call(method, path).body(json!({ "longUrl": URL })).await.expect(status);
         }
         let preview = format!("/{code}+");
-        for path in [
-            "/",
-            "/-/",
-            "/-/assets/main.js",
-            "/-/docs/",
-            "/-/status",
-            "/readyz",
-            "/robots.txt",
-            &preview,
-        ] {
+        let page = call("GET", "/-/").await.text();
+        let script =
+            page.split('"').find(|it| it.ends_with("/main.js")).unwrap()[prefix.len()..].to_owned();
+        for path in
+            ["/", "/-/", &script, "/-/docs/", "/-/status", "/readyz", "/robots.txt", &preview]
+        {
             call("GET", path).await.expect(200);
         }
         call("GET", &format!("/yourls-api.php?action=version&signature={ADMIN_KEY}&s3cret"))

@@ -38,7 +38,7 @@ fn scan(file: &[u8]) -> (u32, String) {
 }
 
 /// Solid red, and twice as wide as it is high.
-fn logo(width: u32) -> Vec<u8> {
+pub(crate) fn logo(width: u32) -> Vec<u8> {
     let mut file = Vec::new();
     let mut encoder = png::Encoder::new(&mut file, width, width / 2);
     encoder.set_color(png::ColorType::Rgb);

@@ -124,6 +124,7 @@ async fn a_campaign_is_counted_across_links_and_redirectors(backend: Backend) {
             .out;
     assert!(
         printed.starts_with("clicks\t601\t")
+            && printed.to_lowercase().contains("\ntag\tprint\t600\t")
             && printed.lines().all(|line| line.contains("Asia/Tokyo")),
         "{printed}"
     );

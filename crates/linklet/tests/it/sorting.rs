@@ -63,7 +63,7 @@ async fn links_are_listed_by_their_clicks_whether_they_are_few_or_many(backend: 
     import(&app, format!("code,url,created\n{many}"), &[]).success();
     check().await;
     assert_eq!(total("").await, json!([1050, false]));
-    assert_eq!(linklet(&app, &["list", "--count"], "").success().out, "1050 or more\n");
+    assert_eq!(linklet(&app, &["list", "--count"], "").success().out, "2106\n");
     assert!(
         linklet(&app, &["list", "--sort", "clicks", "--limit", "1"], "")
             .success()

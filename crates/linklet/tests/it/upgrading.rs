@@ -108,7 +108,7 @@ impl Installation {
                    DROP TRIGGER delete_imported_quarters; DROP TRIGGER delete_names;
                    DROP TABLE imported_quarters; DROP TABLE names; DROP TABLE internal_links;
                    DROP TRIGGER index_internal; DROP TRIGGER unindex_internal;
-                   DROP TRIGGER reindex_internal";
+                   DROP TRIGGER reindex_internal; DROP TABLE tickets";
         let forget = doc! { "q": { "_id": "migration-5" }, "limit": 1 };
         self.execute(sql, doc! { "delete": "meta", "deletes": [forget] }).await;
     }

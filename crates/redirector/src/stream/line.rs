@@ -2,7 +2,7 @@
 
 use linklet_core::{
     Campaign, Time,
-    links::{Code, Country, LinkId, System},
+    links::{Code, Country, LinkId, System, Ticket},
 };
 use serde::{Serialize, Serializer};
 use uuid::{Builder, fmt::Hyphenated};
@@ -10,6 +10,7 @@ use uuid::{Builder, fmt::Hyphenated};
 use crate::visitors::Seen;
 
 /// A UUID of version 7, so that ids sort by their time.
+#[derive(Clone, Copy)]
 pub(crate) struct ClickId([u8; Hyphenated::LENGTH]);
 
 #[derive(Serialize)]
@@ -39,8 +40,18 @@ pub(crate) struct Line<'a> {
 
 impl ClickId {
     pub(crate) fn new(now: Time) -> Self {
-        let id =
-            Builder::from_unix_timestamp_millis(now.millis() as u64, &rand::random()).into_uuid();
+        Self::with(now, rand::random())
+    }
+
+    /// The same each time that a form is sent.
+    pub(crate) fn of(ticket: Ticket, used_at: Time) -> Self {
+        let mut bytes = [0; 10];
+        bytes[2..].copy_from_slice(&ticket.0.to_le_bytes());
+        Self::with(used_at, bytes)
+    }
+
+    fn with(time: Time, random: [u8; 10]) -> Self {
+        let id = Builder::from_unix_timestamp_millis(time.millis() as u64, &random).into_uuid();
         let mut text = [0; Hyphenated::LENGTH];
         id.hyphenated().encode_lower(&mut text);
         Self(text)

@@ -139,7 +139,14 @@ impl Api {
             } else {
                 Via::Api
             };
-        let cx = Context { request_id: trace.id.clone(), principal, address, is_local, via };
+        let cx = Context {
+            request_id: trace.id.clone(),
+            principal,
+            address,
+            is_local,
+            via,
+            edit_id: None,
+        };
         let _ = trace.caller.set((cx.clone(), Instant::now()));
         Caller(cx, trace)
     }

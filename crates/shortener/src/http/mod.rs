@@ -8,6 +8,7 @@ mod stats;
 
 mod actor;
 mod api;
+mod assets;
 mod body;
 mod budget;
 mod caller;
@@ -50,10 +51,10 @@ use self::{
     budget::Budget,
     domains::{blocks, manage as domain},
     headers::IDEMPOTENCY_KEY,
-    history::{events, refused, webhooks},
+    history::{events, refused, undo, webhooks},
     links::{
-        bulk, bulk_edit, compatible, create, directory, export, export_all, handover, import, list,
-        open_search, qr, qr_archive, tags, trial, uploads, urls,
+        bulk, bulk_edit, compatible, create, destinations, directory, export, export_all, handover,
+        import, list, open_search, qr, qr_archive, tags, trial, uploads, urls,
     },
     stats::{report, sharing, totals},
     trace::REQUEST_ID,
@@ -84,6 +85,8 @@ pub(crate) fn routes(
     let (routes, description) = OpenApiRouter::with_openapi(openapi::outline())
         .routes(routes!(create::create, list::list))
         .routes(routes!(urls::show, urls::edit, urls::delete))
+        .routes(routes!(list::count))
+        .routes(routes!(destinations::list))
         .routes(routes!(urls::restore))
         .routes(routes!(urls::rename))
         .routes(routes!(urls::release))
@@ -114,6 +117,7 @@ pub(crate) fn routes(
         .routes(routes!(handover::transfer))
         .routes(routes!(handover::claim))
         .routes(routes!(people::list))
+        .routes(routes!(people::names))
         .routes(routes!(people::keys))
         .routes(routes!(people::remove))
         .routes(routes!(people::restore))
@@ -121,6 +125,8 @@ pub(crate) fn routes(
         .routes(routes!(events::history))
         .routes(routes!(events::events))
         .routes(routes!(bulk_edit::edit))
+        .routes(routes!(undo::event))
+        .routes(routes!(undo::bulk_edit))
         .routes(routes!(blocks::add, blocks::list))
         .routes(routes!(blocks::remove))
         .routes(routes!(blocks::owner))

@@ -87,8 +87,8 @@ fn add_problems(description: &mut OpenApi) {
     }
 }
 
-async fn reference(State(api): Shared) -> Result<impl IntoResponse> {
-    Ok(([(CONTENT_SECURITY_POLICY, POLICY)], page::html("reference/index.html", &api.public_url)?))
+async fn reference(State(api): Shared) -> impl IntoResponse {
+    ([(CONTENT_SECURITY_POLICY, POLICY)], page::html("reference/index.html", &api.public_url))
 }
 
 async fn swagger_file(TextInPath(file): TextInPath) -> Result<impl IntoResponse> {

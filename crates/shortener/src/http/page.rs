@@ -6,29 +6,20 @@ use axum::{
     Router,
     extract::State,
     http::{
-        HeaderMap, StatusCode,
-        header::{
-            CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, ETAG, IF_NONE_MATCH, LOCATION,
-            REFERRER_POLICY,
-        },
+        StatusCode,
+        header::{CONTENT_SECURITY_POLICY, LOCATION, REFERRER_POLICY},
         request::Parts,
     },
     response::{Html, IntoResponse, Response},
     routing::get,
 };
 use linklet_core::domains::{Fallbacks, PublicUrl};
-use linklet_serve::{Kind, Problem};
-use rust_embed::{Embed, EmbeddedFile};
 
 use super::{
     api::{Api, Shared},
-    params::TextInPath,
+    assets,
     problem::Result,
 };
-
-#[derive(Embed)]
-#[folder = "web"]
-struct Web;
 
 pub(crate) const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; \
     connect-src 'self'; form-action 'none'; base-uri 'none'; frame-ancestors 'none'; \
@@ -45,46 +36,40 @@ pub(crate) fn routes(default: Fallbacks) -> Router<Arc<Api>> {
         Ok(match url {
             Some(url) => (StatusCode::FOUND, [(LOCATION, url.as_str())]).into_response(),
             None if is_internal => {
-                ([(CONTENT_SECURITY_POLICY, POLICY)], html("internal.html", &api.public_url)?)
+                ([(CONTENT_SECURITY_POLICY, POLICY)], html("internal.html", &api.public_url))
                     .into_response()
             }
-            None => index(State(api)).await?.into_response(),
+            None => index(State(api)).await.into_response(),
         })
     });
-    Router::new().route("/", home).route("/-/", get(index)).route("/-/assets/{*path}", get(asset))
+    Router::new()
+        .route("/", home)
+        .route("/-/", get(index))
+        .route("/-/assets/{*path}", get(assets::serve))
 }
 
-async fn index(State(api): Shared) -> Result<impl IntoResponse> {
-    let Html(page) = html("index.html", &api.public_url)?;
+async fn index(State(api): Shared) -> impl IntoResponse {
+    let Html(page) = html("index.html", &api.public_url);
     // Without sign-in there is no directory to suggest from.
     let is_wanted = |line: &&str| api.provider.is_some() || !line.contains(r#"rel="search""#);
     let page = Html(page.split_inclusive('\n').filter(is_wanted).collect::<String>());
-    Ok(([(CONTENT_SECURITY_POLICY, POLICY), (REFERRER_POLICY, "no-referrer")], page))
+    ([(CONTENT_SECURITY_POLICY, POLICY), (REFERRER_POLICY, "no-referrer")], page)
 }
 
-pub(crate) fn html(path: &str, public_url: &PublicUrl) -> Result<Html<String>> {
+pub(crate) fn html(path: &str, public_url: &PublicUrl) -> Html<String> {
     // A URL's path has its quotes and angle brackets escaped already.
     let [prefix, whole] =
         [public_url.prefix(), &public_url.to_string()].map(|it| it.replace('&', "&amp;"));
-    Ok(Html(
-        String::from_utf8_lossy(&file(path)?.data)
-            .replace("%PREFIX%", &prefix)
-            .replace("%PUBLIC_URL%", &whole),
-    ))
-}
-
-/// Browsers ask each time whether a file has changed, so an upgrade never mixes two versions.
-async fn asset(TextInPath(path): TextInPath, request: HeaderMap) -> Result<Response> {
-    let EmbeddedFile { data, metadata } = file(&path)?;
-    let tag = format!("\"{}\"", hex::encode(&metadata.sha256_hash()[..12]));
-    let headers = [(ETAG, &*tag), (CACHE_CONTROL, "no-cache"), (CONTENT_SECURITY_POLICY, POLICY)];
-    Ok(if request.get(IF_NONE_MATCH).is_some_and(|held| *held == tag) {
-        (StatusCode::NOT_MODIFIED, headers).into_response()
-    } else {
-        (headers, [(CONTENT_TYPE, metadata.mimetype())], data).into_response()
-    })
-}
-
-fn file(path: &str) -> Result<EmbeddedFile, Problem> {
-    Web::get(path).ok_or_else(|| Problem::new(Kind::NotFound, "The page has no such file."))
+    let preload = |module| {
+        format!(
+            r#"<link rel="modulepreload" fetchpriority="low" href="%PREFIX%%ASSETS%/{module}">"#
+        )
+    };
+    let blanks = [
+        ("%PRELOADS%", assets::FIRST_MODULES.iter().map(preload).collect()),
+        ("%ASSETS%", format!("/-/assets/{}", *assets::VERSION)),
+        ("%PREFIX%", prefix),
+        ("%PUBLIC_URL%", whole),
+    ];
+    Html(blanks.iter().fold(assets::text(path), |page, (blank, text)| page.replace(blank, text)))
 }

@@ -104,6 +104,7 @@ pub(crate) fn problem(failure: Failure) -> Problem {
         Failure::Clash(why) => Problem::new(Kind::AliasTaken, why),
         Failure::Undone(why) => Problem::new(Kind::Gone, why),
         Failure::Changed => precondition_failed("The link has changed since you read it. Read it again."),
+        Failure::Overtaken(why) => Problem::new(Kind::PreconditionFailed, why),
         Failure::Replaced => precondition_failed("This code has gone to another link since you read it."),
         Failure::IdempotencyKeyReused => Problem::new(
             Kind::IdempotencyKeyReused,

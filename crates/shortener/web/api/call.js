@@ -6,6 +6,7 @@ import { account, noteRevoked } from "../account.js";
 import { addressOf, isProblem, Problem, send } from "../http.js";
 import { loadList, save } from "../storage.js";
 import { tellOtherTabs } from "../tabs.js";
+import { learnPeopleIn } from "./people.js";
 
 /** @typedef {{path: string, body: Record<string, unknown>, id: string, sentAt: number}} Attempt */
 
@@ -15,6 +16,8 @@ const RETRY_WINDOW_MS = 15 * 60_000;
 export const LONG_PATIENCE_MS = 600_000;
 /** These are never stored, and so do not outlast a reload. @type {Attempt[]} */
 let withPasswords = [];
+/** Changes whose answers were lost, until the same address has taken one. @type {{address: string, id: string, body: string, sentAt: number}[]} */
+let lost = [];
 
 /**
  * @template {Method} M
@@ -26,13 +29,30 @@ let withPasswords = [];
 export async function call(method, path, { bearer = account.key, isWrite = method !== "GET", ...rest } = {}) {
   const { turn } = account;
   const team = !bearer && account.me.person ? account.me.owner : null;
-  const [outcome] = await Promise.allSettled([send(method, path, { bearer, team, isWrite, ...rest })]);
+  const attempt = { address: `${method} ${addressOf(path, rest)}`, id: randomId(), body: JSON.stringify(rest.body), sentAt: Date.now() };
+  // The history has the id, and so can tell whether a change without an answer was made.
+  const headers = { ...rest.headers, "x-request-id": attempt.id };
+  const [outcome] = await Promise.allSettled([send(method, path, { bearer, team, isWrite, ...rest, headers })]);
   if (isWrite) tellOtherTabs("change");
+  if (outcome.status === "fulfilled" && turn === account.turn) await learnPeopleIn(outcome.value.data);
   if (turn !== account.turn) throw new Problem("abandoned", "You have signed out, or gone to another team.");
-  if (outcome.status === "fulfilled") return outcome.value;
-  if (isProblem(outcome.reason, "invalid-key", "session-ended")) noteRevoked(bearer, isWrite);
-  throw outcome.reason;
+
+  const earlier = lost.filter(({ address, body }) => address === attempt.address && (rest.params || body === attempt.body));
+  if (outcome.status === "fulfilled") {
+    lost = lost.filter((it) => !earlier.includes(it));
+    return outcome.value;
+  }
+  const error = /** @type {unknown} */ (outcome.reason);
+  if (isProblem(error, "invalid-key", "session-ended")) noteRevoked(bearer, isWrite);
+  if (error instanceof Problem) {
+    error.lostAttempts = earlier.filter(isRecent).map(({ id, body }) => ({ id, isSame: body === attempt.body }));
+    if (error.isUncertain) lost = [...lost.filter(isRecent), attempt];
+  }
+  throw error;
 }
+
+/** @param {{sentAt: number}} attempt */
+const isRecent = ({ sentAt }) => Date.now() - sentAt < RETRY_WINDOW_MS;
 
 /**
  * It is no error if the thing is gone already, perhaps by an attempt whose answer was lost.
@@ -72,10 +92,13 @@ export async function callOnce(method, path, { params, body }) {
 
 export function unanswered() {
   const stored = /** @type {Attempt[]} */ (loadList("sessionStorage", "unanswered"));
-  return [...stored, ...withPasswords].filter(({ sentAt }) => Date.now() - sentAt < RETRY_WINDOW_MS);
+  return [...stored, ...withPasswords].filter(isRecent);
 }
 
-export const forgetAttempts = () => keep([]);
+export function forgetAttempts() {
+  lost = [];
+  keep([]);
+}
 
 /** @param {Attempt[]} attempts */
 function keep(attempts) {

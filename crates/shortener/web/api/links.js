@@ -1,26 +1,13 @@
 // The API's operations on links. Each puts its answer into what is known.
 
 /** @import { Request } from "../http.js" */
-/** @import { BulkResult, EventPage, ImportProgress, ImportReport, Link, Method, Path, PublicLink, TestResult } from "../types.js" */
+/** @import { Destinations, EventPage, ImportProgress, ImportReport, Link, Method, Path, PublicLink, TestResult } from "../types.js" */
 import { account, identify } from "../account.js";
-import { isProblem, Problem } from "../http.js";
+import { Conflict, isProblem, Problem } from "../http.js";
 import { isManaged, isSameLink, knownLink, learnGone, learnLinks } from "../known.js";
 import { allRefsOf, partsOf, refOf } from "../refs.js";
 import { forget, refresh, remember, tokenFor } from "../remembered.js";
 import { call, callOnce, LONG_PATIENCE_MS, unanswered } from "./call.js";
-
-/** The link is no longer as the user saw it, so nothing was done. */
-export class Conflict extends Problem {
-  /**
-   * @param {Link} seen
-   * @param {Link | PublicLink | null} now
-   */
-  constructor(seen, now) {
-    super("conflict", "This link has changed.");
-    this.seen = seen;
-    this.now = now;
-  }
-}
 
 /**
  * @param {{longUrl: string, alias?: string, domain?: string, title?: string, audience?: string, replace?: boolean}} fields
@@ -82,7 +69,7 @@ export function editLink(seen, changes) {
   const edit = async () => learn((await callOnLink("PATCH", "/v1/urls/{code}", refOf(seen), { body: changes, seen })).data);
   /** @param {Record<string, unknown>} now */
   const isDone = (now) => Object.entries(changes).every(([name, value]) => JSON.stringify(now[name]) === JSON.stringify(value));
-  return ifUnchanged(seen, edit, isDone);
+  return ifUnchanged(seen, edit, { isDone });
 }
 
 /**
@@ -91,7 +78,16 @@ export function editLink(seen, changes) {
  */
 export function renameLink(seen, alias) {
   const rename = async () => learn((await callOnLink("POST", "/v1/urls/{code}/rename", refOf(seen), { body: { alias }, seen })).data);
-  return ifUnchanged(seen, rename, (now) => now.code === alias.toLowerCase());
+  return ifUnchanged(seen, rename, { isDone: (now) => now.code === alias.toLowerCase() });
+}
+
+/**
+ * @param {Link} seen
+ * @param {string} event
+ */
+export function undoEvent(seen, event) {
+  const undo = async () => learn((await callOnLink("POST", "/v1/urls/{code}/undo", refOf(seen), { body: { event }, seen })).data);
+  return ifUnchanged(seen, undo);
 }
 
 /** @param {Link} seen */
@@ -101,13 +97,13 @@ export function deleteLink(seen) {
     const updatedAt = new Date((Date.parse(seen.updatedAt) || 0) + 1).toISOString();
     return learn({ ...seen, state: "deleted", etag: etag ?? seen.etag, updatedAt });
   }
-  return ifUnchanged(seen, remove, (now) => now.state === "deleted");
+  return ifUnchanged(seen, remove, { isDone: (now) => now.state === "deleted" });
 }
 
 /** @param {Link} seen */
 export function restoreLink(seen) {
   const restore = async () => learn((await callOnLink("POST", "/v1/urls/{code}/restore", refOf(seen), { seen })).data);
-  return ifUnchanged(seen, restore, (now) => now.state !== "deleted");
+  return ifUnchanged(seen, restore, { isDone: (now) => now.state !== "deleted" });
 }
 
 /** @param {Link} seen */
@@ -118,11 +114,11 @@ export function releaseName(seen) {
     learnGone(refOf(seen));
     return seen;
   }
-  return ifUnchanged(seen, release, () => false);
+  return ifUnchanged(seen, release, { endsIt: true });
 }
 
 /** The server finishes a long erasure by itself. @param {Link} seen */
-export const eraseLink = (seen) => ifUnchanged(seen, () => eraseName(refOf(seen), seen).then(() => seen), () => false);
+export const eraseLink = (seen) => ifUnchanged(seen, () => eraseName(refOf(seen), seen).then(() => seen), { endsIt: true });
 
 /**
  * @param {string} ref
@@ -147,25 +143,21 @@ export async function claimLink(ref) {
 }
 
 /**
- * Goes on for as long as the server has work left, and adds up its answers.
- * @param {object} request
- * @param {boolean} dryRun
- * @returns {Promise<BulkResult>}
+ * Counts on until all are counted, or `onCount` says no.
+ * @param {Record<string, string>} filters
+ * @param {(links: number, isAll: boolean) => boolean} onCount
  */
-export async function editLinks(request, dryRun) {
-  /** @type {BulkResult} */
-  const total = { matched: 0, changed: 0, failed: 0, examples: [], failures: [] };
-  /** @type {string | null | undefined} */
-  let cursor;
-  while (cursor !== null) {
-    const part = (await call("POST", "/v1/bulk/edit", { body: { ...request, dryRun, cursor }, isWrite: !dryRun, patience: LONG_PATIENCE_MS })).data;
-    for (const name of /** @type {const} */ (["matched", "changed", "failed"])) total[name] += part[name];
-    total.examples.push(...part.examples);
-    total.failures.push(...part.failures);
-    cursor = part.nextCursor;
+export async function countLinks(filters, onCount) {
+  for (let [links, cursor] = [0, ""]; ; ) {
+    const { count, nextCursor } = (await call("GET", "/v1/link-count", { query: { ...filters, cursor } })).data;
+    links += count;
+    if (!onCount(links, !nextCursor) || !nextCursor) return;
+    cursor = nextCursor;
   }
-  return total;
 }
+
+/** @type {(ref: string, query: {path: string, query: string}) => Promise<Destinations>} */
+export const getDestinations = async (ref, query) => (await callOnLink("GET", "/v1/urls/{code}/destinations", ref, { query })).data;
 
 /** @type {(ref: string, query: Record<string, string>) => Promise<EventPage>} */
 export const getHistory = async (ref, query) => (await callOnLink("GET", "/v1/urls/{code}/history", ref, { query })).data;
@@ -198,9 +190,9 @@ export const listTags = async (owner) => (await call("GET", "/v1/tags", { query:
 /**
  * @param {Link} seen
  * @param {() => Promise<Link>} change
- * @param {(now: Link) => boolean} isDone As it is when only the answer to an earlier attempt was lost.
+ * @param {{isDone?: (now: Link) => boolean, endsIt?: boolean}} [outcome] What the change leaves, as when only the answer to an earlier attempt was lost.
  */
-async function ifUnchanged(seen, change, isDone) {
+async function ifUnchanged(seen, change, { isDone = () => false, endsIt } = {}) {
   try {
     return await change();
   } catch (error) {
@@ -208,9 +200,21 @@ async function ifUnchanged(seen, change, isDone) {
     await recheck(refOf(seen));
     const now = knownLink(refOf(seen)) ?? null;
     if (isManaged(now) && now.etag === seen.etag) throw error;
-    if (isManaged(now) && isSameLink(seen, now) && isDone(now)) return now;
-    throw new Conflict(seen, now);
+    if (isManaged(now) && isSameLink(seen, now) && (isDone(now) || (await isInHistory(now, error.lostAttempts)))) return now;
+    if (endsIt && !now && error.lostAttempts.length) return seen;
+    throw Object.assign(new Conflict(seen, now), { lostAttempts: error.lostAttempts });
   }
+}
+
+/**
+ * Whether the very same request was carried out before. Its values may be stored otherwise than they were typed.
+ * @param {Link} link
+ * @param {Problem["lostAttempts"]} attempts
+ */
+async function isInHistory(link, attempts) {
+  const ids = attempts.filter(({ isSame }) => isSame).map(({ id }) => id);
+  const history = ids.length > 0 && (await getHistory(refOf(link), {}).catch(() => null));
+  return Boolean(history && history.items.some(({ requestId }) => ids.includes(requestId)));
 }
 
 /** @param {Link} link */

@@ -1,8 +1,8 @@
 // The API's operations on teams and people.
 
 /** @import { Member } from "../types.js" */
-import { account } from "../account.js";
-import { knownTeams, learnTeams } from "../known.js";
+import { account, hasRole } from "../account.js";
+import { knownPeople, knownTeams, learnPeople, learnTeams } from "../known.js";
 import { call, LONG_PATIENCE_MS } from "./call.js";
 
 /** Only an admin has more teams than the account names. A failure leaves what is known. */
@@ -13,12 +13,35 @@ export async function listTeams() {
 /** The owners that the account can act for, as far as is known. */
 export const knownOwners = () => [...new Set([...account.me.teams, ...knownTeams()].map(({ owner }) => owner))];
 
-/** @param {string} owner */
-export const listMembers = async (owner) => (await call("GET", "/v1/owners/{owner}/members", { params: { owner } })).data.items;
+/** @param {string | null} from */
+export const receivers = (from) => knownOwners().filter((owner) => owner !== from && hasRole("manager", owner));
 
-/** @type {(owner: string, member: string, role: string) => Promise<Member>} */
-export const setMember = async (owner, member, role) =>
-  (await call("PUT", "/v1/owners/{owner}/members/{member}", { params: { owner, member }, body: { role } })).data;
+/** @param {string | null} from */
+export const mayHandOver = (from) => account.me.admin || (hasRole("manager", from) && receivers(from).length > 0);
+
+/** Whom the account may choose from: teams and people. A failure leaves what is known. */
+export function listOwnersAndPeople() {
+  const { admin, signInUrl, owner } = account.me;
+  listTeams();
+  if (signInUrl && owner && hasRole("manager")) (admin ? listPeople("") : listMembers(owner)).catch(() => {});
+}
+
+/** For an admin, people's own spaces too. */
+export function ownersToChoose() {
+  const people = account.me.admin ? [...knownPeople()].filter(([, name]) => name).map(([id]) => `person:${id}`) : [];
+  return [...new Set([...knownOwners(), ...people])];
+}
+
+/** @param {string} owner */
+export async function listMembers(owner) {
+  const { items } = (await call("GET", "/v1/owners/{owner}/members", { params: { owner } })).data;
+  learnPeople(items.filter(({ id }) => !id.startsWith("group:")).map(({ id, name }) => [id, name]));
+  return items;
+}
+
+/** @type {(owner: string, member: string, body: {role: string, keepRole?: boolean}) => Promise<Member>} */
+export const setMember = async (owner, member, body) =>
+  (await call("PUT", "/v1/owners/{owner}/members/{member}", { params: { owner, member }, body })).data;
 
 /** @type {(owner: string, member: string) => Promise<unknown>} */
 export const removeMember = (owner, member) => call("DELETE", "/v1/owners/{owner}/members/{member}", { params: { owner, member } });
@@ -34,7 +57,11 @@ export async function transferLinks(from, to) {
 }
 
 /** @param {string} q */
-export const listPeople = async (q) => (await call("GET", "/v1/people", { query: { q } })).data;
+export async function listPeople(q) {
+  const { data } = await call("GET", "/v1/people", { query: { q } });
+  learnPeople(data.items.map(({ id, name }) => [id, name]));
+  return data;
+}
 
 /** Those that would end with them. @param {string} id */
 export const listKeysOf = async (id) => (await call("GET", "/v1/people/{id}/keys", { params: { id } })).data.items;

@@ -3,12 +3,15 @@
 /** @import { Link } from "../types.js" */
 import { h } from "../dom.js";
 import { TIME_ZONE } from "../format.js";
-import { checkbox, field, folded, input, VERBATIM } from "./field.js";
+import { checkbox, field, folded, input, REFILLED, VERBATIM } from "./field.js";
 import { changes, refusal } from "./form.js";
 import { timeField } from "./time-field.js";
 
-/** @param {Link} [first] */
-export function accessFields(first) {
+/**
+ * @param {Link | undefined} first
+ * @param {(url: string) => string} complete What is saved of a URL that was typed.
+ */
+export function accessFields(first, complete) {
   const start = timeField("Start", "startsAt", `Until then it leads nowhere. In ${TIME_ZONE}.`);
   const limit = field("Visit limit", input("maxVisits", { inputmode: "numeric" }), { hint: "This many visitors get through." });
   const password = field("Password", input("password", VERBATIM), {
@@ -23,6 +26,7 @@ export function accessFields(first) {
   let before = valuesOf(first);
   let wasOneTime = before.maxVisits === "1";
 
+  limit.control.addEventListener(REFILLED, () => (wasOneTime = limit.control.value.trim() === "1"));
   limit.control.addEventListener("input", () => {
     const isOneTime = limit.control.value.trim() === "1";
     if (confirm.control.checked === wasOneTime) confirm.control.checked = isOneTime;
@@ -40,6 +44,7 @@ export function accessFields(first) {
   function write(values) {
     start.write(values.startsAt);
     limit.control.value = values.maxVisits;
+    wasOneTime = values.maxVisits === "1";
     confirm.control.checked = values.confirm;
     fallback.control.value = values.fallbackUrl ?? "";
   }
@@ -55,6 +60,7 @@ export function accessFields(first) {
     changed() {
       start.read();
       const typed = read();
+      typed.fallbackUrl &&= complete(typed.fallbackUrl);
       if (!/^\d*$/.test(typed.maxVisits)) throw refusal(limit, "Give a whole number, in digits alone.");
       if (password.control.value && removal.control.checked) throw refusal(password, "Give a new password or remove it, not both.");
       const changed = changes(before, typed);

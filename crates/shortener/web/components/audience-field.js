@@ -22,8 +22,9 @@ export function audienceField(label, first, hint) {
   made.element.hidden = first === "public" && !(account.me.signInUrl && account.me.owner);
   return {
     ...made,
-    /** Its first choice must not say “Everyone” where the domain would keep them out. @param {Audience} audience */
-    setDomainAudience(audience) {
+    /** Its first choice must not say “Everyone” where the domain would keep them out. @param {string} domain */
+    setDomain(domain) {
+      const audience = audienceOf(domain);
       const widest = audience === "public" ? AUDIENCES.public : `As its domain: ${AUDIENCES[audience].toLowerCase()}`;
       fill(made.control, ...options(Object.entries({ ...AUDIENCES, public: widest }), made.control.value));
     },

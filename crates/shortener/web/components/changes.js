@@ -1,21 +1,19 @@
 // The fields of something, before and after a change.
 
-/** @import { Audience, Changes, Portion, Rule } from "../types.js" */
+/** @import { Audience, Changes, HistoryEvent, Link, Portion, Rule } from "../types.js" */
 import { h, spoken } from "../dom.js";
 import { dateAndTime } from "../format.js";
-import { capital, ownerName } from "../names.js";
+import { ownerName } from "../names.js";
 import { AUDIENCES } from "./audience-field.js";
 import { describe } from "./conditions.js";
-
-/** Any other field is called by the words of its name. @type {Record<string, string>} */
-const LABELS = { code: "Name", qrStyle: "QR codes", appleAppSiteAssociation: "File for iOS", assetLinks: "File for Android", longUrl: "Destination", expiresAt: "Expiry", startsAt: "Start", maxVisits: "Visit limit", deletedAt: "Deleted", removedAt: "Removed", confirm: "Asks first" };
+import { labelOf } from "../wording.js";
 
 /** @param {Changes} changes */
 export const changeList = (changes) =>
   h("ul", { class: "changes" },
     ...Object.entries(changes).map(([name, { from, to }]) =>
       h("li", {},
-        h("span", { class: "changed-field" }, `${LABELS[name] ?? capital(name.replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`))}: `),
+        h("span", { class: "changed-field" }, `${name === "url" ? "Address" : labelOf(name)}: `),
         from !== null && h("del", {}, spoken("from "), h("bdi", {}, inWords(name, from))),
         from !== null && " → ",
         h("bdi", {}, inWords(name, to)),
@@ -24,12 +22,24 @@ export const changeList = (changes) =>
   );
 
 /**
+ * What putting an event back would change in a link as it is now.
+ * @type {(link: Link, event: HistoryEvent) => Changes}
+ */
+export function stepsBack(link, { changes }) {
+  /** @type {Record<string, unknown>} */
+  const now = { ...link, password: link.hasPassword ? "(secret)" : null, deletedAt: link.state === "deleted" ? link.updatedAt : null };
+  const steps = Object.entries(changes).map(([name, { from }]) => /** @type {const} */ ([name, { from: now[name], to: from }]));
+  return Object.fromEntries(steps.filter(([name, { from, to }]) => JSON.stringify(from) !== JSON.stringify(to) && !(name === "password" && to) && !(name === "owner" && !to)));
+}
+
+/**
  * @param {string} name
  * @param {unknown} value
  * @returns {string}
  */
 function inWords(name, value) {
   if (value === null || value === "") return "none";
+  if (name === "password") return "set";
   if (typeof value === "boolean") return value ? "yes" : "no";
   if (name === "appleAppSiteAssociation" || name === "assetLinks") return `${JSON.stringify(value).length} characters`;
   if (Array.isArray(value)) return value.length ? value.map((/** @type {unknown} */ item) => inWords(name, item)).join(", ") : "none";
@@ -37,7 +47,7 @@ function inWords(name, value) {
   if (name === "split") return portionInWords(/** @type {Portion} */ (value));
   if (typeof value === "object") return Object.entries(value).flatMap(([part, it]) => (it ? [part === "logo" ? "a logo" : String(it)] : [])).join(", ");
   if (name === "audience") return AUDIENCES[/** @type {Audience} */ (value)];
-  if (name === "owner") return ownerName(String(value));
+  if (name === "owner" || name === "owners") return ownerName(String(value));
   return name.endsWith("At") ? dateAndTime(String(value)) : String(value);
 }
 

@@ -2,12 +2,10 @@
 
 /** @import { ImportReport } from "../types.js" */
 import { fill, h } from "../dom.js";
+import { labelOf } from "../wording.js";
 import { field, select } from "./field.js";
 
 const IGNORE = "-";
-/** Those that differ from the API's name, taken apart into words. @type {Record<string, string>} */
-const LABELS = { url: "Destination", code: "Name", shortUrl: "Short URL", fallbackUrl: "Fallback URL", startsAt: "Start", maxVisits: "Visit limit" };
-
 export function columnChoices() {
   const element = h("div");
   /** Only what the user has chosen, by the column's name. @type {Map<string, string>} */
@@ -53,6 +51,3 @@ export function columnChoices() {
 
   return { element, show, query, reset, drawNames: () => void (drawsNames = true) };
 }
-
-/** @param {string} name */
-const labelOf = (name) => LABELS[name] ?? name.replace(/[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`).replace(/^./, (first) => first.toUpperCase());

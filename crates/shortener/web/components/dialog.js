@@ -6,19 +6,44 @@ import { fill, h, holdFocus, newId } from "../dom.js";
 import { button } from "./button.js";
 import { form, submitButton } from "./form.js";
 
-/** @type {Set<{stays?: boolean, close: () => void}>} */
+/** @type {Set<{leave: () => void, close: () => void, hasEdits: () => boolean}>} */
 const open = new Set();
 
+addEventListener("beforeunload", (event) => [...open].some(({ hasEdits }) => hasEdits()) && event.preventDefault());
+
 /**
- * @param {{title: string, stays?: boolean}} kind One that `stays` is not closed by Esc or by Back.
+ * Esc and Back close it, unless it `stays`. If something was typed into it, they ask first.
+ * @param {{title: string, stays?: boolean}} kind
  * @param {Child[]} children
  */
 export function openDialog({ title, stays }, ...children) {
   const [id, restoreFocus] = [newId(), holdFocus()];
-  // Browsers that do not know `closedby` let a second Esc through whatever a page does.
-  const onclose = () => (stays && open.has(dialog) ? element.showModal() : close());
-  const element = h("dialog", { "aria-labelledby": id, closedby: stays && "none", onclose }, h("h2", { id }, title), ...children);
-  const dialog = { element, stays, close };
+  const element = h("dialog", { "aria-labelledby": id, closedby: stays && "none", oncancel, onclose }, h("h2", { id }, title), ...children);
+  const values = () => JSON.stringify([...element.querySelectorAll("input, select, textarea")].map(valueOf));
+  let [first, wasTouched] = ["", false];
+  element.addEventListener("input", () => (wasTouched = true));
+  const hasEdits = () => !stays && wasTouched && values() !== first && !element.querySelector("form[aria-busy]");
+  const dialog = { element, leave, close, hasEdits };
+
+  function leave() {
+    if (hasEdits()) askToDiscard(element, close);
+    else if (!stays) close();
+  }
+
+  /** @param {Event} event */
+  function oncancel(event) {
+    // A file input has an event of the same name.
+    if (event.target !== element) return;
+    event.preventDefault();
+    leave();
+  }
+
+  /** Browsers let a second Esc through whatever a page does. */
+  function onclose() {
+    if (!open.has(dialog)) return;
+    element.showModal();
+    leave();
+  }
 
   function close() {
     if (!open.delete(dialog)) return;
@@ -30,11 +55,30 @@ export function openDialog({ title, stays }, ...children) {
   open.add(dialog);
   document.body.append(element);
   element.showModal();
+  first = values();
   return dialog;
 }
 
+/** @param {Element} control */
+const valueOf = (control) => (control instanceof HTMLInputElement && control.type === "checkbox" ? control.checked : /** @type {HTMLInputElement} */ (control).value);
+
+/** @type {(dialog: HTMLElement, discard: () => void) => void} */
+function askToDiscard(dialog, discard) {
+  const typedIn = document.activeElement;
+  dialog.querySelector(".discard")?.remove();
+  const keep = button("Keep editing", { class: "button primary", onclick: goOn });
+  const question = h("div", { class: "discard", role: "alert" }, h("p", {}, "Discard your changes?"), button("Discard", { onclick: discard }), keep);
+  function goOn() {
+    question.remove();
+    const control = typedIn?.isConnected ? typedIn : dialog.querySelector("input, select");
+    if (control instanceof HTMLElement) control.focus();
+  }
+  dialog.append(question);
+  keep.focus();
+}
+
 export function closeDialogs({ all = false } = {}) {
-  for (const dialog of open) if (all || !dialog.stays) dialog.close();
+  for (const dialog of open) (all ? dialog.close : dialog.leave)();
 }
 
 /**

@@ -8,9 +8,11 @@ import { audienceField } from "./audience-field.js";
 import { formDialog } from "./dialog.js";
 import { field, input, VERBATIM } from "./field.js";
 import { changes, required } from "./form.js";
+import { ownersField } from "./owner-field.js";
 import { qrStyleFields } from "./qr-style-fields.js";
 import { readTags, writeTags } from "./tag-field.js";
 import { toast } from "./toast.js";
+import { visitorPageFields } from "./visitor-page-fields.js";
 
 /** @param {Domain} [domain] Without one, a domain is added. */
 export function openDomainEditor(domain) {
@@ -18,7 +20,7 @@ export function openDomainEditor(domain) {
   const text = (label, name, value, hint, subject) => field(label, input(name, { ...VERBATIM, value }), { hint, subject });
   const host = text("Host", "host", "", "Such as go.example.com. Point it at this service in DNS.");
   const others = text("Other hosts", "otherHosts", writeTags(domain?.otherHosts ?? []), "They lead to the same links. Part them by commas.", "Other hosts:");
-  const owners = text("Owners", "owners", writeTags(domain?.owners ?? []), "Who may make links here. Empty for everyone.", "Owners:");
+  const owners = ownersField("Owners", "owners", domain?.owners ?? [], "Who may make links here. With none chosen, everyone may.");
   // Those of the default domain are the operator's settings.
   const urls = domain && isDefault(domain) ? [] : [
     text("Home page", "homeUrl", domain?.homeUrl, "Where the bare host leads."),
@@ -27,21 +29,21 @@ export function openDomainEditor(domain) {
   ];
   const audience = audienceField("Who may open its links", domain?.audience ?? "public", "This holds for its old links too.");
   const fields = [...(domain ? [] : [host]), others, owners, audience, ...urls];
-  const [style, files] = [qrStyleFields(domain?.qrStyle), appFileFields(domain)];
+  const [pages, style, files] = [visitorPageFields(domain?.visitorPages), qrStyleFields(domain?.qrStyle), appFileFields(domain)];
   const readNow = () => ({
     ...files.read(),
     audience: audience.control.value,
     otherHosts: readTags(others.control.value),
-    owners: owners.control.value.trim() ? readTags(owners.control.value) : null,
+    owners: owners.read().length ? owners.read() : null,
     ...Object.fromEntries(urls.map(({ control }) => [control.name, control.value.trim() || null])),
   });
-  const before = { ...readNow(), qrStyle: domain?.qrStyle ?? null };
-  const read = async () => ({ ...readNow(), qrStyle: await style.read() });
+  const before = { ...readNow(), qrStyle: domain?.qrStyle ?? null, visitorPages: domain?.visitorPages ?? null };
+  const read = async () => ({ ...readNow(), qrStyle: await style.read(), visitorPages: await pages.read() });
   formDialog({
     title: domain ? `Edit ${domain.host}` : "New domain",
     subject: domain ? `Saving ${domain.host}` : "Adding a domain",
-    body: [h("div", { class: "field-grid" }, ...[...fields, style, files].map(({ element }) => element))],
-    fields: [...fields, ...style.fields, ...files.fields],
+    body: [h("div", { class: "field-grid" }, ...[...fields, pages, style, files].map(({ element }) => element))],
+    fields: [...fields, ...pages.fields, ...style.fields, ...files.fields],
     action: domain ? "Save" : "Add domain",
     submit: async () =>
       domain ? editDomain(domain.host, changes(before, await read())) : addDomain({ host: required(host, "Give the host’s name."), ...(await read()) }),

@@ -2,6 +2,8 @@
 
 /** @import { Attributes, Child } from "../dom.js" */
 import { fill, h, newId } from "../dom.js";
+import { ZONE_NAME } from "../format.js";
+import { view, watch } from "../views.js";
 
 /**
  * @typedef {object} Field
@@ -9,7 +11,11 @@ import { fill, h, newId } from "../dom.js";
  * @property {HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement | HTMLButtonElement} control Its `name` is the API's for the field.
  * @property {string} subject What an error calls it.
  * @property {(message: string) => void} setError
+ * @property {() => string} [picked] Its value, where that is not always the control's.
  */
+
+/** The event that a control gets when its form has cleared it, or has put an earlier value back. */
+export const REFILLED = "refilled";
 
 /** For what is not prose, and should not be corrected as if it were. */
 export const VERBATIM = { autocomplete: "off", autocapitalize: "none", spellcheck: "false" };
@@ -58,16 +64,44 @@ export const select = (name, choices, chosen) => h("select", { name }, ...option
 export const options = (choices, chosen) =>
   choices.map(([value, label]) => h("option", { value, selected: value === chosen }, label));
 
+/** @type {(name: string, chosen: string) => HTMLSelectElement} */
+export function zoneSelect(name, chosen) {
+  const zones = new Set([ZONE_NAME, "UTC", chosen, ...Intl.supportedValuesOf("timeZone")]);
+  return select(name, [...zones].map((zone) => [zone, zone.replaceAll("_", " ")]), chosen);
+}
+
+/**
+ * Its choices follow what is known of the account and of people. Of two with one value the first counts.
+ * @param {string} name
+ * @param {string} first
+ * @param {() => [value: string, label: string][]} choices
+ * @param {(value: string) => string} labelOf For a choice that was made, and stays although it is no longer offered.
+ */
+export function liveSelect(name, first, choices, labelOf) {
+  const control = select(name, [[first, first]], first);
+  let shown = "";
+  function draw() {
+    const all = new Map();
+    for (const [value, label] of choices()) if (!all.has(value)) all.set(value, label);
+    if (control.value && !all.has(control.value)) all.set(control.value, labelOf(control.value));
+    // Drawing it again would close its open list.
+    if (shown === JSON.stringify([...all])) return;
+    shown = JSON.stringify([...all]);
+    fill(control, ...options([...all], control.value));
+  }
+  return watch(view(control, "account", draw), "people", draw);
+}
+
 /**
  * Gives a way to say what the browser should offer for a field.
  * @param {Field} target
- * @returns {(values: string[]) => void}
+ * @returns {(values: (string | [value: string, label: string])[]) => void}
  */
 export function suggestions({ control }) {
   const list = h("datalist", { id: newId() });
   control.setAttribute("list", list.id);
   control.after(list);
-  return (values) => fill(list, ...values.map((value) => h("option", { value })));
+  return (values) => fill(list, ...values.map((it) => h("option", typeof it === "string" ? { value: it } : { value: it[0], label: it[1] })));
 }
 
 /**

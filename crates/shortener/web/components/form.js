@@ -51,6 +51,9 @@ export function form({ subject, fields, submit }, ...children) {
  */
 export const submitButton = (label, look = "primary") => h("button", { type: "submit", class: `button ${look}` }, label);
 
+/** @param {Field} field */
+export const valueOf = (field) => field.picked?.() ?? field.control.value.trim();
+
 /**
  * @param {Field} field
  * @param {string} message
@@ -62,7 +65,7 @@ export const refusal = (field, message) => new Problem("invalid-input", message,
  * @param {string} message For when it is blank.
  */
 export function required(field, message) {
-  const value = field.control.value.trim();
+  const value = valueOf(field);
   if (!value) throw refusal(field, message);
   return value;
 }

@@ -1,36 +1,27 @@
 // Giving one link, or all of an owner's, to another owner.
 
-import { account, hasRole } from "../account.js";
-import { knownOwners, listTeams, transferLinks } from "../api/teams.js";
+import { account } from "../account.js";
+import { receivers, transferLinks } from "../api/teams.js";
 import { h } from "../dom.js";
 import { count } from "../format.js";
 import { ownerName } from "../names.js";
-import { notify, view } from "../views.js";
+import { notify } from "../views.js";
 import { formDialog } from "./dialog.js";
-import { field, input, select, suggestions, VERBATIM } from "./field.js";
+import { field, select } from "./field.js";
 import { required } from "./form.js";
+import { ownerField } from "./owner-field.js";
 import { toast } from "./toast.js";
-
-/** @param {string | null} from */
-const receivers = (from) => knownOwners().filter((owner) => owner !== from && hasRole("manager", owner));
-
-/** @param {string | null} from */
-export const mayHandOver = (from) => account.me.admin || (hasRole("manager", from) && receivers(from).length > 0);
 
 /**
  * A manager chooses among their teams. An admin may name any owner.
  * @param {string} label
  * @param {string} name
  * @param {string | null} from
- * @param {string} [hint]
+ * @param {{hint?: string, blank?: string}} [more]
  */
-export function receiverField(label, name, from, hint) {
+export function receiverField(label, name, from, { hint, blank } = {}) {
   if (!account.me.admin) return field(label, select(name, receivers(from).map((owner) => [owner, ownerName(owner)]), ""), { hint });
-  const made = field(label, input(name, VERBATIM), { hint, subject: "The owner" });
-  const suggest = suggestions(made);
-  view(made.element, "account", () => suggest(receivers(from)));
-  listTeams();
-  return made;
+  return ownerField(label, name, { hint, blank, except: () => [from] });
 }
 
 /**

@@ -3,6 +3,7 @@
 /** @import { Child } from "../dom.js" */
 /** @import { Field } from "./field.js" */
 import { fill, h } from "../dom.js";
+import { asSentence } from "../wording.js";
 import { button, iconButton } from "./button.js";
 
 /**
@@ -11,7 +12,7 @@ import { button, iconButton } from "./button.js";
  * @param {string} parts.name The API's for the list.
  * @param {string} parts.noun What one item is called.
  * @param {number} parts.max
- * @param {T} parts.blank
+ * @param {(count: number) => T} parts.blank For a list of so many.
  * @param {(value: T) => {elements: Child[], read: () => T}} parts.item
  */
 export function itemList({ name, noun, max, blank, item }) {
@@ -59,16 +60,16 @@ export function itemList({ name, noun, max, blank, item }) {
   }
 
   function add() {
-    const added = row(blank);
+    const added = row(blank(rows.length));
     change([...rows, added], added.box.children[2]);
   }
 
-  /** The API names the item at fault by its number. @param {string} message */
+  /** A message names the item at fault by its number. @param {string} message */
   function setError(message) {
     [general, ...rows.map(({ error }) => error)].forEach((error) => fill(error));
-    const [, number = "", why = ""] = / item (\d+): (.*)/s.exec(message) ?? [];
+    const [, number = "", why = ""] = /^\w+ (\d+): (.*)/s.exec(message) ?? [];
     const place = rows[Number(number) - 1]?.error ?? general;
-    fill(place, why ? why.replace(/^longUrl/, "The URL").replace(/^when/, "It").replace(/^\w/, (it) => it.toUpperCase()) : message);
+    fill(place, why ? asSentence(why) : message);
     if (message) queueMicrotask(() => place.scrollIntoView({ block: "nearest" }));
   }
 

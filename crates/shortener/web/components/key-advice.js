@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 
 export const keyAdvice = () =>
   h("div", { class: "key-advice hint" },
-    h("p", {}, "No key yet? Ask whoever runs this service. An admin issues one on the Keys screen, or on the server with"),
+    h("p", {}, "No key yet? Ask whoever runs this service. An admin issues one under More, Keys, or on the server with"),
     h("code", {}, "linklet keys create --owner NAME"),
     h("p", {}, "Add --admin for an admin key."),
   );

@@ -9,9 +9,10 @@ import { date } from "../format.js";
 import { knownKeys } from "../known.js";
 import { ownerName, ROLES } from "../names.js";
 import { formDialog } from "./dialog.js";
-import { checkbox, field, input, select, suggestions, VERBATIM } from "./field.js";
+import { checkbox, field, input, select, VERBATIM } from "./field.js";
 import { changes, refusal, required } from "./form.js";
 import { recoveryAdvice } from "./key-advice.js";
+import { ownerField } from "./owner-field.js";
 import { revealSecret } from "./secret.js";
 import { timeField } from "./time-field.js";
 import { toast } from "./toast.js";
@@ -20,15 +21,15 @@ const LAST_WAY_IN = "This is the last admin key. Issue another one before you re
 
 export function openIssuer() {
   const isAdmin = account.me.admin;
-  const owner = field("Owner", input("owner", { ...VERBATIM, value: !isAdmin && account.me.owner }), { hint: "An owner’s keys share their links." });
+  const owner = ownerField("Owner", "owner", { hint: "An owner’s keys share their links." });
   const terms = keyTerms();
   const admin = checkbox("Admin", "May manage every link and every key.");
   const fields = [owner, ...terms.fields];
-  const owners = [...new Set([...knownOwners(), ...(knownKeys()?.items ?? []).map((key) => key.owner)])].sort();
-  suggestions(owner)(owners);
+  const owners = [...knownOwners(), ...(knownKeys()?.items ?? []).map((key) => key.owner)];
   let warnedOf = "";
 
   function readOwner() {
+    if (!isAdmin) return account.me.owner;
     const name = required(owner, "Say who the key is for.");
     const namesake = !owners.includes(name) && owners.find((other) => other.toLowerCase() === name.toLowerCase());
     if (!namesake || name === warnedOf) return name;
@@ -37,10 +38,10 @@ export function openIssuer() {
   }
 
   formDialog({
-    title: isAdmin ? "New key" : `New key for ${ownerName(owner.control.value)}`,
+    title: isAdmin ? "New key" : `New key for ${ownerName(account.me.owner ?? "")}`,
     subject: "Issuing a key",
     body: [h("div", { class: "field-grid" }, ...(isAdmin ? [...fields, admin] : terms.fields).map(({ element }) => element))],
-    fields,
+    fields: isAdmin ? fields : terms.fields,
     action: "Issue key",
     submit: async () => issueKey({ owner: readOwner(), admin: admin.control.checked, ...terms.changed() }),
     done: ({ key, secret }) => revealSecret(`The key for ${ownerName(key.owner)}`, "Copy it now. It is not stored, so it cannot be shown again.", secret),

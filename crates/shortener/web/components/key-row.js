@@ -4,12 +4,13 @@ import { account } from "../account.js";
 import { h, refill } from "../dom.js";
 import { date, dateAndTime, number } from "../format.js";
 import { knownKey } from "../known.js";
-import { actorName, capital, ownerName } from "../names.js";
+import { actorName, ownerName } from "../names.js";
 import { listRoute } from "../routes.js";
 import { view } from "../views.js";
 import { iconButton } from "./button.js";
 import { icon } from "./icon.js";
 import { confirmRevoke, isInUse, openKeyEditor } from "./key-dialogs.js";
+import { capital } from "../wording.js";
 
 /** @param {string} id */
 export function keyRow(id) {
@@ -36,7 +37,7 @@ export function keyRow(id) {
           key.allowance && h("span", {}, `${number(key.remaining ?? 0)} left of ${key.allowance}`),
         ),
       ),
-      account.me.admin && h("a", { class: "clicks", href: listRoute({ owner: key.owner }), "aria-label": `Links of ${key.owner}` },
+      account.me.admin && h("a", { class: "clicks", href: listRoute({ owner: key.owner }), "aria-label": `Links of ${ownerName(key.owner)}` },
         icon("link"),
         "Links",
       ),

@@ -1,18 +1,20 @@
 // Editing, renaming, handing over, disabling, blocking, deleting, releasing and erasing a link. Each acts only on the version that the user has seen.
 
 /** @import { Child } from "../dom.js" */
-/** @import { Link } from "../types.js" */
+/** @import { HistoryEvent, Link } from "../types.js" */
 /** @import { Field } from "./field.js" */
 import { account } from "../account.js";
-import { Conflict, deleteLink, editLink, eraseLink, eraseName, getLink, releaseName, renameLink, restoreLink } from "../api/links.js";
+import { deleteLink, editLink, eraseLink, eraseName, getLink, releaseName, renameLink, restoreLink, undoEvent } from "../api/links.js";
 import { fill, h } from "../dom.js";
 import { shortName } from "../format.js";
-import { isProblem, Problem } from "../http.js";
+import { Conflict, isProblem, Problem } from "../http.js";
 import { isManaged } from "../known.js";
+import { ownerName } from "../names.js";
 import { refOf } from "../refs.js";
-import { perform } from "../requests.js";
+import { afterDoing, perform } from "../requests.js";
 import { notify } from "../views.js";
 import { button } from "./button.js";
+import { changeList, stepsBack } from "./changes.js";
 import { formDialog } from "./dialog.js";
 import { checkbox, field, input, VERBATIM } from "./field.js";
 import { changes, required } from "./form.js";
@@ -37,7 +39,7 @@ export function openEditor(link, { atRules } = {}) {
   rules.addEventListener("toggle", test.update);
 
   /** @returns {Record<string, unknown>} */
-  const draft = () => ({ ...options.changed(), longUrl: target.control.value, expiresAt: undefined, password: undefined });
+  const draft = () => ({ ...options.changed(), longUrl: options.withCampaign(target.control.value), expiresAt: undefined, password: undefined });
 
   linkDialog(link, {
     title: `Edit ${refOf(link)}`,
@@ -45,7 +47,7 @@ export function openEditor(link, { atRules } = {}) {
     body: [body],
     fields: [target, ...options.fields],
     submit(seen) {
-      const longUrl = target.read("Give the URL that this link leads to.");
+      const longUrl = options.withCampaign(target.read("Give the URL that this link leads to."));
       return editLink(seen, { ...changes(seen, { longUrl }), ...options.changed() });
     },
     rebase(now, seen) {
@@ -91,15 +93,18 @@ export function openHandover(link) {
 
 /**
  * @param {Link} link
- * @param {string} longUrl
+ * @param {HistoryEvent} event
  */
-export function confirmPutBack(link, longUrl) {
-  linkDialog(link, {
-    title: "Put this destination back?",
-    words: ["Put back", "Changing", "Put back the destination of"],
-    ...warning(link, `will lead to ${longUrl} again.`),
-    submit: (seen) => editLink(seen, { longUrl }),
-  });
+export function confirmPutBack(link, event) {
+  const { body, rebase } = warning(link, "gets back what it had before this change:");
+  const list = h("div");
+  /** @param {Link} now */
+  function show(now) {
+    rebase(now);
+    fill(list, changeList(stepsBack(now, event)), event.changes.password?.from !== null && "password" in event.changes && h("p", { class: "notice" }, "Its earlier password cannot be brought back."));
+  }
+  show(link);
+  linkDialog(link, { title: "Put this back?", words: ["Put back", "Changing", "Put back the change to"], body: [...body, list], rebase: show, submit: (seen) => undoEvent(seen, event.id) });
 }
 
 /** @param {Link} link */
@@ -139,7 +144,7 @@ export function confirmDelete(link, onDeleted) {
     body: [...body, isAnothers(link) && !link.blocked && block.element],
     rebase,
     // The block comes first, so that the owner never has a moment in which to take the name again.
-    submit: async (seen) => deleteLink(block.control.checked ? await editLink(seen, { blocked: true }) : seen),
+    submit: async (seen) => (block.control.checked ? afterDoing("It was blocked.", deleteLink(await editLink(seen, { blocked: true }))) : deleteLink(seen)),
     done(deleted) {
       onDeleted?.();
       const undo = button("Undo", { onclick: () => perform(undo, `Restoring ${refOf(link)}`, () => restore(deleted)) });
@@ -239,7 +244,7 @@ function warning(first, consequence) {
     const isPermanent = [301, 308].includes(link.redirectStatus) && link.state === "active";
     fill(element,
       h("p", {}, h("strong", {}, shortName(link)), ` ${consequence}`),
-      isAnothers(link) && h("p", {}, link.owner ? `It belongs to ${link.owner}.` : "It was made without a key."),
+      isAnothers(link) && h("p", {}, link.owner ? `It belongs to ${ownerName(link.owner)}.` : "It was made without a key."),
       isPermanent && h("p", { class: "notice" }, "It is a permanent redirect, so browsers that have followed it may keep it for an hour."),
     );
   }

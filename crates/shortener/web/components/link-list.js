@@ -1,19 +1,20 @@
 // The links that match some filters, a page at a time.
 
-import { listLinks } from "../api/links.js";
+import { countLinks, listLinks } from "../api/links.js";
 import { fill, focusHeading, h, rowsOf } from "../dom.js";
 import { count, number } from "../format.js";
 import { isManaged, knownLink } from "../known.js";
+import { ownerName } from "../names.js";
 import { notePlace } from "../place.js";
 import { refOf } from "../refs.js";
-import { latest } from "../requests.js";
+import { latest, perform } from "../requests.js";
 import { listRoute } from "../routes.js";
 import { watch } from "../views.js";
 import { button } from "./button.js";
 import { linkRow } from "./link-row.js";
 import { empty, failed, loading } from "./states.js";
 
-/** @typedef {{q: string, tag: string, state: string, owner: string, domain: string, createdBy: string, sort: string}} Filters */
+/** @typedef {{q: string, tag: string, state: string, owner: string, domain: string, targetHost: string, createdBy: string, sort: string}} Filters */
 /** @typedef {{filters: Filters, refs: string[], damaged: string[], nextCursor: string | null, stoppedEarly: boolean, total?: {links: number, isExact: boolean}}} Found */
 
 const PAGE_SIZE = 20;
@@ -25,10 +26,15 @@ const MAX_REQUESTS = 20;
 export function linkList(checkbox) {
   const rows = h("ul", { class: "card rows", "aria-label": "Links" });
   const status = h("p", { class: "hint", role: "status" });
+  const countAll = button("Count them all", { class: "button quiet", hidden: true, onclick: () => perform(countAll, "Counting", countOn) });
   const end = h("div", { class: "list-end" }, loading());
-  const element = h("div", { class: "link-list" }, rows, end, status);
+  const element = h("div", { class: "link-list" }, h("div", { class: "list-total" }, status, countAll), rows, end);
   /** @type {Found | undefined} */
   let found;
+  /** @type {Filters | undefined} */
+  let asked;
+  /** What was counted on request, for the list that is shown. @type {Found["total"]} */
+  let counted;
   let retry = () => {};
   /** Whether something changed after the request under way was sent. */
   let isOvertaken = false;
@@ -37,7 +43,13 @@ export function linkList(checkbox) {
   );
   const showLatest = latest(show, (error) => {
     element.removeAttribute("aria-busy");
+    // The rows of other filters must not pass for the result.
+    if (found?.filters !== asked) {
+      found = undefined;
+      showRows([]);
+    }
     fill(status);
+    countAll.hidden = true;
     fill(end, failed(error, retry));
   });
 
@@ -45,7 +57,20 @@ export function linkList(checkbox) {
    * @param {Filters} filters
    * @param {number} [wanted] How many rows.
    */
-  const load = (filters, wanted) => request(() => read(start(filters), wanted || PAGE_SIZE, Boolean(wanted)));
+  function load(filters, wanted) {
+    [asked, counted] = [filters, undefined];
+    return request(() => read(start(filters), wanted || PAGE_SIZE, Boolean(wanted)));
+  }
+
+  async function countOn() {
+    const filters = found?.filters;
+    await countLinks({ ...filters }, (links, isExact) => {
+      if (filters !== asked || !element.isConnected) return false;
+      counted = { links, isExact };
+      draw(true);
+      return true;
+    });
+  }
 
   /** @param {() => Promise<Found>} reading */
   function request(reading) {
@@ -58,6 +83,7 @@ export function linkList(checkbox) {
   /** A failure keeps the rows as they are. A search that ran out of time is too costly to repeat unasked. */
   function reread() {
     const shown = found;
+    counted = undefined;
     isOvertaken = element.hasAttribute("aria-busy");
     if (!shown || shown.stoppedEarly || isOvertaken) return;
     showLatest(read(start(shown.filters), Math.max(rows.children.length, PAGE_SIZE), true).catch(() => shown));
@@ -85,8 +111,9 @@ export function linkList(checkbox) {
     showRows(refs.filter((ref) => stillFits(ref, filters.state)));
     const total = rows.children.length;
     const leftOut = damaged.length ? `. Left out because the store cannot read them: ${damaged.join(", ")}` : "";
-    const text = (nextCursor ? `${number(total)} of ${inAll(shown, total)}` : count(total, "link")) + leftOut;
+    const text = (nextCursor ? `${number(total)} of ${inAll({ ...shown, total: counted ?? shown.total }, total)}` : count(total, "link")) + leftOut;
     if (status.textContent !== text) fill(status, text);
+    countAll.hidden = !nextCursor || Boolean((counted ?? shown.total)?.isExact);
     status.classList.toggle("spoken", !total && !nextCursor && !leftOut);
     if (keepsEnd) return;
     const onclick = () => found && request(read.bind(null, found, found.refs.length + PAGE_SIZE, false));
@@ -134,9 +161,9 @@ function stillFits(ref, state) {
 }
 
 /** @param {Filters} filters */
-function nothing({ q, tag, state, owner, domain, createdBy }) {
-  if (q || tag || state || domain || createdBy) return empty("search", "No links match", "Try other words, another tag or another state.");
-  if (owner && owner !== "*") return empty("link", "No links yet", `${owner} has not made any.`);
+function nothing({ q, tag, state, owner, domain, targetHost, createdBy }) {
+  if (q || tag || state || domain || targetHost || createdBy) return empty("search", "No links match", "Try other words, another tag or another state.");
+  if (owner && owner !== "*") return empty("link", "No links yet", `There are none in ${ownerName(owner)}.`);
   const begin = h("a", { class: "button primary", href: "#/" }, "Shorten a link");
   return empty("link", "No links yet", "Links appear here with their clicks.", begin);
 }

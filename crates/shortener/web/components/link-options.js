@@ -4,7 +4,7 @@
 /** @import { Link } from "../types.js" */
 /** @import { Field } from "./field.js" */
 import { accessFields } from "./access-fields.js";
-import { audienceField, audienceOf } from "./audience-field.js";
+import { audienceField } from "./audience-field.js";
 import { campaignFields } from "./campaign-fields.js";
 import { cardFields } from "./card-fields.js";
 import { checkbox, field, input, select } from "./field.js";
@@ -35,10 +35,11 @@ export function linkOptions(target, first, besideRules) {
   });
   const forward = checkbox("Forward the query", "Passes ?a=b on to the destination.");
   const forwardPath = checkbox("Forward the path", "Adds what follows the name to the destination, or puts it in place of {path}.");
-  const [campaign, access, routing] = [campaignFields(target), accessFields(first), routingFields(first, besideRules)];
+  const campaign = campaignFields(target, first);
+  const [access, routing] = [accessFields(first, campaign.addTo), routingFields(target, { first, beside: besideRules, complete: campaign.addTo })];
   const card = cardFields(first?.card);
   const audience = audienceField("Who may open it", first?.audience ?? "public", "Others are asked to sign in.");
-  audience.setDomainAudience(audienceOf(first?.domain ?? ""));
+  audience.setDomain(first?.domain ?? "");
   const fields = [expiry, title, tags, redirect, audience];
   let before = valuesOf(first);
 
@@ -71,6 +72,8 @@ export function linkOptions(target, first, besideRules) {
     elements: [...fields, forward, forwardPath, campaign, card, access, routing].map(({ element }) => element),
     routing,
     audience,
+    withCampaign: campaign.addTo,
+
     /** The options that were changed, as the API takes them. */
     changed() {
       expiry.read();
@@ -83,7 +86,7 @@ export function linkOptions(target, first, besideRules) {
       const added = typed.tags.filter((tag) => !before.tags.includes(tag));
       write({ ...theirs, ...changes(before, typed), tags: [...new Set([...kept, ...added])] });
       before = theirs;
-      campaign.show();
+      campaign.rebase(link);
       access.rebase(link);
       routing.rebase(link);
     },

@@ -2,7 +2,7 @@
 
 /** @import { Link, PublicLink } from "../types.js" */
 import { h, spoken } from "../dom.js";
-import { count, dateAndTime, number, shortName } from "../format.js";
+import { count, dateAndTime, number, percent, shortName } from "../format.js";
 import { ownerName } from "../names.js";
 import { describe } from "./conditions.js";
 import { icon } from "./icon.js";
@@ -15,13 +15,15 @@ const OUTWARD = { target: "_blank", rel: "noreferrer" };
 /** @param {PublicLink} link */
 export const shortUrl = (link) => h("a", { class: "short-url", href: link.shortUrl, ...OUTWARD }, shortName(link));
 
-/** @param {{longUrl: string}} link */
-export const destination = ({ longUrl }) =>
-  h("p", { class: "destination" },
-    icon("leadsTo"),
-    spoken("Leads to "),
-    h("a", { href: longUrl, title: longUrl, ...OUTWARD }, longUrl),
-  );
+/** With a split, its shares stand in place of the link's own URL. @param {{longUrl: string, split?: {longUrl: string, weight: number}[]}} link */
+export function destination({ longUrl, split = [] }) {
+  const shares = split.filter(({ weight }) => weight > 0);
+  const total = shares.reduce((sum, { weight }) => sum + weight, 0);
+  /** @type {(url: string, share?: string | false) => HTMLElement} */
+  const line = (url, share) =>
+    h("p", { class: "destination" }, icon("leadsTo"), spoken("Leads to "), h("a", { href: url, title: url, ...OUTWARD }, url), share && h("span", { class: "share" }, share));
+  return shares.length ? h("div", {}, ...shares.map((it) => line(it.longUrl, shares.length > 1 && percent(it.weight / total)))) : line(longUrl);
+}
 
 /** @param {PublicLink} link */
 export const expiryNote = (link) =>
@@ -63,11 +65,9 @@ export function policyNotes(link) {
 }
 
 /** Its other destinations, each with who goes there. @param {Link} link */
-export function routes({ rules = [], split = [], fallbackUrl }) {
-  const total = split.reduce((sum, { weight }) => sum + weight, 0);
+export function routes({ rules = [], fallbackUrl }) {
   const all = [
     ...rules.map(({ when, longUrl }, place) => `Rule ${place + 1}: ${describe(when)} → ${longUrl}`),
-    ...split.map(({ weight, longUrl }) => `${Math.round((100 * weight) / total)}% of ${rules.length ? "the rest" : "visitors"} → ${longUrl}`),
     ...(fallbackUrl ? [`Fallback → ${fallbackUrl}`] : []),
   ];
   return all.length > 0 && h("ul", { class: "routes" }, ...all.map((text) => h("li", {}, text)));

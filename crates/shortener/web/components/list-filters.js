@@ -1,51 +1,53 @@
-// The fields that narrow an owner's links, in a list and in statistics.
+// The fields that narrow an owner's links and events, in a list and in statistics.
 
-import { account } from "../account.js";
-import { knownOwners, listTeams } from "../api/teams.js";
-import { fill } from "../dom.js";
-import { ownerName } from "../names.js";
-import { view } from "../views.js";
+import { account, callerId } from "../account.js";
+import { listOwnersAndPeople, ownersToChoose } from "../api/teams.js";
+import { knownActors, knownPeople } from "../known.js";
+import { actorName, ownerName } from "../names.js";
+import { capital } from "../wording.js";
 import { domainField } from "./domain-field.js";
-import { field, input, options, select, VERBATIM } from "./field.js";
+import { field, liveSelect } from "./field.js";
+import { searchField } from "./filters.js";
 import { suggestTags } from "./tag-field.js";
-
-const TYPING_PAUSE_MS = 200;
 
 /** @param {URLSearchParams} query */
 export function listFilters(query) {
-  const { admin } = account.me;
+  const { admin, person } = account.me;
   const tag = searchField("Tag", "Filter by tag", query.get("tag"));
-  const owner = ownerField((admin && query.get("owner")) || "");
+  const owner = ownerFilter(query, [["", person ? "This team" : "My links"], ["*", "All owners"]]);
   const domain = domainField((host) => [["", "All domains"], [host, host]], { chosen: query.get("domain") ?? "", look: "unlabelled" });
   suggestTags(tag, () => owner.control.value, (name) => name);
-  listTeams();
   return {
-    tag: tag.element,
-    others: [domain.element, admin && owner.element],
+    tag,
+    fields: [tag, domain, admin && owner],
     read: () => ({ tag: tag.control.value.trim(), owner: owner.control.value, domain: domain.control.value }),
   };
 }
 
-/** Gives a listener that acts once the typing pauses. @param {() => void} act */
-export function afterTyping(act) {
-  let timer = 0;
-  return () => {
-    clearTimeout(timer);
-    timer = setTimeout(act, TYPING_PAUSE_MS);
-  };
+/**
+ * For admins. Anyone else has it empty.
+ * @param {URLSearchParams} query
+ * @param {[value: string, label: string][]} first
+ */
+export function ownerFilter(query, first) {
+  const chosen = (account.me.admin && query.get("owner")) || "";
+  listOwnersAndPeople();
+  /** @type {(owner: string) => [string, string]} */
+  const choice = (owner) => [owner, ownerName(owner)];
+  return field("Owner", liveSelect("owner", chosen, () => [...first, ...ownersToChoose().map(choice)], ownerName), { look: "unlabelled" });
 }
 
-/** @type {(label: string, placeholder: string, value: string | null) => ReturnType<typeof field>} */
-export const searchField = (label, placeholder, value) =>
-  field(label, input(label.toLowerCase(), { ...VERBATIM, type: "search", placeholder, value }), { look: "unlabelled" });
-
-/** @param {string} first */
-function ownerField(first) {
-  const control = select("owner", [[first, first]], first);
-  view(control, "account", () => {
-    const choices = new Map([["", account.me.person ? "This team" : "My links"], ["*", "All owners"]]);
-    for (const owner of [...knownOwners(), first]) if (!choices.has(owner)) choices.set(owner, ownerName(owner));
-    fill(control, ...options([...choices], control.value));
-  });
-  return field("Owner", control, { look: "unlabelled" });
+/**
+ * The people and keys that are known by now, by name.
+ * @param {string} label
+ * @param {string} chosen
+ */
+export function actorFilter(label, chosen) {
+  /** @returns {[string, string][]} */
+  function choices() {
+    const actors = [...knownActors()].map(([id, actor]) => /** @type {const} */ ([id, capital(actorName(actor))]));
+    const others = new Map([...actors, ...[...knownPeople()].flatMap(([id, name]) => (name ? [/** @type {const} */ ([id, name])] : []))]);
+    return [["", "By anyone"], [callerId() ?? "", account.me.person ? "By me" : "By this key"], ...[...others].sort((a, b) => a[1].localeCompare(b[1]))];
+  }
+  return field(label, liveSelect("actor", chosen, choices, () => "Someone else"), { look: "unlabelled" });
 }

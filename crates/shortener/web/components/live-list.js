@@ -20,16 +20,27 @@ export function liveList({ label, read, row, below }) {
   const end = h("div", { class: "list-end" }, loading());
   // A row is known by all that it shows, so one that has not changed keeps the focus.
   const showRows = rowsOf(rows, row, JSON.stringify);
-  const showLatest = latest(draw, (error) => fill(end, failed(error, load)));
-  const load = () => showLatest(read());
+  /** Whether the rows are the answer to another question, such as an earlier search. */
+  let areOutdated = false;
+  const showLatest = latest(draw, (error) => {
+    if (areOutdated) showRows([]);
+    fill(end, failed(error, reread));
+  });
+  const reread = () => showLatest(read());
+
+  function load() {
+    areOutdated = true;
+    return reread();
+  }
 
   /** @param {T[]} items */
   function draw(items) {
+    areOutdated = false;
     showRows(items);
     fill(end, below(items));
   }
 
-  return { element: watch(h("div", {}, rows, end), "stale", load), load };
+  return { element: watch(h("div", {}, rows, end), "stale", reread), load };
 }
 
 /**

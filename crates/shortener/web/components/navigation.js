@@ -17,6 +17,8 @@ function moreSections() {
   const all = [
     ["team", "Team", person || hasRole("manager")],
     ["activity", "Activity", hasRole("viewer")],
+    ["keys", "Keys", hasRole("manager")],
+    ["domains", "Domains", admin],
     ["sharing", "Shared reports", hasRole("editor")],
     ["webhooks", "Webhooks", hasRole("manager")],
     ["people", "People", admin && signInUrl],
@@ -27,33 +29,38 @@ function moreSections() {
 
 /** @param {string} current The section that is shown. */
 export function navigation(current) {
-  const { owner, admin, person } = account.me;
+  const { owner, person } = account.me;
   if (!owner) return [h("div", { class: "account" }, tab("sign-in", "Sign in", current === "sign-in", "button"))];
 
   /** @type {(section: string, label: string) => HTMLElement} */
   const main = (section, label) => tab(section, label, section === current);
   const [reads, more] = [hasRole("viewer"), moreSections().map(([section]) => section)];
-  const out = button("Sign out", { onclick: () => perform(out, "Signing out", signOut) });
+  const out = button("", { class: "button sign-out", onclick: () => perform(out, "Signing out", signOut) }, "signOut");
+  out.append(h("span", {}, "Sign out"));
+  const name = person?.name ?? ownerName(owner);
   return [
     h("div", { class: "tabs" },
       main("", "Shorten"),
       reads && main("links", "Links"),
       reads && main("clicks", "Clicks"),
       person && main("directory", "Directory"),
-      hasRole("manager") && main("keys", "Keys"),
-      admin && main("domains", "Domains"),
       more[0] && tab(more[0], "More", more.includes(current)),
     ),
     h("div", { class: "account" },
-      person ? teamSwitch() : h("div", { class: "holder" }, h("div", { class: "clipped" }, spoken("Signed in as "), owner), balance()),
+      person && teamSwitch(),
+      h("div", { class: "holder" }, h("div", { class: "clipped", title: person?.email ?? name }, spoken("Signed in as "), h("bdi", {}, name)), balance()),
       out,
     ),
   ];
 }
 
-/** @param {string} current */
-export const moreTabs = (current) =>
-  h("nav", { class: "tabs more-tabs", "aria-label": "More" }, ...moreSections().map(([section, label]) => tab(section, label, section === current)));
+/** Nothing, unless it is among them. @param {string} current */
+export function moreTabs(current) {
+  if (!moreSections().some(([section]) => section === current)) return "";
+  const tabs = h("nav", { class: "tabs more-tabs", "aria-label": "More" }, ...moreSections().map(([section, label]) => tab(section, label, section === current)));
+  requestAnimationFrame(() => tabs.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" }));
+  return tabs;
+}
 
 /** @type {(section: string, label: string, isCurrent: boolean, look?: string) => HTMLElement} */
 const tab = (section, label, isCurrent, look = "tab") => h("a", { class: look, href: `#/${section}`, "aria-current": isCurrent && "page" }, label);

@@ -8,7 +8,7 @@ import { linkRoute } from "../routes.js";
 import { view, watch } from "../views.js";
 import { copyButton } from "./copy-button.js";
 import { icon } from "./icon.js";
-import { destination, expiryNote, policyNotes, shortUrl } from "./link-parts.js";
+import { destination, expiryNote, policyNotes, routes, shortUrl } from "./link-parts.js";
 import { qrCode } from "./qr-code.js";
 
 /**
@@ -27,6 +27,7 @@ export function newLink(ref, { isFresh }) {
       h("h2", {}, icon("check"), "Your link is ready"),
       shortUrl(link),
       destination(link),
+      routes(link),
       h("p", { class: "facts" }, expiryNote(link), ...policyNotes(link)),
       h("div", { class: "buttons" },
         copyButton(link.shortUrl, { primary: true }),

@@ -6,9 +6,8 @@ import { fill, h } from "../dom.js";
 import { download } from "../download.js";
 import { shortName } from "../format.js";
 import { refOf } from "../refs.js";
-import { perform } from "../requests.js";
+import { loaded, perform } from "../requests.js";
 import { button } from "./button.js";
-import { openQrDownload } from "./qr-dialogs.js";
 
 /** @param {PublicLink} link */
 export function qrCode(link) {
@@ -31,6 +30,7 @@ export function qrCode(link) {
     return element;
   }
 
-  const sized = button("More choices", { class: "button quiet", onclick: () => openQrDownload(refOf(link)) });
+  const openChoices = async () => (await loaded(import("./qr-dialogs.js"))).openQrDownload(refOf(link));
+  const sized = button("More choices", { class: "button quiet", onclick: () => perform(sized, "Showing the choices", openChoices) });
   return h("div", { class: "qr" }, frame, h("div", {}, downloadButton("svg"), downloadButton("png")), sized);
 }

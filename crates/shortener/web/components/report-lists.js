@@ -2,8 +2,8 @@
 
 /** @import { Report } from "../types.js" */
 import { withoutScheme } from "../format.js";
-import { capital } from "../names.js";
 import { SYSTEMS } from "./conditions.js";
+import { capital } from "../wording.js";
 
 /** @typedef {[field: string, title: string, items: {name: string, clicks: number}[]]} ShownList */
 

@@ -2,6 +2,7 @@
 
 /** @import { Child } from "../dom.js" */
 /** @import { Link, Portion, Rule } from "../types.js" */
+/** @import { Field } from "./field.js" */
 import { h } from "../dom.js";
 import { Problem } from "../http.js";
 import { conditions } from "./conditions.js";
@@ -9,19 +10,27 @@ import { field, folded, input, VERBATIM } from "./field.js";
 import { changes } from "./form.js";
 import { itemList } from "./item-list.js";
 
+const MAX_WEIGHT = 2 ** 32 - 1;
+
 /**
- * @param {Link} [first]
- * @param {Child} [beside]
+ * @param {Field} target
+ * @param {{first?: Link, beside?: Child, complete: (url: string) => string}} more `complete` gives what is saved of a URL that was typed.
  */
-export function routingFields(first, beside) {
-  const rules = itemList({ name: "rules", noun: "Rule", max: 50, blank: { when: {}, longUrl: "" }, item: rule });
-  const split = itemList({ name: "split", noun: "Share", max: 10, blank: { longUrl: "", weight: 1 }, item: share });
+export function routingFields(target, { first, beside, complete }) {
+  const rules = itemList({ name: "rules", noun: "Rule", max: 50, blank: () => ({ when: {}, longUrl: "" }), item: rule });
+  /** The first share starts as the destination, which a split replaces. @param {number} count */
+  const blank = (count) => ({ longUrl: count ? "" : target.control.value.trim(), weight: 1 });
+  const split = itemList({ name: "split", noun: "Share", max: 10, blank, item: share });
+  const notice = target.element.appendChild(h("p", { class: "notice" }, "This link has a split, so visitors go to its shares instead of this address. They are under “Rules and split”."));
+  const showNotice = () => (notice.hidden = split.read().length === 0);
+  split.field.element.addEventListener("input", showNotice);
   const read = () => ({ rules: rules.read(), split: split.read() });
 
   /** @param {Partial<ReturnType<typeof read>>} [values] */
   function write(values) {
     rules.write(values?.rules ?? []);
     split.write(values?.split ?? []);
+    showNotice();
   }
 
   write(first);
@@ -45,7 +54,13 @@ export function routingFields(first, beside) {
     write,
     /** @param {typeof before} values */
     holds: (values) => !element.querySelector(":invalid") && Object.keys(changes(values, read())).length === 0,
-    changed: () => changes(before, read()),
+    changed() {
+      const typed = read();
+      const place = typed.split.findIndex(({ weight }) => !Number.isInteger(weight) || weight < 0 || weight > MAX_WEIGHT);
+      if (place >= 0) throw new Problem("invalid-input", `Share ${place + 1}: Give its weight as a whole number, such as 1. With 0 it gets no visitors.`, "split");
+      for (const item of [...typed.rules, ...typed.split]) item.longUrl = complete(item.longUrl);
+      return changes(before, typed);
+    },
     /** @param {Link} link */
     rebase(link) {
       const typed = changes(before, read());
@@ -75,5 +90,5 @@ function rule({ id, when, longUrl }) {
 /** @param {Portion} value */
 function share({ id, longUrl, weight }) {
   const [url, size] = [urlInput(longUrl), field("Weight", input("weight", { type: "number", min: 0, value: weight }))];
-  return { elements: [url.element, size.element], read: () => ({ id, longUrl: url.control.value.trim(), weight: Number(size.control.value) }) };
+  return { elements: [url.element, size.element], read: () => ({ id, longUrl: url.control.value.trim(), weight: Number(size.control.value || NaN) }) };
 }

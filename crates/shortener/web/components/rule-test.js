@@ -41,7 +41,7 @@ export function ruleTest(link, draft) {
   let timer = 0;
   const show = latest(
     (/** @type {TestResult} */ answer) => fill(result, ...inWords(answer)),
-    (error) => fill(result, `This cannot be tried yet. ${explain(error).replace(/^(rule|split)s? item/, (_, list) => (list === "rule" ? "Rule" : "Share")).replace("longUrl", "the URL")}`),
+    (error) => fill(result, `This cannot be tried yet. ${explain(error)}`),
   );
 
   async function ask() {

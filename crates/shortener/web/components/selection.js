@@ -3,8 +3,8 @@
 import { account } from "../account.js";
 import { h, refill } from "../dom.js";
 import { count } from "../format.js";
+import { loaded, perform } from "../requests.js";
 import { notify, view } from "../views.js";
-import { openBulkEditor } from "./bulk-dialog.js";
 import { button } from "./button.js";
 
 /** @param {() => Record<string, string>} filters Those of the list, as the API takes them. */
@@ -29,7 +29,8 @@ export function linkSelection(filters) {
   function change() {
     const all = Object.entries({ ...filters(), owner: filters().owner || account.me.owner });
     const filter = Object.fromEntries(all.filter(([, value]) => value));
-    openBulkEditor(isAll ? { filter } : { codes: [...refs] }, () => reset());
+    const which = isAll ? { filter } : { codes: [...refs] };
+    perform(bar, "Changing many links", async () => (await loaded(import("./bulk-dialog.js"))).openBulkEditor(which, () => reset()));
   }
 
   /** @param {string} ref */

@@ -8,13 +8,13 @@ import { ownReports } from "../api/reports.js";
 import { fill, h, refill } from "../dom.js";
 import { download } from "../download.js";
 import { explain } from "../explain.js";
-import { calendarDay, count, number, shortName, TIME_ZONE } from "../format.js";
+import { calendarDay, count, number, shortName, ZONE_NAME } from "../format.js";
 import { isProblem } from "../http.js";
 import { before, inWords, lengthOf, periodIn, queryFor } from "../periods.js";
 import { notePlace } from "../place.js";
 import { refOf } from "../refs.js";
 import { latest, perform } from "../requests.js";
-import { currentRoute, linkRoute, withFilters } from "../routes.js";
+import { currentRoute } from "../routes.js";
 import { watch } from "../views.js";
 import { button } from "./button.js";
 import { chart } from "./chart.js";
@@ -28,15 +28,17 @@ import { topList } from "./top-list.js";
 
 /**
  * It keeps the period and the filters in the address, so that the view can be shared.
- * @param {string} route
+ * @param {(period: Period) => string} address
  * @param {() => Subject} subject
- * @param {Source} [shared] For a report that someone has shared, which leads nowhere else.
+ * @param {object} [more]
+ * @param {Source} [more.shared] For a report that someone has shared, which leads nowhere else.
+ * @param {(to: {ref: string} | {tag: string}) => void} [more.narrow] For a click on a link or a tag in a list.
  */
-export function statistics(route, subject, shared) {
+export function statistics(address, subject, { shared, narrow } = {}) {
   const source = shared ?? ownReports(subject);
   let period = periodIn(currentRoute().query);
   const body = h("div", { class: "statistics" }, loading());
-  /** What is on the screen. @type {{figures: Figures, period: Period} | undefined} */
+  /** What is on the screen. @type {{figures: Figures, period: Period, about: Subject} | undefined} */
   let shown;
   /** The titles of the lists that are unfolded. @type {Set<string>} */
   const unfolded = new Set();
@@ -65,8 +67,7 @@ export function statistics(route, subject, shared) {
   /** @param {Period} [chosen] */
   function update(chosen = period) {
     period = chosen;
-    const { ref, ...filters } = subject();
-    notePlace({}, withFilters(route, { ...(!ref && filters), ...period }));
+    notePlace({}, address(period));
     load();
   }
 
@@ -84,24 +85,26 @@ export function statistics(route, subject, shared) {
   /** @param {Figures} figures */
   function show(figures) {
     body.removeAttribute("aria-busy");
-    const state = { figures, period };
+    const state = { figures, period, about: subject() };
     if (JSON.stringify(shown) === JSON.stringify(state)) return;
     shown = state;
     const { report, total } = figures;
     const when = period.days && period.days !== "1" ? `in the last ${period.days} days` : `${report.from === report.to ? "on" : "in"} ${inWords(report)}`;
     const title = `Clicks by ${report.interval}`;
     /** @type {(field: string, name: string, items: Parameters<typeof topList>[1]) => HTMLElement} */
-    const list = (field, name, items) => topList(name, items, { unfolded, tool: items.length > 0 && csvButton(field, name.toLowerCase()) });
-    const links = report.links.map((link) => ({ name: shortName(link), clicks: link.clicks, href: shared ? undefined : withFilters(linkRoute(refOf(link)), period) }));
+    const list = (field, name, items) => topList(name, items, { total: report.clicks, unfolded, tool: items.length > 0 && csvButton(field, name.toLowerCase()) });
+    const links = report.links.map((link) => ({ name: shortName(link), clicks: link.clicks, choose: narrow && (() => narrow({ ref: refOf(link) })) }));
+    const tags = report.tags.map((tag) => ({ ...tag, choose: narrow && (() => narrow({ tag: tag.name })) }));
+    const zone = `${period.tz === ZONE_NAME ? "your time zone," : "the time zone"} ${period.tz.replaceAll("_", " ")}`;
     refill(body,
       h("div", { class: "report-head" },
-        h("p", { class: "covers" }, h("strong", {}, inWords(report)), ` in your time zone, ${TIME_ZONE}.`, total !== null && ` In all time it has had ${count(total, "click")}.`),
+        h("p", { class: "covers" }, h("strong", {}, inWords(report)), ` in ${zone}.`, total !== null && ` In all time it has had ${count(total, "click")}.`),
         h("div", { class: "buttons" }, !shared && shareButton(subject), downloadButton("Workbook", { format: "xlsx" }, { "data-control": "workbook" })),
       ),
       ...gaps(report).map((text) => h("p", { class: "notice" }, text)),
       totals(figures),
       h("section", { class: "card daily", "aria-label": title }, h("h2", {}, title), csvButton("series", "the chart"), chart(report, when)),
-      !subject().ref && !report.targets.length && list("links", "Top links", links),
+      !subject().ref && !report.targets.length && h("div", { class: "top-lists" }, list("links", "Top links", links), tags.length > 0 && list("tags", "Top tags", tags)),
       ...listNotes(report).map((text) => h("p", { class: "hint" }, text)),
       h("div", { class: "top-lists" }, ...listsOf(report).map(([field, name, items]) => list(field, name, items))),
     );
@@ -113,7 +116,7 @@ export function statistics(route, subject, shared) {
     if (figures && !body.hasAttribute("aria-busy")) showLatest(read().catch((error) => (shared && isProblem(error, "not-found") ? Promise.reject(error) : figures)));
   }
 
-  return { element: h("div", {}, periodPicker(period, update), watch(body, "stale", refresh)), update, ready: load() };
+  return { element: h("div", {}, periodPicker(period, update), watch(body, "stale", refresh)), update, ready: load(), address: () => address(period) };
 }
 
 /** @param {Figures} figures */

@@ -8,7 +8,7 @@ import { isProblem } from "../http.js";
 import { isManaged } from "../known.js";
 import { ownerName } from "../names.js";
 import { refOf } from "../refs.js";
-import { perform } from "../requests.js";
+import { afterDoing, perform } from "../requests.js";
 import { button } from "./button.js";
 import { formDialog } from "./dialog.js";
 
@@ -40,7 +40,7 @@ export async function offerRestoreOrReplace(fields, done) {
     if (!restore) return;
     perform(restore, `Restoring ${ref}`, async () => {
       const back = seen.state === "deleted" ? await restoreLink(seen) : seen;
-      const link = back.state === "expired" ? await editLink(back, { expiresAt: null }) : back;
+      const link = back.state === "expired" ? await afterDoing(back === seen ? "" : "It was restored.", editLink(back, { expiresAt: null })) : back;
       close();
       done(link);
     });

@@ -2,25 +2,26 @@
 
 /** @import { Child } from "../dom.js" */
 import { fill, h } from "../dom.js";
-import { number } from "../format.js";
+import { number, percent } from "../format.js";
 import { button } from "./button.js";
 
 const FOLDED_LENGTH = 8;
 
 /**
  * @param {string} title
- * @param {{name: string, clicks: number, href?: string}[]} items
- * @param {{unfolded: Set<string>, tool: Child}} more `unfolded` holds titles, and outlasts the list.
+ * @param {{name: string, clicks: number, choose?: () => void}[]} items
+ * @param {{total: number, unfolded: Set<string>, tool: Child}} more Each bar is a share of `total`. `unfolded` holds titles, and outlasts the list.
  */
-export function topList(title, items, { unfolded, tool }) {
-  const most = Math.max(1, ...items.map(({ clicks }) => clicks));
+export function topList(title, items, { total, unfolded, tool }) {
   const list = h("ol");
   const toggle = button("", { class: "button quiet", "data-control": `all-${title}`, onclick });
 
   /** @param {(typeof items)[number]} item */
-  function row({ name, clicks, href }) {
-    const element = h("li", {}, h(href ? "a" : "span", { class: "clipped", title: name, href }, name), h("span", {}, number(clicks)));
-    element.style.setProperty("--share", String(clicks / most));
+  function row({ name, clicks, choose }) {
+    const share = Math.min(1, clicks / Math.max(1, total));
+    const label = choose ? button(name, { class: "clipped", title: `Show only ${name}`, onclick: choose }) : h("span", { class: "clipped", title: name }, name);
+    const element = h("li", {}, label, h("span", { class: "count" }, number(clicks)), h("span", { class: "percent" }, percent(share)));
+    element.style.setProperty("--share", String(share));
     return element;
   }
 

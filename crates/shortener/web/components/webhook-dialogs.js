@@ -11,7 +11,7 @@ import { notify } from "../views.js";
 import { button } from "./button.js";
 import { formDialog, openDialog } from "./dialog.js";
 import { checkbox, field, input, VERBATIM } from "./field.js";
-import { changes, form, required, submitButton } from "./form.js";
+import { changes, form, required, submitButton, valueOf } from "./form.js";
 import { receiverField } from "./handover.js";
 import { announce, clipped, liveList, plainRow } from "./live-list.js";
 import { revealSecret } from "./secret.js";
@@ -26,7 +26,7 @@ const OF_ALL = [...OF_A_TEAM, ...typesOf("domain", "block"), "person.removed", "
 export function openWebhookEditor(webhook) {
   const { admin } = account.me;
   const url = field("Address", input("url", { ...VERBATIM, type: "url", value: webhook?.url }), { look: "wide", hint: "Where Linklet posts each event." });
-  const owner = admin && !webhook && receiverField("Owner", "owner", null, "Whose events it gets. Empty for everyone’s.");
+  const owner = admin && !webhook && receiverField("Owner", "owner", null, { hint: "Whose events it gets.", blank: "All owners" });
   const chosen = webhook?.events ?? typesOf("link");
   const types = [...new Set([...(admin && !webhook?.owner ? OF_ALL : OF_A_TEAM), ...chosen])];
   const boxes = types.map((type) => checkbox(type, "", chosen.includes(type)));
@@ -48,7 +48,7 @@ export function openWebhookEditor(webhook) {
     action: webhook ? "Save" : "Add webhook",
     async submit() {
       if (webhook) return void (await editWebhook(webhook.id, changes(webhook, read())));
-      return (await addWebhook({ ...read(), owner: owner ? owner.control.value.trim() : undefined })).secret;
+      return (await addWebhook({ ...read(), owner: owner ? valueOf(owner) : undefined })).secret;
     },
     done(secret) {
       announce("Saved the webhook");

@@ -10,7 +10,7 @@ import { formDialog } from "../components/dialog.js";
 import { field, input } from "../components/field.js";
 import { icon } from "../components/icon.js";
 import { destination, FOR_WHOM } from "../components/link-parts.js";
-import { afterTyping, searchField } from "../components/list-filters.js";
+import { afterTyping, searchField } from "../components/filters.js";
 import { clipped, liveList, plainRow } from "../components/live-list.js";
 import { empty } from "../components/states.js";
 import { toast } from "../components/toast.js";
@@ -24,8 +24,8 @@ import { linkRoute, withFilters } from "../routes.js";
 
 const NEAR_MATCHES = 8;
 
-/** @param {URLSearchParams} query */
-export function directoryScreen(query) {
+/** @param {import("../routes.js").Route} route */
+export function screen({ query }) {
   const near = query.get("near");
   return near ? missingScreen(near, query.get("domain") ?? "") : searchScreen(query.get("q"));
 }
@@ -34,7 +34,7 @@ export function directoryScreen(query) {
 function searchScreen(first) {
   const words = searchField("Search", "Search by name, title, tag or destination", first);
   words.control.before(icon("search"));
-  Object.assign(words.control, { maxLength: 200 }).toggleAttribute("data-start");
+  words.control.toggleAttribute("data-start");
   let total = 0;
   const list = liveList({
     label: "Directory",
@@ -92,7 +92,7 @@ function openCreator(alias, domain, shown) {
   const title = field("Title", input("title"), { hint: "To find it by later." });
   // Whoever looks for a name in the directory means a link that is in it.
   const audience = audienceField("Who may open it", audienceOf(domain) === "public" ? "signedIn" : "public", "Others are asked to sign in.");
-  audience.setDomainAudience(audienceOf(domain));
+  audience.setDomain(domain);
   const fields = [target, title, audience];
   formDialog({
     title: `Create ${shown}`,

@@ -9,10 +9,11 @@ import { icon } from "../components/icon.js";
 import { empty, failed, loading } from "../components/states.js";
 import { fill, h, refill, rowsOf } from "../dom.js";
 import { knownDomains } from "../known.js";
+import { ownerName } from "../names.js";
 import { listRoute } from "../routes.js";
 import { view, watch } from "../views.js";
 
-export function domainsScreen() {
+export function screen() {
   const rows = h("ul", { class: "card rows", "aria-label": "Domains" });
   const end = h("div", { class: "list-end" }, loading());
   const showRows = rowsOf(rows, domainRow);
@@ -49,12 +50,13 @@ function domainRow(host) {
       h("div", { class: "row-text" },
         h("div", { class: "row-name" }, h("span", { class: "clipped" }, host), isDefault(domain) && h("span", { class: "badge" }, "Default"), domain.audience !== "public" && h("span", { class: "badge" }, "Internal")),
         h("p", { class: "facts" },
-          fact("For", domain.owners ? domain.owners.join(", ") || "admins only" : "everyone"),
+          fact("For", domain.owners ? domain.owners.map(ownerName).join(", ") || "admins only" : "everyone"),
           fact("Opened by", domain.audience === "public" ? null : AUDIENCES[domain.audience].toLowerCase()),
           fact("Also at", [...domain.otherHosts, ...domain.formerHosts].join(", ")),
           fact("Home page", domain.homeUrl),
           fact("Unknown links go to", domain.notFoundUrl),
           fact("Ended links go to", domain.goneUrl),
+          fact("Shown to visitors as", domain.visitorPages?.name),
           fact("QR codes in", domain.qrStyle && `${domain.qrStyle.color}${domain.qrStyle.logo ? ", with a logo" : ""}`),
           fact("Opens an app on", [domain.appleAppSiteAssociation && "iOS", domain.assetLinks && "Android"].filter(Boolean).join(" and ")),
         ),

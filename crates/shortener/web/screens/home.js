@@ -1,6 +1,6 @@
 // The first screen: shorten a link, or look one up.
 
-import { account } from "../account.js";
+import { account, accountEvents } from "../account.js";
 import { createForm } from "../components/create-form.js";
 import { keyAdvice } from "../components/key-advice.js";
 import { lookUp } from "../components/look-up.js";
@@ -10,6 +10,7 @@ import { empty } from "../components/states.js";
 import { toast } from "../components/toast.js";
 import { fill, h } from "../dom.js";
 import { shortName } from "../format.js";
+import { knownLink } from "../known.js";
 import { refOf } from "../refs.js";
 
 /** The form outlives the screen, with what was typed into it. @type {HTMLElement | undefined} */
@@ -18,8 +19,10 @@ let form;
 let resultRef = "";
 let result = h("div");
 
-export function homeScreen() {
-  result = h("div", { "aria-live": "polite" }, resultRef && newLink(resultRef, { isFresh: false }));
+accountEvents.addEventListener("signout", () => (form = undefined));
+
+export function screen() {
+  result = h("div", { "aria-live": "polite" }, knownLink(resultRef) && newLink(resultRef, { isFresh: false }));
   const content = h("div", { class: "home" },
     h("h1", {}, "Make a long link ", h("em", {}, "short")),
     h("p", { class: "lead" }, "With a QR code to print, and a count of its clicks."),
@@ -29,15 +32,6 @@ export function homeScreen() {
     lookUp(),
   );
   return { title: "Shorten a link", content };
-}
-
-export function forgetDraft() {
-  form = undefined;
-  forgetResult();
-}
-
-export function forgetResult() {
-  resultRef = "";
 }
 
 /** @type {Parameters<typeof createForm>[0]["onCreated"]} */

@@ -5,23 +5,43 @@ import { account, identify } from "../account.js";
 import { importLinks } from "../api/links.js";
 import { button } from "../components/button.js";
 import { columnChoices } from "../components/column-choices.js";
-import { checkbox, field, input, select, suggestions, VERBATIM } from "../components/field.js";
-import { form, refusal, submitButton } from "../components/form.js";
+import { checkbox, field, input, select, VERBATIM, zoneSelect } from "../components/field.js";
+import { form, refusal, submitButton, valueOf } from "../components/form.js";
+import { importReport } from "../components/import-report.js";
+import { ownerField } from "../components/owner-field.js";
 import { toast } from "../components/toast.js";
 import { fill, h } from "../dom.js";
-import { withLabels } from "../explain.js";
-import { count, TIME_ZONE, withoutScheme } from "../format.js";
-import { decoded, listRoute } from "../routes.js";
+import { count } from "../format.js";
+import { listRoute } from "../routes.js";
 import { notify } from "../views.js";
+import { asSentence, inPlainWords } from "../wording.js";
 
 const MAX_BYTES = 10 << 20;
 /** @type {[string, string][]} */
 const DATE_ORDERS = [["", "Ask if unclear"], ["dmy", "Day first"], ["mdy", "Month first"]];
+/** @type {[string, string][]} */
+const ENCODINGS = [
+  ["", "Unicode (the usual)"],
+  ["windows-1252", "Western European (windows-1252)"],
+  ["windows-1250", "Central European (windows-1250)"],
+  ["windows-1251", "Cyrillic (windows-1251)"],
+  ["windows-1253", "Greek (windows-1253)"],
+  ["windows-1254", "Turkish (windows-1254)"],
+  ["windows-1255", "Hebrew (windows-1255)"],
+  ["windows-1256", "Arabic (windows-1256)"],
+  ["shift_jis", "Japanese (Shift JIS)"],
+  ["gbk", "Simplified Chinese (GBK)"],
+  ["big5", "Traditional Chinese (Big5)"],
+  ["euc-kr", "Korean (EUC-KR)"],
+  ["macintosh", "Mac Roman"],
+  ["utf-16le", "UTF-16 (utf-16le)"],
+  ["utf-16be", "UTF-16 (utf-16be)"],
+];
 
-export function importScreen() {
+export function screen() {
   const { admin } = account.me;
   const chooser = input("file", { type: "file" });
-  const file = field("File", chooser, { hint: "Another shortener’s export, a workbook, a CSV, JSON, YAML or _redirects file, or a list of URLs." });
+  const file = field("File", chooser, { hint: "A spreadsheet, another shortener’s export, or a list of addresses. You see a preview before anything is saved." });
   const switches = {
     keepDomains: checkbox("Keep domains", "Puts each link on its own short domain, and adds that if need be."),
     update: checkbox("Update earlier imports", "Links that came in before follow what the file has changed. Edits made here stay."),
@@ -31,17 +51,15 @@ export function importScreen() {
   };
   const { keepDomains, ...rareSwitches } = switches;
   const columns = columnChoices();
-  const timezone = field("Time zone", input("timezone", VERBATIM), { hint: "For times without an offset. Empty for UTC." });
   const choices = [
-    ...(admin ? [field("Owner", input("owner", VERBATIM), { hint: "Empty for the file’s owners, or else admin." })] : []),
-    field("Map domains", input("mapDomain", VERBATIM), { hint: "Such as old.example=new.example.", subject: "Each pair" }),
+    ...(admin ? [ownerField("Owner", "owner", { blank: "As in the file", hint: "Links for which the file names none go to admin." })] : []),
+    field("Map domains", input("mapDomain", VERBATIM), { hint: "To move links to another short domain, write old.example=new.example.", subject: "Each pair" }),
     field("Dates", select("dates", DATE_ORDERS, ""), { hint: "How to read 01/02/2026." }),
-    timezone,
-    field("Encoding", input("encoding", VERBATIM), { hint: "Such as windows-1252. Empty for UTF-8." }),
+    field("Time zone", zoneSelect("timezone", "UTC"), { hint: "For times in the file that do not name theirs." }),
+    field("Encoding", select("encoding", ENCODINGS, ""), { hint: "Change it if letters such as é come out wrong." }),
   ];
   const progress = h("p", { class: "hint", role: "status" });
   const result = h("div", { "aria-live": "polite" });
-  suggestions(timezone)([TIME_ZONE.replaceAll(" ", "_")]);
   /** Rises with each edit, after which a preview is no longer true. */
   let edits = 0;
 
@@ -56,11 +74,11 @@ export function importScreen() {
     const [chosen, turn] = [chooser.files?.[0], edits];
     fill(result);
     if (!chosen) throw refusal(file, "Choose a file.");
-    if (chosen.size > MAX_BYTES) throw refusal(file, "The page takes up to 10 MB. For more, run linklet import on your own machine.");
+    if (chosen.size > MAX_BYTES) throw refusal(file, "The page takes up to 10 MB. Split the file, or ask whoever runs this service to import it.");
     // A copy, so that what is imported is what was previewed.
     const copy = new Blob([await chosen.arrayBuffer().catch(() => Promise.reject(refusal(file, "The file has changed. Choose it again.")))]);
     const query = {
-      ...Object.fromEntries(choices.map(({ control }) => [control.name, control.value.trim()])),
+      ...Object.fromEntries(choices.map((it) => [it.control.name, valueOf(it)])),
       ...Object.fromEntries(Object.entries(switches).map(([name, { control }]) => [name, String(control.checked)])),
       ...columns.query(),
     };
@@ -72,7 +90,7 @@ export function importScreen() {
     const confirm = form({ subject: "Importing", fields: [], submit: () => write(copy, query) }, submitButton(changes ? `Import ${count(changes, "link")}` : "Update the clicks"));
     // Clicks may have come since, also where no link has changed.
     const hasWork = changes > 0 || (report.unchanged > 0 && (switches.update.control.checked || switches.overwrite.control.checked));
-    show("Preview", ...details(report), hasWork ? confirm : h("p", {}, "There is nothing to import."));
+    show("Preview", ...importReport(report, false), hasWork ? confirm : h("p", {}, "There is nothing to import."));
   }
 
   /** @param {NonNullable<ImportReport["stop"]>} stop */
@@ -85,9 +103,9 @@ export function importScreen() {
         answer("Give every link a new name", columns.drawNames));
     } else if (about === "losses") {
       show("This file cannot hold everything",
-        h("p", {}, text.replace(/To go on without them.*/, "").replaceAll("`", "")),
+        h("p", {}, inPlainWords(text.replace(/`linklet import.*/, "Whoever runs this service can bring them over whole."))),
         answer("Go on without them", () => (switches.acceptLosses.control.checked = true)));
-    } else show("Say how to read the columns", h("p", {}, withLabels(text.replace(/^./, (first) => first.toUpperCase()))));
+    } else show("Say how to read the columns", h("p", {}, asSentence(inPlainWords(text))));
   }
 
   /** @type {(copy: Blob, query: Record<string, string>) => Promise<void>} */
@@ -96,7 +114,7 @@ export function importScreen() {
     identify().catch(() => {});
     notify("stale");
     toast(`Imported ${count(report.created + report.updated, "link")}`);
-    show("Imported", ...details(report), h("a", { class: "button", href: listRoute(admin ? { owner: "*" } : {}) }, "Show all links"));
+    show("Imported", ...importReport(report, true), h("a", { class: "button", href: listRoute(admin ? { owner: "*" } : {}) }, "Show all links"));
   }
 
   /** @type {(title: string, ...parts: HTMLElement[]) => void} */
@@ -127,17 +145,4 @@ export function importScreen() {
     fill(result);
   });
   return { title: "Import", content: h("div", {}, h("div", { class: "heading" }, h("h1", {}, "Import")), element, result, progress) };
-}
-
-/** @param {ImportReport} report */
-function details({ notes, refusals, refused, sample }) {
-  /** @type {(title: string, lines: string[]) => HTMLElement[]} */
-  const list = (title, lines) =>
-    lines.length ? [h("h3", {}, title), h("ul", { tabindex: 0, "aria-label": title }, ...lines.map((line) => h("li", {}, line)))] : [];
-  const links = sample.map((link) => `${decoded(withoutScheme(link.shortUrl))} → ${link.longUrl}${link.disabled ? " (disabled)" : ""}`);
-  return [
-    ...notes.map((note) => h("p", {}, withLabels(note))),
-    ...list(refused > refusals.length ? "The first rows that are refused" : "Refused", refusals.map(withLabels)),
-    ...list("The first links", links),
-  ];
 }

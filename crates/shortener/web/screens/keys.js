@@ -11,7 +11,7 @@ import { fill, h, rowsOf } from "../dom.js";
 import { knownKeys } from "../known.js";
 import { view, watch } from "../views.js";
 
-export function keysScreen() {
+export function screen() {
   const rows = h("ul", { class: "card rows", "aria-label": "Keys" });
   const end = h("div", { class: "list-end" }, loading());
   const showRows = rowsOf(rows, keyRow);

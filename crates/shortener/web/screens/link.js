@@ -6,11 +6,12 @@ import { getLink, recheck } from "../api/links.js";
 import { button } from "../components/button.js";
 import { copyButton } from "../components/copy-button.js";
 import { icon } from "../components/icon.js";
-import { linkActions, mayChange } from "../components/link-actions.js";
-import { confirmEraseHistory, openEditor } from "../components/link-dialogs.js";
+import { linkActions } from "../components/link-actions.js";
+import { confirmEraseHistory } from "../components/link-dialogs.js";
 import { linkHistory } from "../components/link-history.js";
 import { destination, expiryNote, ownerNote, policyNotes, routes, shortUrl, stateBadges } from "../components/link-parts.js";
 import { qrCode } from "../components/qr-code.js";
+import { signInForm } from "../components/sign-in.js";
 import { empty, failed, loading } from "../components/states.js";
 import { statistics } from "../components/statistics.js";
 import { fill, h, refill } from "../dom.js";
@@ -21,11 +22,11 @@ import { isManaged, knownLink, topicOf } from "../known.js";
 import { actorName } from "../names.js";
 import { place } from "../place.js";
 import { refOf } from "../refs.js";
-import { linkRoute } from "../routes.js";
+import { linkRoute, withFilters } from "../routes.js";
 import { watch } from "../views.js";
 
-/** @param {string} ref */
-export function linkScreen(ref) {
+/** @param {import("../routes.js").Route} route */
+export function screen({ item: ref }) {
   const { from = "" } = place();
   const cameFromList = /^#\/(links|clicks)(\?|$)/.test(from);
   const [back, backLabel] = account.me.owner ? [cameFromList ? from : "#/links", from.startsWith("#/clicks") ? "Clicks" : "Links"] : ["#/", "Start"];
@@ -38,19 +39,21 @@ export function linkScreen(ref) {
   const load = () =>
     getLink(ref).then(draw, (error) => {
       loadedFor = "";
-      fill(body, isProblem(error, "not-found", "gone") ? nothing(explain(error), isProblem(error, "gone") && eraseButton(ref)) : failed(error, load));
+      // To a stranger, a link that is private, disabled or not yet started looks like this too.
+        if (isProblem(error, "forbidden") || (!account.me.owner && isProblem(error, "not-found", "gone"))) fill(body, notShown(isProblem(error, "forbidden") ? "" : explain(error)));
+        else fill(body, isProblem(error, "not-found", "gone") ? nothing(explain(error), isProblem(error, "gone") && eraseButton(ref)) : failed(error, load));
     });
 
   function draw() {
     const link = knownLink(ref);
     const wanted = isManaged(link) ? `${link.createdAt} ${link.code} ${link.state === "deleted"}` : "";
     fill(heading, h("bdi", {}, (isManaged(link) && (link.title || refOf(link))) || ref));
-    if (!isManaged(link)) fill(body, link ? notYours() : nothing("This link has ended."));
+    if (!isManaged(link)) fill(body, link ? notShown("") : nothing("This link has ended."));
     else {
       refill(summary, ...facts(link, goBack));
       const isLive = link.state !== "deleted";
       if (wanted !== loadedFor) {
-        refill(body, h("div", { class: "card link-summary" }, summary, isLive && qrCode(link)), isLive && statistics(linkRoute(ref), () => ({ ref })).element, linkHistory(ref));
+        refill(body, h("div", { class: "card link-summary" }, summary, isLive && qrCode(link)), isLive && statistics((period) => withFilters(linkRoute(ref), period), () => ({ ref })).element, linkHistory(ref));
       }
     }
     loadedFor = wanted;
@@ -99,7 +102,6 @@ const facts = (link, onDeleted) => [
   ),
   h("div", { class: "buttons" },
     link.state !== "deleted" && copyButton(link.shortUrl, { primary: true }),
-    link.state !== "deleted" && mayChange(link) && button("Rules", { "data-control": "rules", onclick: () => openEditor(link, { atRules: true }) }, "leadsTo"),
     ...linkActions(link, { onDeleted }),
   ),
 ];
@@ -110,7 +112,9 @@ const nothing = (why, action) => empty("link", "Nothing to show", why, action);
 /** @param {string} ref */
 const eraseButton = (ref) => hasRole("manager") && button("Erase its history", { onclick: () => confirmEraseHistory(ref) }, "erase");
 
-function notYours() {
-  const signIn = !account.me.owner && h("a", { class: "button primary", href: "#/sign-in" }, account.me.signInUrl ? "Sign in" : "Sign in with a key");
-  return empty("key", "This link is someone else’s", "Only its owner can see its statistics.", signIn);
+/** A tab that is not signed in cannot tell whose link it is. @param {string} why What the server has told a stranger, if anything. */
+function notShown(why) {
+  if (account.me.owner) return empty("key", "This link is someone else’s", "Only its owner can see its statistics.");
+  const advice = `${why} This tab is not signed in. If the link is yours, sign in to see it.`;
+  return h("div", { class: "card sign-in" }, h("h2", {}, "Sign in to see this link"), h("p", { class: "hint" }, advice), ...signInForm());
 }

@@ -1,19 +1,19 @@
 // An owner's links or, for an admin, anyone's.
 
-import { account, callerId, hasRole } from "../account.js";
+import { hasRole } from "../account.js";
 import { exportLinks } from "../api/links.js";
 import { button } from "../components/button.js";
-import { field, select } from "../components/field.js";
+import { field, input, select } from "../components/field.js";
+import { filterBar, noteFilters, searchField } from "../components/filters.js";
 import { icon } from "../components/icon.js";
 import { linkList } from "../components/link-list.js";
-import { afterTyping, listFilters, searchField } from "../components/list-filters.js";
-import { openQrArchive } from "../components/qr-dialogs.js";
+import { actorFilter, listFilters } from "../components/list-filters.js";
+import { menu } from "../components/menu.js";
 import { linkSelection } from "../components/selection.js";
 import { h } from "../dom.js";
 import { download } from "../download.js";
 import { notePlace, place } from "../place.js";
-import { perform } from "../requests.js";
-import { listRoute } from "../routes.js";
+import { loaded, perform } from "../requests.js";
 
 /** @type {[string, string][]} */
 const STATES = [
@@ -28,55 +28,48 @@ const STATES = [
   ["deleted", "Deleted"],
 ];
 
-/** @param {URLSearchParams} query */
-export function linksScreen(query) {
+/** @param {import("../routes.js").Route} route */
+export function screen({ query }) {
   const words = searchField("Search", "Search links", query.get("q"));
   const state = field("State", select("state", STATES, query.get("state") ?? ""), { look: "unlabelled" });
-  const sort = field("Order", select("sort", [["", "Newest first"], ["clicks", "Most clicked"]], query.get("sort") ?? ""), { look: "unlabelled" });
-  const maker = makerField(query.get("createdBy") ?? "");
+  const order = field("Order", select("sort", [["", "Newest first"], ["clicks", "Most clicked"]], query.get("sort") ?? ""), { look: "unlabelled" });
+  const maker = actorFilter("Made by", query.get("createdBy") ?? "");
+  // It comes from the screen of blocks, and shows only as its chip.
+  const host = field("Leads to", input("targetHost", { value: query.get("targetHost") }));
+  host.element.hidden = true;
   const selection = linkSelection(() => filters());
   const [shared, list] = [listFilters(query), linkList(selection.checkbox)];
-  const filters = () => ({ q: words.control.value.trim(), ...shared.read(), state: state.control.value, createdBy: maker.control.value });
-  const view = () => ({ ...filters(), sort: sort.control.value });
+  const filters = () => ({ q: words.control.value.trim(), ...shared.read(), state: state.control.value, targetHost: host.control.value, createdBy: maker.control.value });
+  const view = () => ({ ...filters(), sort: order.control.value });
+
   const save = async () => download(await exportLinks(filters()), "links.csv");
   const exportButton = button("Export", { onclick: () => perform(exportButton, "Exporting", save) }, "download");
+  const openQrArchive = async () => (await loaded(import("../components/qr-dialogs.js"))).openQrArchive(shared.read());
+  const qrButton = button("QR codes", { onclick: () => perform(qrButton, "Downloading QR codes", openQrArchive) });
 
   function search() {
-    if (!content.isConnected) return;
-    // In the address, the filters survive a reload and a visit to one of the links.
-    notePlace({ rows: 0 }, listRoute(view()));
+    notePlace({ rows: 0 });
+    noteFilters("#/links", view());
     list.load(view());
   }
 
-  const searchSoon = afterTyping(search);
-  function oninput() {
-    // What was selected may be out of sight under other filters.
-    selection.reset();
-    searchSoon();
-  }
-
+  const bar = filterBar({ first: words, filters: [...shared.fields, state, maker, host], order, onChange: search });
+  // What was selected may be out of sight under other filters.
+  bar.addEventListener("input", () => selection.reset());
   words.control.before(icon("search"));
+  noteFilters("#/links", view());
+
   const content = h("div", {},
     h("div", { class: "heading" },
       h("h1", {}, "Links"),
       h("div", { class: "buttons" },
-        hasRole("manager") && h("a", { class: "button", href: "#/import" }, "Import"),
-        hasRole("editor") && selection.toggle,
-        exportButton,
-        button("QR codes", { onclick: () => openQrArchive(shared.read()) }),
+        menu([hasRole("manager") && h("a", { class: "button", href: "#/import" }, "Import"), hasRole("editor") && selection.toggle, exportButton, qrButton], "on-phones"),
         hasRole("creator") && h("a", { class: "button primary", href: "#/" }, icon("plus"), "New link"),
       ),
     ),
-    h("div", { class: "filters", role: "search", oninput }, words.element, shared.tag, state.element, maker.element, ...shared.others, sort.element),
+    bar,
     selection.bar,
     list.element,
   );
   return { title: "Links", content, ready: list.load(view(), place().rows) };
-}
-
-/** Anyone else is chosen by their name in a row. @param {string} chosen */
-function makerField(chosen) {
-  const choices = new Map([["", "By anyone"], [callerId() ?? "", account.me.person ? "By me" : "By this key"]]);
-  if (!choices.has(chosen)) choices.set(chosen, "By one maker");
-  return field("Made by", select("createdBy", [...choices], chosen), { look: "unlabelled" });
 }

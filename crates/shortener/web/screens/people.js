@@ -6,19 +6,20 @@ import { erasePerson, listKeysOf, listPeople, removePerson, restorePerson, trans
 import { iconButton } from "../components/button.js";
 import { formDialog } from "../components/dialog.js";
 import { checkbox } from "../components/field.js";
+import { valueOf } from "../components/form.js";
 import { openTransfer, receiverField } from "../components/handover.js";
-import { afterTyping, searchField } from "../components/list-filters.js";
+import { afterTyping, searchField } from "../components/filters.js";
 import { announce, clipped, liveList, plainRow } from "../components/live-list.js";
 import { empty } from "../components/states.js";
 import { h } from "../dom.js";
 import { count, date, number } from "../format.js";
-import { ownerName } from "../names.js";
-import { perform } from "../requests.js";
+import { keyName, ownerName } from "../names.js";
+import { afterDoing, perform } from "../requests.js";
 import { listRoute } from "../routes.js";
 
 const ERASURE = "They go from every link, key and event. This cannot be undone.";
 
-export function peopleScreen() {
+export function screen() {
   const words = searchField("Search", "Search people", "");
   let total = 0;
   const list = liveList({
@@ -52,7 +53,7 @@ function personRow(person) {
     [clipped(name), person.admin && h("span", { class: "badge" }, "Admin"), removedAt && h("span", { class: "badge warning" }, "Removed")],
     [
       clipped(person.email),
-      h("code", {}, id),
+      !person.email && h("code", { title: "Their id, by which a manager adds them to a team" }, id),
       !person.erased && h("span", {}, `Signed in ${date(person.signedInAt)}`),
       clipped(person.groups.length ? `Groups: ${person.groups.join(", ")}` : null),
       h("a", { href: listRoute({ owner: person.ownSpace }), "aria-label": `Own links of ${name}` }, "Own links"),
@@ -67,11 +68,11 @@ function personRow(person) {
 async function confirmRemoval({ id, name, ownSpace }) {
   const teamKeys = (await listKeysOf(id)).filter(({ owner }) => owner !== ownSpace);
   const boxes = new Map(teamKeys.map((key) => {
-    const label = `Keep the ${key.admin ? "admin " : ""}key ${key.name ? `“${key.name}”` : key.id} of ${ownerName(key.owner)}`;
+    const label = `Keep ${keyName(key).replace("key", key.admin ? "admin key" : "key")} of ${ownerName(key.owner)}`;
     return [key.id, checkbox(label, key.lastUsedAt ? `Last used ${date(key.lastUsedAt)}.` : "Never used.")];
   }));
   const erasure = checkbox("Erase their name and address too", ERASURE);
-  const to = receiverField("Hand their own links to", "to", ownSpace, "A team. Left empty, the links stay theirs and go on working.");
+  const to = receiverField("Hand their own links to", "to", ownSpace, { hint: "They go on working either way.", blank: "Nobody: they stay theirs" });
   formDialog({
     title: "Remove this person?",
     subject: `Removing ${name}`,
@@ -87,9 +88,9 @@ async function confirmRemoval({ id, name, ownSpace }) {
     look: "danger",
     async submit() {
       await removePerson(id, [...boxes].filter(([, { control }]) => control.checked).map(([key]) => key));
-      if (erasure.control.checked) await erasePerson(id);
-      const team = to.control.value.trim();
-      return team && `, and handed over ${count(await transferLinks(ownSpace, team), "link")}`;
+      if (erasure.control.checked) await afterDoing(`${name} was removed.`, erasePerson(id));
+      const team = valueOf(to);
+      return team && `, and handed over ${count(await afterDoing(`${name} was removed.`, transferLinks(ownSpace, team)), "link")}`;
     },
     done: (more) => announce(`${erasure.control.checked ? "Erased" : "Removed"} ${name}${more}`),
   });

@@ -6,9 +6,10 @@ import { statistics } from "../components/statistics.js";
 import { fill, h } from "../dom.js";
 import { dateAndTime } from "../format.js";
 import { refOf } from "../refs.js";
+import { withFilters } from "../routes.js";
 
-/** @param {string} secret */
-export function sharedReportScreen(secret) {
+/** @param {import("../routes.js").Route} route */
+export function screen({ item: secret }) {
   const [heading, note] = [h("h1", { class: "link-title" }, "Shared report"), h("p", { class: "hint" })];
 
   /** @type {(query: Record<string, string>) => Promise<Report>} */
@@ -22,6 +23,6 @@ export function sharedReportScreen(secret) {
   }
 
   const source = { report, file: async (/** @type {Record<string, string>} */ query) => /** @type {Blob} */ (await readShared(secret, query)) };
-  const { element, ready } = statistics(`#/shared/${encodeURIComponent(secret)}`, () => ({}), source);
+  const { element, ready } = statistics((period) => withFilters(`#/shared/${encodeURIComponent(secret)}`, period), () => ({}), { shared: source });
   return { title: "Shared report", content: h("div", {}, h("div", { class: "heading" }, heading, note), element), ready };
 }

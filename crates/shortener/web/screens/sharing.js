@@ -12,7 +12,7 @@ import { dateAndTime } from "../format.js";
 import { actorName, ownerName } from "../names.js";
 import { refOf } from "../refs.js";
 
-export function sharingScreen() {
+export function screen() {
   const list = liveList({
     label: "Shared reports",
     read: listSharedReports,

@@ -5,7 +5,7 @@ import { signInForm, whatEnded } from "../components/sign-in.js";
 import { h } from "../dom.js";
 
 /** @returns {import("../routes.js").Screen} */
-export function signInScreen() {
+export function screen() {
   const content = h("div", { class: "card sign-in" },
     h("h1", {}, account.isRevoked ? whatEnded() : "Sign in"),
     h("p", { class: "hint" }, account.isRevoked ? "Sign in with another to go on." : "To see your links and their statistics."),

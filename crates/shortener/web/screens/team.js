@@ -2,22 +2,23 @@
 
 /** @import { Member } from "../types.js" */
 import { account, hasRole, identify } from "../account.js";
-import { knownOwners, listMembers, listTeams, removeMember, setMember } from "../api/teams.js";
+import { knownOwners, listMembers, listPeople, listTeams, mayHandOver, removeMember, setMember } from "../api/teams.js";
 import { button, iconButton } from "../components/button.js";
 import { copyButton } from "../components/copy-button.js";
 import { formDialog } from "../components/dialog.js";
 import { field, input, select, suggestions, VERBATIM } from "../components/field.js";
-import { form, required, submitButton } from "../components/form.js";
-import { mayHandOver, openTransfer } from "../components/handover.js";
+import { form, refusal, required, submitButton } from "../components/form.js";
+import { openTransfer } from "../components/handover.js";
 import { announce, clipped, liveList, plainRow } from "../components/live-list.js";
 import { empty } from "../components/states.js";
 import { h } from "../dom.js";
-import { capital, isPersonal, ownerName, ROLES } from "../names.js";
+import { isPersonal, ownerName, ROLES } from "../names.js";
 import { withFilters } from "../routes.js";
 import { view } from "../views.js";
+import { capital } from "../wording.js";
 
-/** @param {URLSearchParams} query */
-export function teamScreen(query) {
+/** @param {import("../routes.js").Route} route */
+export function screen({ query }) {
   const { admin, signInUrl } = account.me;
   const owner = (admin && query.get("owner")) || account.me.owner || "";
   const hasMembers = Boolean(signInUrl) && hasRole("manager", owner) && !isPersonal(owner);
@@ -45,7 +46,7 @@ const memberList = (owner) =>
     row: (member) =>
       plainRow(
         [clipped(member.name), h("span", { class: "badge" }, capital(member.role))],
-        [clipped(isGroup(member) ? "Everyone in this group" : (member.email ?? member.id))],
+        [clipped(isGroup(member) ? "Everyone in this group" : member.email)],
         iconButton("Change the role of", member.name, { "data-control": "edit", onclick: () => openRole(owner, member) }, "edit"),
         iconButton("Remove", member.name, { "data-control": "remove", onclick: () => confirmRemoval(owner, member) }, "trash"),
       ),
@@ -71,13 +72,21 @@ function openAdder(owner) {
     hint: "A person’s email address or id, once they have signed in; or a group’s name, as your provider writes it.",
   });
   const role = field("Role", select("role", ROLES, "editor"));
+  const suggest = suggestions(who);
+  // Only an admin may know who has signed in.
+  if (account.me.admin) listPeople("").then(({ items }) => suggest(items.filter((it) => !it.removedAt).map(({ id, email, name }) => [email ?? id, name])), () => {});
   formDialog({
     title: `Add to ${owner}`,
     subject: `Adding a member to ${owner}`,
     body: [h("div", { class: "field-grid" }, kind.element, role.element, who.element)],
     fields: [who, role],
     action: "Add",
-    submit: () => setMember(owner, kind.control.value + required(who, "Say whom to add."), role.control.value),
+    async submit() {
+      const wanted = role.control.value;
+      const member = await setMember(owner, kind.control.value + required(who, "Say whom to add."), { role: wanted, keepRole: true });
+      if (member.role !== wanted) throw refusal(who, `${member.name} is in this team already, as ${member.role}, and stays that. To change a role, use the pencil in the list.`);
+      return member;
+    },
     done: ({ name }) => tell(`Added ${name}`),
   });
 }
@@ -94,7 +103,7 @@ function openRole(owner, member) {
     body: [role.element],
     fields: [role],
     action: "Save",
-    submit: () => setMember(owner, member.id, role.control.value),
+    submit: () => setMember(owner, member.id, { role: role.control.value }),
     done: () => tell(`Saved the role of ${member.name}`),
   });
 }

@@ -12,7 +12,7 @@ import { count, dateAndTime, number } from "../format.js";
 import { actorName, ownerName } from "../names.js";
 import { perform } from "../requests.js";
 
-export function webhooksScreen() {
+export function screen() {
   const list = liveList({
     label: "Webhooks",
     read: async () => (await listWebhooks()).filter(({ owner }) => account.me.admin || owner === account.me.owner),

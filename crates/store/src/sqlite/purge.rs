@@ -1,8 +1,8 @@
-//! Removes the secrets and claims that have outlived their time, as TTL indexes do on MongoDB.
+//! Removes the secrets, claims and tickets that have outlived their time, as TTL indexes do on MongoDB.
 
 use std::time::Duration;
 
-use linklet_core::{Time, store::Claim};
+use linklet_core::{Time, links::Ticket, store::Claim};
 use rusqlite::Connection;
 
 pub(crate) const PAUSE: Duration = Duration::from_secs(5);
@@ -19,6 +19,7 @@ pub(crate) fn step(db: &Connection) -> Duration {
             .is_ok_and(|removed| removed == BATCH as usize)
     };
     let more = remove("visitor_secrets", "purge_at", now)
-        | remove("claims", "made_at", now - Claim::LIFETIME);
+        | remove("claims", "made_at", now - Claim::LIFETIME)
+        | remove("tickets", "used_at", now - Ticket::LIFETIME);
     if more { SHORT_PAUSE } else { PAUSE }
 }

@@ -1,7 +1,9 @@
-//! `/v1/people`, for admins.
+//! `/v1/people`.
+
+use std::collections::BTreeMap;
 
 use axum::{Json, extract::State};
-use linklet_app::InField;
+use linklet_app::{Failure, InField};
 use linklet_core::access::Person;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -64,7 +66,42 @@ pub(crate) struct PersonKeys {
     items: Vec<ShownKey>,
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct NamesQuery {
+    /// Up to 100 ids of people, with commas between.
+    ids: String,
+}
+
+#[derive(Serialize, ToSchema)]
+pub(crate) struct PersonNames {
+    /// By id. One that is not known is left out.
+    names: BTreeMap<String, String>,
+}
+
 const MAX_LISTED: usize = 1000;
+const MAX_NAMED: usize = 100;
+
+/// Read the names of people
+///
+/// For those who are signed in, for managers and for admins.
+#[utoipa::path(get, path = "/v1/people/names", operation_id = "getNames", tag = "teams", params(NamesQuery),
+    responses((status = 200, description = "Their names as they are now", body = PersonNames)))]
+pub(crate) async fn names(
+    State(api): Shared,
+    Caller(cx, _): Caller,
+    Query(NamesQuery { ids }): Query<NamesQuery>,
+) -> Result<Json<PersonNames>> {
+    let ids: Vec<_> = ids.split(',').filter_map(|id| id.trim().parse().ok()).collect();
+    if ids.len() > MAX_NAMED {
+        return Err(Failure::invalid("ids", format!("may hold at most {MAX_NAMED}")).into());
+    }
+    let names = api.app.access.names_of(&cx, ids).await?;
+    Ok(Json(PersonNames {
+        names: names.into_iter().map(|(id, name)| (id.to_string(), name)).collect(),
+    }))
+}
 
 /// List the people who have signed in
 #[utoipa::path(get, path = "/v1/people", operation_id = "listPeople", tag = "teams", params(PeopleQuery),

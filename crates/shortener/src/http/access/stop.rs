@@ -23,7 +23,7 @@ impl Api {
         outcome: Result<Response, Stop>,
     ) -> Result<Response> {
         outcome.or_else(|Stop(status, why)| {
-            let Html(page) = page::html("stopped.html", &self.public_url)?;
+            let Html(page) = page::html("stopped.html", &self.public_url);
             let blanks = [
                 ("%HEADING%", heading),
                 ("%WHY%", why),

@@ -63,10 +63,12 @@ pub(crate) struct ShownMember {
 
 #[derive(Deserialize, ToSchema)]
 #[schema(as = MemberEdit, example = json!({"role": "editor"}))]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct MemberBody {
     #[schema(value_type = RoleSchema)]
     role: String,
+    /// Someone who is a member already keeps their role, and the answer shows it.
+    keep_role: Option<bool>,
 }
 
 /// List the teams that you can act for
@@ -112,7 +114,9 @@ pub(crate) async fn set_member(
     JsonBody(body): JsonBody<MemberBody>,
 ) -> Result<Json<ShownMember>> {
     let role = body.role.parse().in_field("role")?;
-    Ok(Json(shown(api.app.access.set_member(&cx, owner, member, role).await?)))
+    Ok(Json(shown(
+        api.app.access.set_member(&cx, owner, member, role, body.keep_role == Some(true)).await?,
+    )))
 }
 
 /// Take a member out of a team

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
-use super::qr_style::ShownQrStyle;
+use super::{qr_style::ShownQrStyle, visitor_pages::ShownVisitorPages};
 use crate::http::{
     api::{Api, Shared},
     body::{JsonBody, present},
@@ -45,6 +45,7 @@ pub(crate) struct AddBody {
     #[schema(value_type = Option<ShownAudience>)]
     audience: Option<String>,
     qr_style: Option<ShownQrStyle>,
+    visitor_pages: Option<ShownVisitorPages>,
     /// The JSON of `/.well-known/apple-app-site-association`.
     #[schema(value_type = Option<Object>)]
     apple_app_site_association: Option<Value>,
@@ -74,6 +75,8 @@ pub(crate) struct EditBody {
     #[serde(default, deserialize_with = "present")]
     qr_style: Option<Option<ShownQrStyle>>,
     #[serde(default, deserialize_with = "present")]
+    visitor_pages: Option<Option<ShownVisitorPages>>,
+    #[serde(default, deserialize_with = "present")]
     #[schema(value_type = Option<Object>)]
     apple_app_site_association: Option<Option<Value>>,
     #[serde(default, deserialize_with = "present")]
@@ -101,6 +104,8 @@ pub(crate) struct ShownDomain {
     former_hosts: Vec<String>,
     #[schema(required)]
     qr_style: Option<ShownQrStyle>,
+    #[schema(required)]
+    visitor_pages: Option<ShownVisitorPages>,
     #[schema(value_type = Option<Object>, required)]
     apple_app_site_association: Option<Value>,
     #[schema(value_type = Option<Vec<Object>>, required)]
@@ -143,6 +148,7 @@ pub(crate) async fn add(
         other_hosts: Some(body.other_hosts),
         audience: Some(body.audience),
         qr_style: Some(body.qr_style),
+        visitor_pages: Some(body.visitor_pages),
         apple_app_site_association: Some(body.apple_app_site_association),
         asset_links: Some(body.asset_links),
     };
@@ -268,6 +274,10 @@ impl EditBody {
                 .qr_style
                 .map(|it| it.map(ShownQrStyle::check).transpose())
                 .transpose()?,
+            visitor_pages: self
+                .visitor_pages
+                .map(|it| it.map_or(Ok(None), ShownVisitorPages::check))
+                .transpose()?,
             apple_app_site_association: file(
                 self.apple_app_site_association,
                 AppFile::Apple,
@@ -304,6 +314,7 @@ fn shown(domain: &Domain) -> ShownDomain {
         audience: domain.audience.into(),
         former_hosts: Vec::new(),
         qr_style: domain.branding.qr_style.as_ref().map(ShownQrStyle::of),
+        visitor_pages: domain.branding.visitor_pages.as_ref().map(ShownVisitorPages::of),
         apple_app_site_association: domain.branding.apple_app_site_association.clone(),
         asset_links: domain.branding.asset_links.clone(),
     }

@@ -3,3 +3,4 @@
 pub(crate) mod blocks;
 pub(crate) mod manage;
 mod qr_style;
+mod visitor_pages;

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use axum::{Json, extract::State};
+use linklet_app::{Failure, history::EventFilter};
 use linklet_core::{
     Owner,
     domains::PublicUrl,
-    event::{Change, Changes, Event, Via},
+    event::{Change, Changes, Event, KINDS, Via},
     links::Code,
 };
 use serde::{Deserialize, Serialize};
@@ -18,7 +19,7 @@ use crate::http::{
     api::Shared,
     caller::Caller,
     links::list::{given, limit, whose},
-    params::{CodeInPath, Query},
+    params::{CodeInPath, Query, optional},
     problem::Result,
 };
 
@@ -40,6 +41,17 @@ pub(crate) struct HistoryQuery {
 pub(crate) struct EventsQuery {
     /// One of your teams. Without it, the one that you act for, or everything for an admin.
     owner: Option<String>,
+    /// Only these types, with commas between. `link` stands for all that start with `link.`, and so on.
+    #[serde(rename = "type")]
+    kinds: Option<String>,
+    /// Only what this person or key did, by its id.
+    actor: Option<String>,
+    /// Only events at this time or later.
+    #[param(format = DateTime)]
+    since: Option<String>,
+    /// Only events before this time.
+    #[param(format = DateTime)]
+    until: Option<String>,
     #[param(minimum = 1, maximum = 1000, default = 50)]
     limit: Option<usize>,
     /// The `nextCursor` of the page before. To read forwards, begin with `start` or with `now`.
@@ -50,7 +62,7 @@ pub(crate) struct EventsQuery {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct EventPage {
     items: Vec<ShownEvent>,
-    /// Null after the oldest event. Forwards it is never null, and you are up to date when it stays the same.
+    /// Null after the oldest event. With a filter, a page before the last may be short or empty. Forwards it is never null, and you are up to date when it stays the same.
     #[schema(required)]
     next_cursor: Option<String>,
 }
@@ -70,6 +82,9 @@ pub(crate) struct ShownEvent {
     #[schema(value_type = String)]
     via: Via,
     request_id: String,
+    /// The bulk edit that it was part of.
+    #[schema(required)]
+    edit_id: Option<String>,
     #[schema(required)]
     owner: Option<String>,
     /// A link's code, the id of a key, a member or a person, or a host.
@@ -126,11 +141,38 @@ pub(crate) async fn events(
     Query(query): Query<EventsQuery>,
 ) -> Result<Json<EventPage>> {
     let (whose, cursor) = (whose(query.owner)?, given(query.cursor));
-    let page = api.app.history.events(&cx, &whose, cursor.as_deref(), limit(query.limit)?).await?;
+    let filter = EventFilter {
+        kinds: kinds(&query.kinds.unwrap_or_default())?,
+        actor: given(query.actor),
+        since: optional(given(query.since), "since")?,
+        until: optional(given(query.until), "until")?,
+    };
+    let page = api
+        .app
+        .history
+        .events(&cx, (&whose, &filter), cursor.as_deref(), limit(query.limit)?)
+        .await?;
     Ok(Json(EventPage {
         items: page.items.into_iter().map(|it| ShownEvent::of(it, &api.public_url)).collect(),
         next_cursor: page.next,
     }))
+}
+
+fn kinds(list: &str) -> Result<Vec<&'static str>, Failure> {
+    let mut kinds = Vec::new();
+    for name in list.split(',').map(str::trim).filter(|name| !name.is_empty()) {
+        let known = kinds.len();
+        kinds.extend(
+            KINDS.iter().filter(|kind| **kind == name || kind.split('.').next() == Some(name)),
+        );
+        if kinds.len() == known {
+            return Err(Failure::invalid(
+                "type",
+                format!("must hold some of {}", KINDS.join(", ")),
+            ));
+        }
+    }
+    Ok(kinds)
 }
 
 impl ShownEvent {
@@ -143,6 +185,7 @@ impl ShownEvent {
             actor: event.actor.into(),
             via: event.via,
             request_id: event.request_id,
+            edit_id: event.edit_id.map(|id| id.to_string()),
             owner: event.owner.as_ref().map(Owner::to_string),
             subject: link.as_ref().map_or(event.subject, |link| link.code.clone()),
             link,

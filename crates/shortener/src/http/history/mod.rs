@@ -2,4 +2,5 @@
 
 pub(crate) mod events;
 pub(crate) mod refused;
+pub(crate) mod undo;
 pub(crate) mod webhooks;

@@ -7,11 +7,11 @@ use axum::{
     extract::{Request, State},
 };
 use linklet_app::{
-    Failure, InField,
+    Context, Failure, InField,
     access::Action,
-    links::{BulkChange, Resume, Selection, UrlReplacement},
+    links::{BulkChange, BulkOutcome, BulkRun, Resume, Selection, UrlReplacement},
 };
-use linklet_core::{Tag, links::Code};
+use linklet_core::{Tag, Time, history::EditId, links::Code};
 use linklet_serve::Problem;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -23,7 +23,7 @@ use crate::http::{
     body,
     caller::Caller,
     history::events::{ShownChange, shown_changes},
-    params::NoQuery,
+    params::{NoQuery, optional},
     problem::{Result, problem},
 };
 
@@ -35,7 +35,7 @@ pub(crate) struct BulkEditBody {
     /// Each is a code on the default domain, `code@host` on another, or a short URL.
     #[schema(max_items = 10000)]
     codes: Option<Vec<String>>,
-    /// The filters of `GET /v1/urls`: `domain`, `longUrl`, `tag`, `state`, `q`, `owner` and `createdBy`.
+    /// The filters of `GET /v1/urls`: `domain`, `longUrl`, `targetHost`, `tag`, `state`, `q`, `owner` and `createdBy`.
     #[schema(value_type = Option<BTreeMap<String, String>>)]
     filter: Option<ListQuery>,
     /// The fields of a `PATCH`, and `addTags`, `removeTags` and `replaceInUrl: {from, to}`. Or else `delete: true` alone.
@@ -43,8 +43,13 @@ pub(crate) struct BulkEditBody {
     change: Map<String, Value>,
     /// Answer as if, and write nothing.
     dry_run: Option<bool>,
+    /// The `startedAt` of a dry run. A link that was made since is passed over, and one that was changed since fails.
+    #[schema(format = DateTime)]
+    unchanged_since: Option<String>,
     /// The `nextCursor` of the same request before.
     cursor: Option<String>,
+    /// With `cursor`: the `editId` of the first answer, so that all of it is undone as one.
+    edit_id: Option<String>,
 }
 
 /// What a change may hold beside the fields of a `PATCH`.
@@ -76,6 +81,10 @@ pub(crate) struct BulkEditResult {
     examples: Vec<ChangedLink>,
     /// The first 100 failures.
     failures: Vec<FailedLink>,
+    /// Its events carry this, and `POST /v1/bulk/undo` takes it.
+    edit_id: String,
+    #[schema(format = DateTime)]
+    started_at: String,
     /// Null when all is done. Else send the same request again, with this as `cursor`.
     #[schema(required)]
     next_cursor: Option<String>,
@@ -127,36 +136,60 @@ pub(crate) async fn edit(
         }
         _ => return Err(Failure::invalid("filter", "or codes must be given, and not both").into()),
     };
-    let outcome = api
-        .app
-        .links
-        .edit_many(&cx, selection, api.bulk_change(body.change)?, body.dry_run == Some(true))
-        .await?;
-    let url = |code: &Code| api.public_url.short_url(code);
-    let example = |(code, changes): (Code, _)| ChangedLink {
-        code: code.name().into(),
-        short_url: url(&code),
-        changes: shown_changes(changes),
-    };
-    let failed = |(code, failure): (Code, _)| FailedLink {
-        code: code.name().into(),
-        short_url: url(&code),
-        problem: problem(failure),
-    };
-    Ok(Json(BulkEditResult {
-        matched: outcome.matched,
-        changed: outcome.changed,
-        failed: outcome.failed,
-        examples: outcome.examples.into_iter().map(example).collect(),
-        failures: outcome.failures.into_iter().map(failed).collect(),
-        next_cursor: outcome.next.map(|next| match next {
-            Resume::AfterCodes(done) => done.to_string(),
-            Resume::Before(position) => api.cursor_of(&position),
-        }),
-    }))
+    let unchanged_since = optional(body.unchanged_since, "unchangedSince")?;
+    let change = BulkChange { unchanged_since, ..api.bulk_change(body.change)? };
+    let (run, started_at) = (api.bulk_run(&cx, body.edit_id, body.dry_run)?, api.app.now());
+    let outcome = api.app.links.edit_many(&cx, selection, change, run).await?;
+    Ok(Json(api.bulk_result(outcome, run, started_at)))
 }
 
 impl Api {
+    pub(crate) fn bulk_run(
+        &self,
+        cx: &Context,
+        id: Option<String>,
+        dry_run: Option<bool>,
+    ) -> Result<BulkRun, Failure> {
+        let new = || EditId::new(self.app.now(), rand::random(), &cx.actor());
+        Ok(BulkRun {
+            id: optional(id, "editId")?.unwrap_or_else(new),
+            is_dry: dry_run == Some(true),
+        })
+    }
+
+    pub(crate) fn bulk_result(
+        &self,
+        outcome: BulkOutcome,
+        run: BulkRun,
+        started_at: Time,
+    ) -> BulkEditResult {
+        let url = |code: &Code| self.public_url.short_url(code);
+        let example = |(code, changes): (Code, _)| ChangedLink {
+            code: code.name().into(),
+            short_url: url(&code),
+            changes: shown_changes(changes),
+        };
+        let failed = |(code, failure): (Code, _)| FailedLink {
+            code: code.name().into(),
+            short_url: url(&code),
+            problem: problem(failure),
+        };
+        BulkEditResult {
+            matched: outcome.matched,
+            changed: outcome.changed,
+            failed: outcome.failed,
+            examples: outcome.examples.into_iter().map(example).collect(),
+            failures: outcome.failures.into_iter().map(failed).collect(),
+            edit_id: run.id.to_string(),
+            started_at: started_at.to_string(),
+            next_cursor: outcome.next.map(|next| match next {
+                Resume::AfterCodes(done) => done.to_string(),
+                Resume::Before(position) => self.cursor_of(&position),
+                Resume::BeforeEvent(position) => position.to_string(),
+            }),
+        }
+    }
+
     /// Each once. One that cannot name a link stays in the list, and fails there.
     async fn codes(&self, texts: &[String]) -> Result<Vec<Code>, Failure> {
         if !(1..=MAX_CODES).contains(&texts.len()) {
@@ -190,6 +223,7 @@ impl Api {
                 rules: self.targets(),
             }),
             delete: extras.delete == Some(true),
+            unchanged_since: None,
         };
         let (retags, replacement) = (
             !change.add_tags.is_empty() || !change.remove_tags.is_empty(),

@@ -1,4 +1,4 @@
-//! `GET /v1/urls`.
+//! `GET /v1/urls` and `GET /v1/link-count`.
 
 use axum::{Json, extract::State};
 use linklet_app::{
@@ -8,6 +8,7 @@ use linklet_app::{
 };
 use linklet_core::{
     Owner, Time,
+    domains::Blocklist,
     links::{Code, Position, State as LinkState},
 };
 use serde::{Deserialize, Serialize};
@@ -32,12 +33,14 @@ pub(crate) struct ListQuery {
     domain: Option<String>,
     /// Only links to this target.
     long_url: Option<String>,
+    /// Only links with a URL on this host or below it: those that a block of it would stop.
+    target_host: Option<String>,
     /// Only links with this tag, in any case.
     tag: Option<String>,
     /// Only links in this state. `blocked` are those that an admin disabled, deleted ones too.
     #[param(schema_with = states)]
     state: Option<String>,
-    /// A short URL, or words to find in the code, the title, the tags or any target, in any case.
+    /// A short URL, the host of a short domain, or words to find in the code, the title, the tags or any target. Case and accents do not matter.
     #[param(max_length = 200)]
     q: Option<String>,
     /// Another of your teams. For admins, any owner, or `*` for all links.
@@ -135,6 +138,31 @@ pub(crate) async fn list(
     }))
 }
 
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct LinkCount {
+    /// Those that this request has counted.
+    count: usize,
+    /// Null when all are counted. Else send the same request with this as `cursor`, and add the counts up.
+    #[schema(required)]
+    next_cursor: Option<String>,
+}
+
+/// Count your links
+///
+/// It takes the filters of the list, and counts for as long as a search may take.
+#[utoipa::path(get, path = "/v1/link-count", operation_id = "countLinks", tag = "links", params(ListQuery),
+    responses((status = 200, description = "How many there are", body = LinkCount)))]
+pub(crate) async fn count(
+    State(api): Shared,
+    Caller(cx, _): Caller,
+    Query(query): Query<ListQuery>,
+) -> Result<Json<LinkCount>> {
+    let search = api.search(ListQuery { sort: None, ..query }).await?;
+    let (count, next) = api.app.links.count_on(&cx, search).await?;
+    Ok(Json(LinkCount { count, next_cursor: next.map(|at| api.cursor_of(&at)) }))
+}
+
 /// The cursor of a list by clicks starts with those of its last link.
 fn take_clicks(cursor: &mut Option<String>) -> Result<u64, Failure> {
     let Some(whole) = given(cursor.take()) else { return Ok(0) };
@@ -182,12 +210,17 @@ impl Api {
             return Err(Failure::invalid("sort", "is only for GET /v1/urls"));
         }
         let target = given(query.long_url).map(|url| self.targets().normalize(&url));
+        let host = given(query.target_host)
+            .map(|it| Blocklist::read_host(&it))
+            .transpose()
+            .in_field("targetHost")?;
         let text = short_enough(query.q)?;
         let code = self.app.domains.current().await?.code_in(text.trim(), &self.public_url);
         Ok(Search {
             whose: whose(query.owner)?,
             domain: self.domains_to_list(query.domain.as_deref()).await?,
             target: target.transpose().in_field("longUrl")?,
+            target_host: host.map(|host| Blocklist::of([host].into_iter()).into()),
             tag: optional(given(query.tag), "tag")?,
             created_by: given(query.created_by),
             condition: given(query.state)
@@ -281,7 +314,8 @@ impl ListQuery {
         if self.limit.is_some() || self.cursor.is_some() {
             return Err(Failure::invalid("filter", "takes no limit and no cursor"));
         }
-        let narrowing = [&self.long_url, &self.tag, &self.state, &self.q, &self.created_by];
+        let narrowing =
+            [&self.long_url, &self.target_host, &self.tag, &self.state, &self.q, &self.created_by];
         let scope = [&self.owner, &self.domain];
         // As from a script's variable that is not set.
         if narrowing.into_iter().chain(scope).flatten().any(|value| value.trim().is_empty()) {

@@ -4,6 +4,7 @@ pub(crate) mod bulk;
 pub(crate) mod bulk_edit;
 pub(crate) mod compatible;
 pub(crate) mod create;
+pub(crate) mod destinations;
 pub(crate) mod directory;
 pub(crate) mod export;
 pub(crate) mod export_all;

@@ -55,7 +55,7 @@ pub(crate) struct ReportQuery {
     owner: Option<String>,
     /// `json` (the default), `csv` for one table, or `xlsx` for a workbook with all.
     format: Option<String>,
-    /// What a CSV holds: `series` (the default), `links` or one of the lists, whole.
+    /// What a CSV holds: `series` (the default), `links`, `tags` or one of the lists, whole.
     list: Option<String>,
 }
 

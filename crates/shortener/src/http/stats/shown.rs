@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 
 use super::totals::{Share, shares};
 
-/// Every figure is for the period. Each list adds up to `clicks`, which leaves bots out.
+/// Every figure is for the period. Each list but that of tags adds up to `clicks`, which leaves bots out.
 #[derive(Serialize, ToSchema)]
 #[schema(as = Report)]
 #[serde(rename_all = "camelCase")]
@@ -32,6 +32,8 @@ pub(crate) struct ShownReport {
     series: Vec<Point>,
     /// The 100 that were clicked most.
     links: Vec<RankedLink>,
+    /// The 100 whose links were clicked most. A click counts for each tag of its link. Empty for one link, and in a shared report.
+    tags: Vec<Share>,
     /// Each list has up to 250 names, with the rest under `(other)`.
     referrers: Vec<Share>,
     countries: Vec<Share>,
@@ -123,6 +125,7 @@ impl ShownReport {
             visitors: report.visitors,
             series: report.series.into_iter().map(point).collect(),
             links: report.links.iter().take(TOP_LINKS).map(ranked).collect(),
+            tags: shares(report.tags.into_iter().take(TOP_LINKS).collect()),
             referrers,
             countries,
             devices,

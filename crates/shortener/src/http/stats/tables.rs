@@ -19,7 +19,7 @@ enum Cell {
 }
 
 /// The first are in the order of a report's lists.
-pub(super) const TABLES: [&str; 11] = [
+pub(super) const TABLES: [&str; 12] = [
     "referrers",
     "countries",
     "devices",
@@ -29,6 +29,7 @@ pub(super) const TABLES: [&str; 11] = [
     "sources",
     "mediums",
     "campaigns",
+    "tags",
     "links",
     "series",
 ];
@@ -58,7 +59,12 @@ impl Tables<'_> {
         add_sheet(&mut workbook, "summary", self.summary(subject, period)).map_err(failed)?;
         // The series and the links come before the lists.
         let order = (TABLES.len() - 2..TABLES.len()).rev().chain(0..TABLES.len() - 2);
-        for table in order.filter(|&it| TABLES[it] != "targets" || self.report.link.is_some()) {
+        let is_wanted = |&table: &usize| match TABLES[table] {
+            "targets" => self.report.link.is_some(),
+            "tags" => !self.report.tags.is_empty(),
+            _ => true,
+        };
+        for table in order.filter(is_wanted) {
             add_sheet(&mut workbook, TABLES[table], self.rows(table)).map_err(failed)?;
         }
         workbook.save_to_buffer().map_err(failed)
@@ -100,7 +106,7 @@ impl Tables<'_> {
 
     /// The first is the header.
     fn rows(&self, table: usize) -> Vec<Vec<Cell>> {
-        let Report { series, links, targets, lists, .. } = self.report;
+        let Report { series, links, targets, tags, lists, .. } = self.report;
         let or_empty = |value: &Option<String>| text(value.as_deref().unwrap_or_default());
         let (header, rows): (_, Vec<_>) = match TABLES[table] {
             "series" => {
@@ -134,7 +140,9 @@ impl Tables<'_> {
             }
             _ => (
                 "name clicks",
-                lists[table]
+                lists
+                    .get(table)
+                    .unwrap_or(tags)
                     .iter()
                     .map(|(name, clicks)| vec![text(name), Cell::Count(*clicks)])
                     .collect(),

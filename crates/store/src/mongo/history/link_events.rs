@@ -75,6 +75,7 @@ impl Creation {
             actor: self.actor.or_else(|| link.created_by.clone())?,
             via: self.via,
             request_id: self.request_id,
+            edit_id: None,
             owner: link.owner.clone(),
             former_owner: None,
             subject: link.code.to_string(),

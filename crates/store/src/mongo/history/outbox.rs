@@ -9,10 +9,17 @@ use std::{
     time::{Duration, Instant},
 };
 
-use linklet_core::{Time, links::Link, store::Result};
+use linklet_core::{
+    Time,
+    links::Link,
+    store::{Result, StoreError},
+};
 use mongodb::{Database, bson::RawDocument};
 use parking_lot::Mutex;
-use tokio::time::sleep;
+use tokio::{
+    sync::{Notify, watch},
+    time::timeout,
+};
 use tokio_util::task::TaskTracker;
 
 use super::{
@@ -37,6 +44,9 @@ pub(crate) struct Outbox {
     pub(crate) old_log: Arc<OldLog>,
     tasks: TaskTracker,
     due: Mutex<Due>,
+    /// For how many writes of links the append has been tried.
+    moved: watch::Sender<usize>,
+    is_awaited: Notify,
     /// See [`Outbox::settled`]. With when it was last asked for.
     settled: Mutex<(Time, Option<Instant>)>,
     /// Events from before this may have been removed from the log, and must not come back.
@@ -48,6 +58,8 @@ pub(crate) struct Outbox {
 struct Due {
     /// A link's events go to the log together, so that they keep their order.
     of_links: VecDeque<Vec<Entry>>,
+    /// How many have ever been put there.
+    queued: usize,
     bytes: usize,
     /// By their `_id`.
     documents: Vec<(Source, String)>,
@@ -78,6 +90,8 @@ impl Outbox {
             old_log: OldLog::new(db),
             tasks: tasks.clone(),
             due: Mutex::default(),
+            moved: watch::Sender::new(0),
+            is_awaited: Notify::new(),
             settled: Mutex::new((Time::from_millis(0), None)),
             forgotten: Mutex::new(Time::from_millis(0)),
         })
@@ -138,6 +152,7 @@ impl Outbox {
             if due.bytes < MAX_DUE_BYTES && !of_link.is_empty() {
                 due.bytes += weigh(&of_link);
                 due.of_links.push_back(of_link);
+                due.queued += 1;
             }
         }
         self.start_moving(&mut due);
@@ -149,6 +164,20 @@ impl Outbox {
         let has_room = due.documents.len() < BATCH;
         due.documents.extend(id.filter(|_| has_room).map(|id| (source, id.to_string())));
         self.start_moving(&mut due);
+    }
+
+    /// Cuts the lingering short, and waits for the links' events that are due now.
+    pub(crate) async fn hurry(&self) -> Result<()> {
+        let (queued, mut moved) = (self.due.lock().queued, self.moved.subscribe());
+        let wait = async {
+            while *moved.borrow_and_update() < queued {
+                self.is_awaited.notify_one();
+                let _ = moved.changed().await;
+            }
+        };
+        timeout(WRITE_DEADLINE, wait)
+            .await
+            .map_err(|_| StoreError::Unavailable("the log is behind".into()))
     }
 
     fn start_moving(self: &Arc<Self>, due: &mut Due) {
@@ -163,9 +192,9 @@ impl Outbox {
         let mut linger = LINGER;
         loop {
             if self.due.lock().of_links.len() < BATCH {
-                sleep(linger).await;
+                let _ = timeout(linger, self.is_awaited.notified()).await;
             }
-            let (entries, documents) = {
+            let (count, entries, documents) = {
                 let mut due = self.due.lock();
                 let count = due.of_links.len().min(2 * BATCH);
                 let entries: Vec<_> = due.of_links.drain(..count).flatten().collect();
@@ -174,10 +203,11 @@ impl Outbox {
                 if !due.is_being_moved {
                     return;
                 }
-                (entries, std::mem::take(&mut due.documents))
+                (count, entries, std::mem::take(&mut due.documents))
             };
             linger = if entries.len() < STREAM { LINGER } else { LINGER_IN_A_STREAM };
             let _ = self.append(entries).await;
+            self.moved.send_modify(|moved| *moved += count);
             for source in Source::ALL {
                 let ids = documents.iter().filter(|it| it.0 == source).map(|it| it.1.clone());
                 let _ = self.move_pending(source, Vec::from_iter(BTreeSet::from_iter(ids))).await;

@@ -133,6 +133,10 @@ impl LinkStore for Mongo {
         self.find_outlines(Query::new(&self.db, "links", filter).index("_id_").limit(limit)).await
     }
 
+    async fn log_events(&self) -> Result<()> {
+        self.outbox.hurry().await
+    }
+
     async fn tag_starting_with(&self, owner: &Owner, prefixes: &[String]) -> Result<Option<Tag>> {
         let query = Query::new(&self.db, "links", tagged(owner, prefixes)).index("by_tag").limit(1);
         let link = self.find_outlines(query).await?.pop();

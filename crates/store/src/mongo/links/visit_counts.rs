@@ -5,7 +5,8 @@ use std::collections::HashMap;
 
 use async_trait::async_trait;
 use linklet_core::{
-    links::{LinkId, VisitCounts},
+    Time,
+    links::{LinkId, Spending, Ticket, VisitCount, VisitCounts},
     store::Result,
 };
 use mongodb::{
@@ -34,16 +35,39 @@ struct Count {
     id: String,
     #[serde(default)]
     visits_spent: u32,
+    #[serde(default)]
+    tickets: Vec<UsedTicket>,
+}
+
+#[derive(Deserialize)]
+struct UsedTicket {
+    id: i64,
+    /// In milliseconds.
+    at: i64,
 }
 
 #[async_trait]
 impl VisitCounts for Mongo {
     /// One write with majority concern. If the driver sends it again after a failover, MongoDB answers
     /// as it did the first time.
-    async fn spend_visits(&self, link: LinkId, wanted: u32, limit: u32) -> Result<u32> {
-        let before = or_zero("$visitsSpent");
-        let raised = doc! { "$min": [i64::from(limit), { "$add": [&before, i64::from(wanted)] }] };
-        self.set_visits(link, doc! { "visitsSpent": { "$max": [before, raised] } }).await
+    async fn spend_visits(&self, link: LinkId, spending: Spending) -> Result<VisitCount> {
+        let (before, limit) = (or_zero("$visitsSpent"), i64::from(spending.limit));
+        let is_recent = doc! { "$gt": ["$$this.at", spending.tickets_end().millis()] };
+        let recent =
+            doc! { "$filter": { "input": { "$ifNull": ["$tickets", []] }, "cond": is_recent } };
+
+        let ticket = |it: &Ticket| doc! { "id": it.0, "at": spending.now.millis() };
+        let given: Vec<_> = spending.tickets.iter().map(ticket).collect();
+        let is_new = doc! { "$not": [{ "$in": ["$$this.id", "$tickets.id"] }] };
+        let new = doc! { "$filter": { "input": given, "cond": is_new } };
+        let admitted =
+            doc! { "$slice": [&new, { "$max": [0, { "$subtract": [limit, &before] }] }] };
+        let wanted = doc! { "$add": [&before, { "$size": new }, i64::from(spending.others)] };
+        let spent = doc! {
+            "visitsSpent": { "$max": [before, { "$min": [limit, wanted] }] },
+            "tickets": { "$slice": [{ "$concatArrays": ["$tickets", admitted] }, -(Ticket::KEPT as i64)] },
+        };
+        self.set_visits(link, [doc! { "tickets": recent }, spent]).await
     }
 
     async fn import_visits(&self, link: LinkId, spent: u32) -> Result<()> {
@@ -51,7 +75,7 @@ impl VisitCounts for Mongo {
         let imported = doc! { "$max": [&brought, i64::from(spent)] };
         let raised =
             doc! { "$add": [or_zero("$visitsSpent"), { "$subtract": [&imported, brought] }] };
-        self.set_visits(link, doc! { "visitsSpent": raised, "visitsImported": imported })
+        self.set_visits(link, [doc! { "visitsSpent": raised, "visitsImported": imported }])
             .await
             .map(drop)
     }
@@ -59,7 +83,7 @@ impl VisitCounts for Mongo {
     async fn spent_visits(&self, ids: &[LinkId]) -> Result<HashMap<LinkId, u32>> {
         let find = Query::by_ids(&self.db, "stats", ids).only("visitsSpent").all();
         let read = |raw: &RawDocumentBuf| {
-            let Count { id, visits_spent } = decode(raw)?;
+            let Count { id, visits_spent, .. } = decode(raw)?;
             Ok((id.parse().map_err(damaged)?, visits_spent))
         };
         self.visits.run(READ_DEADLINE, find).await?.iter().map(read).collect()
@@ -67,21 +91,28 @@ impl VisitCounts for Mongo {
 }
 
 impl Mongo {
-    /// Gives the count as it was before.
-    async fn set_visits(&self, link: LinkId, fields: Document) -> Result<u32> {
+    /// Sets each of `steps` in turn, in one write, and gives the count as it was before.
+    async fn set_visits(
+        &self,
+        link: LinkId,
+        steps: impl IntoIterator<Item = Document>,
+    ) -> Result<VisitCount> {
         let mut if_new = new_totals();
         if_new.insert("tally", doc! { "$literal": {} });
-        let update = vec![
-            doc! { "$replaceWith": { "$mergeObjects": [if_new, "$$ROOT"] } },
-            doc! { "$set": fields },
-        ];
-        let options =
-            FindOneAndUpdateOptions::builder().upsert(true).projection(doc! { "visitsSpent": 1 });
+        let mut update = vec![doc! { "$replaceWith": { "$mergeObjects": [if_new, "$$ROOT"] } }];
+        update.extend(steps.into_iter().map(|fields| doc! { "$set": fields }));
+        let options = FindOneAndUpdateOptions::builder()
+            .upsert(true)
+            .projection(doc! { "visitsSpent": 1, "tickets": 1 });
         let filter = doc! { "_id": link.to_string() };
         let write =
             find_and_update(self.db.collection("stats"), filter, update.into(), options.build());
-        let before = self.visits.run(WRITE_DEADLINE, write).await?;
-        before.map_or(Ok(0), |raw| Ok(decode::<Count>(&raw)?.visits_spent))
+        let Some(before) = self.visits.run(WRITE_DEADLINE, write).await? else {
+            return Ok(VisitCount::default());
+        };
+        let Count { visits_spent, tickets, .. } = decode(&before)?;
+        let tickets = tickets.iter().map(|it| (Ticket(it.id), Time::from_millis(it.at)));
+        Ok(VisitCount { spent: visits_spent, tickets: tickets.collect() })
     }
 }
 

@@ -161,6 +161,11 @@ impl LinkStore for Sqlite {
         self.read(&self.queries, find).await
     }
 
+    /// An event is logged in the transaction of its change.
+    async fn log_events(&self) -> Result<()> {
+        Ok(())
+    }
+
     async fn tag_starting_with(&self, owner: &Owner, prefixes: &[String]) -> Result<Option<Tag>> {
         let (owner, prefixes) = (owner.to_string(), serde_json::json!(prefixes).to_string());
         let find = move |db: &Connection| {

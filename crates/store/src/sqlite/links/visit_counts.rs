@@ -4,22 +4,34 @@ use std::collections::HashMap;
 
 use async_trait::async_trait;
 use linklet_core::{
-    links::{LinkId, VisitCounts},
+    links::{LinkId, Spending, VisitCount, VisitCounts},
     store::Result,
 };
 use rusqlite::{Connection, OptionalExtension, params};
 
-use crate::sqlite::connections::Sqlite;
+use crate::sqlite::{columns::time, connections::Sqlite};
 
 #[async_trait]
 impl VisitCounts for Sqlite {
-    async fn spend_visits(&self, id: LinkId, wanted: u32, limit: u32) -> Result<u32> {
+    async fn spend_visits(&self, id: LinkId, spending: Spending) -> Result<VisitCount> {
         let spend = move |db: &Connection| {
-            let before = spent(db, id)?.unwrap_or(0);
-            let after = before.saturating_add(wanted).min(limit).max(before);
-
+            let mut before = VisitCount { spent: spent(db, id)?.unwrap_or(0), tickets: Vec::new() };
+            let id = id.to_string();
+            let mut find =
+                db.prepare_cached("SELECT used_at FROM tickets WHERE id = ? AND ticket = ?")?;
+            for &ticket in &spending.tickets {
+                let used_at =
+                    find.query_row(params![id, ticket.0], |row| time(row, 0)).optional()?;
+                before.tickets.extend(used_at.map(|at| (ticket, at)));
+            }
+            let mut after = before.clone();
+            spending.apply(&mut after);
+            let mut keep = db.prepare_cached("INSERT OR REPLACE INTO tickets VALUES (?, ?, ?)")?;
+            for (ticket, used_at) in after.tickets {
+                keep.execute(params![id, ticket.0, used_at.millis()])?;
+            }
             let mut write = db.prepare_cached("INSERT OR REPLACE INTO visits VALUES (?, ?)")?;
-            write.execute(params![id.to_string(), after]).map(|_| before)
+            write.execute(params![id, after.spent]).map(|_| before)
         };
         self.writer.write(spend).await
     }

@@ -12,7 +12,7 @@ use rusqlite::Connection;
 
 use crate::sqlite::failure::failure;
 
-const STEPS: [(Migration, &str); 10] = [
+const STEPS: [(Migration, &str); 11] = [
     (Migration { number: 1, summary: "make the tables and indexes" }, include_str!("1.sql")),
     (
         Migration {
@@ -70,6 +70,13 @@ const STEPS: [(Migration, &str); 10] = [
     (
         Migration { number: 10, summary: "add the table for links that are not public" },
         include_str!("10.sql"),
+    ),
+    (
+        Migration {
+            number: 11,
+            summary: "add the table by which a form that is sent twice spends one visit",
+        },
+        include_str!("11.sql"),
     ),
 ];
 

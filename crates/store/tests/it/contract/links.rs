@@ -3,12 +3,15 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use linklet_core::{
     Digest, Owner, Tag, Target, Time,
-    links::{Audience, Code, Link, Position, Replacement, Scope},
+    links::{
+        Admission::{Admitted, Again, Refused},
+        Audience, Code, Link, Position, Replacement, Scope, Spending, Ticket,
+    },
     stats::Stored,
     store::{PART_BYTES, Part, Store, StoreError},
 };
 
-use super::{event, logged};
+use super::{event, logged, visits};
 use crate::{insert, insert_all, link, next, replace};
 
 on_both_stores!(
@@ -24,7 +27,8 @@ on_both_stores!(
     links_are_listed_by_their_domain_and_by_their_audience,
     an_acknowledged_write_counts_as_committed,
     large_links_come_in_parts_that_leave_none_out,
-    no_more_visits_are_spent_than_the_limit_allows
+    no_more_visits_are_spent_than_the_limit_allows,
+    a_ticket_spends_one_visit_for_as_long_as_it_lasts
 );
 
 async fn every_field_comes_back_and_can_be_cleared(store: &dyn Store) {
@@ -214,14 +218,39 @@ async fn an_acknowledged_write_counts_as_committed(store: &dyn Store) {
     assert!(store.committed_until().await.unwrap() >= changed.changes.items[0].0.time);
 }
 
+async fn a_ticket_spends_one_visit_for_as_long_as_it_lasts(store: &dyn Store) {
+    let (id, first) = (link("a").id, Time::now());
+    let spend = async |tickets: &[i64], others, now| {
+        let tickets = tickets.iter().copied().map(Ticket).collect();
+        let spending = Spending { tickets, others, limit: 5, now };
+        let mut count = store.spend_visits(id, spending.clone()).await.unwrap();
+        spending.apply(&mut count)
+    };
+    let spent = async || store.spent_visits(&[id]).await.unwrap()[&id];
+
+    let at_once = join_all((0..5).map(|_| spend(&[i64::MIN], 0, first))).await;
+    let count = |wanted| at_once.iter().filter(|it| it.0 == [wanted]).count();
+    assert_eq!((count(Admitted(first)), count(Again(first)), spent().await), (1, 4, 1));
+
+    let soon = first + Ticket::LIFETIME / 2;
+    assert_eq!(spend(&[2, i64::MIN], 1, soon).await, (vec![Admitted(soon), Again(first)], 1));
+    assert_eq!(spent().await, 3);
+
+    let late = first + Ticket::LIFETIME;
+    let outcomes = vec![Admitted(late), Again(soon), Admitted(late), Refused];
+    assert_eq!(spend(&[i64::MIN, 2, 3, 4], 1, late).await, (outcomes, 0));
+    assert_eq!(spend(&[4, 3], 0, late).await, (vec![Refused, Again(late)], 0));
+    assert_eq!(spent().await, 5);
+}
+
 async fn no_more_visits_are_spent_than_the_limit_allows(store: &dyn Store) {
     let (route, unused) = (link("a").route(), link("b").id);
-    let before = join_all((0..10).map(|_| store.spend_visits(route.id, 2, 7))).await;
-    let mut before: Vec<_> = before.into_iter().map(Result::unwrap).collect();
+    let before = join_all((0..10).map(|_| store.spend_visits(route.id, visits(2, 7)))).await;
+    let mut before: Vec<_> = before.into_iter().map(|it| it.unwrap().spent).collect();
     before.sort();
     assert_eq!(before, [0, 2, 4, 6, 7, 7, 7, 7, 7, 7]);
     // A lower limit gives no visit back.
-    assert_eq!(store.spend_visits(route.id, 1, 3).await, Ok(7));
+    assert_eq!(store.spend_visits(route.id, visits(1, 3)).await.unwrap().spent, 7);
     let spent = store.spent_visits(&[route.id, unused]).await.unwrap();
     assert_eq!((spent[&route.id], spent.get(&unused).copied().unwrap_or(0)), (7, 0));
     assert!(

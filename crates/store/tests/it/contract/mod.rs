@@ -35,8 +35,12 @@ mod links;
 mod stats;
 mod whole;
 
-use linklet_core::{event::Event, history::EventQuery, store::Store};
+use linklet_core::{Time, event::Event, history::EventQuery, links::Spending, store::Store};
 use linklet_testkit::eventually;
+
+fn visits(wanted: u32, limit: u32) -> Spending {
+    Spending::without_tickets(wanted, limit, Time::now())
+}
 
 fn event(id: &str) -> Event {
     let fields = r#""type": "link.updated", "at": "2031-03-01T12:00:00Z", "actor": {"type": "operator"}, "via": "api""#;

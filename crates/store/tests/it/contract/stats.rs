@@ -10,6 +10,7 @@ use linklet_core::{
 };
 use linklet_testkit::eventually;
 
+use super::visits;
 use crate::link;
 
 on_both_stores!(
@@ -65,7 +66,7 @@ async fn counts_are_removed_on_request(store: &dyn Store) {
     let ids = links.each_ref().map(|link| link.id);
     store.add_clicks(links.iter().map(|it| clicks(it, today, 1, 0)).collect(), None).await.unwrap();
     for id in ids {
-        store.spend_visits(id, 1, 5).await.unwrap();
+        store.spend_visits(id, visits(1, 5)).await.unwrap();
     }
     store.remove_counts(&ids[..1]).await.unwrap();
     assert_eq!(store.totals(&ids).await.unwrap().into_keys().collect::<Vec<_>>(), ids[1..]);
@@ -168,7 +169,7 @@ async fn a_later_import_adds_only_what_has_come_since(store: &dyn Store) {
     };
     import(1).await;
     store.add_clicks(vec![clicks(&link, today, 1, 0)], None).await.unwrap();
-    store.spend_visits(link.id, 2, 100).await.unwrap();
+    store.spend_visits(link.id, visits(2, 100)).await.unwrap();
     for count in [3, 3, 2] {
         import(count).await;
         assert_eq!(
