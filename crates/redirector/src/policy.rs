@@ -51,7 +51,8 @@ impl VisitHandler {
         let Request { head, peer, is_preview, now, .. } = request;
         let preview = is_preview.then_some(&request.code);
         let (policy, seen) = (route.policy(), self.see(head, peer, request.is_form_post));
-        let ticket = form::ticket(head, &seen, route, request.path).filter(|_| policy.has_limit());
+        let ticket =
+            if policy.has_limit() { form::ticket(head, &seen, route, request.path) } else { None };
         let (mut id, id_of_ticket) =
             (route.has_click_id.then(|| ClickId::new(now)), OnceCell::new());
         let first_id = id;

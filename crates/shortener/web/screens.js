@@ -63,7 +63,7 @@ export async function screenFor(route) {
   const { screen } = await loaded(needsSignIn ? signIn() : load());
   return () => {
     const made = screen(route);
-    if (!needsSignIn) made.content.prepend(moreTabs(route.section));
+    if (!needsSignIn) made.content.prepend(moreTabs(route.section) || "");
     return made;
   };
 }

@@ -21,3 +21,7 @@ export const button = (label, attributes, picture) =>
  */
 export const iconButton = (label, object, attributes, picture) =>
   button("", { ...attributes, class: "icon-button", title: label, "aria-label": `${label} ${object}` }, picture);
+
+/** Shows a choice, and takes it back when it is pressed. @type {(text: string, label: string, onclick: () => void) => HTMLElement} */
+export const chipButton = (text, label, onclick) =>
+  h("button", { type: "button", class: "chip", "aria-label": label, onclick }, h("span", { class: "clipped" }, text), icon("close"));

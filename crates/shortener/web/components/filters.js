@@ -6,8 +6,8 @@ import { fill, focusHeading, h } from "../dom.js";
 import { notePlace } from "../place.js";
 import { withFilters } from "../routes.js";
 import { watch } from "../views.js";
+import { chipButton } from "./button.js";
 import { field, input, VERBATIM } from "./field.js";
-import { icon } from "./icon.js";
 import { toggle } from "./menu.js";
 
 const TYPING_PAUSE_MS = 200;
@@ -48,7 +48,7 @@ function chip(filter) {
     setFilter(filter, "");
     focusHeading();
   }
-  return h("button", { type: "button", class: "chip", "aria-label": `Remove the filter ${text}`, onclick }, h("span", { class: "clipped" }, text), icon("close"));
+  return chipButton(text, `Remove the filter ${text}`, onclick);
 }
 
 /** As if it had been typed. @type {(filter: Field, value: string) => void} */

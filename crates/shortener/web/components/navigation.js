@@ -55,12 +55,9 @@ export function navigation(current) {
 }
 
 /** Nothing, unless it is among them. @param {string} current */
-export function moreTabs(current) {
-  if (!moreSections().some(([section]) => section === current)) return "";
-  const tabs = h("nav", { class: "tabs more-tabs", "aria-label": "More" }, ...moreSections().map(([section, label]) => tab(section, label, section === current)));
-  requestAnimationFrame(() => tabs.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" }));
-  return tabs;
-}
+export const moreTabs = (current) =>
+  moreSections().some(([section]) => section === current) &&
+  h("nav", { class: "tabs more-tabs", "aria-label": "More" }, ...moreSections().map(([section, label]) => tab(section, label, section === current)));
 
 /** @type {(section: string, label: string, isCurrent: boolean, look?: string) => HTMLElement} */
 const tab = (section, label, isCurrent, look = "tab") => h("a", { class: look, href: `#/${section}`, "aria-current": isCurrent && "page" }, label);

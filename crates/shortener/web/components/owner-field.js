@@ -5,9 +5,9 @@ import { listOwnersAndPeople, ownersToChoose } from "../api/teams.js";
 import { fill, h } from "../dom.js";
 import { ownerName } from "../names.js";
 import { view, watch } from "../views.js";
+import { chipButton } from "./button.js";
 import { field, input, liveSelect, VERBATIM } from "./field.js";
 import { valueOf } from "./form.js";
-import { icon } from "./icon.js";
 
 /** No owner has this name. */
 const ANOTHER = "*";
@@ -56,7 +56,7 @@ export function ownersField(label, name, first, hint) {
       draw();
       adder.control.focus();
     }
-    return h("button", { type: "button", class: "chip", "aria-label": `Remove ${ownerName(owner)}`, onclick }, h("span", { class: "clipped" }, ownerName(owner)), icon("close"));
+    return chipButton(ownerName(owner), `Remove ${ownerName(owner)}`, onclick);
   }
 
   const draw = () => fill(chips, ...[...chosen].map(chip));
