@@ -59,6 +59,7 @@ pub(crate) async fn event(
 /// Undo a bulk edit
 ///
 /// A link fails, and stays as it is, if one of the same fields was changed again since.
+/// Where the edit had deleted, disabled, blocked or put a password on it, any later change fails it.
 #[utoipa::path(post, path = "/v1/bulk/undo", operation_id = "undoEdit", tag = "history", request_body = BulkUndoBody,
     responses((status = 200, description = "What was done, or would be", body = BulkEditResult)))]
 pub(crate) async fn bulk_edit(
