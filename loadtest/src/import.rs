@@ -44,7 +44,7 @@ async fn import(count: usize) -> Result<(f64, f64)> {
     file.flush()?;
 
     let mut command = built("linklet");
-    command.current_dir(sandbox.path("")).args(["import", "links.csv"]);
+    command.current_dir(sandbox.path("")).args(["import", "--create-store", "links.csv"]);
     let (started, import, mut peak) = (Instant::now(), Process::start(&sandbox, command), 0.0);
     while import.status().is_none() {
         let status =
