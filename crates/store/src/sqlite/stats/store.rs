@@ -89,7 +89,9 @@ impl StatsStore for Sqlite {
         self.writer.write(move |db| db.execute(&delete, [&names]).map(drop)).await
     }
 
-    async fn add_clicks(&self, clicks: Vec<NewClicks>, keep: Option<Lifetime>) -> Result<()> {
+    async fn add_clicks(&self, mut clicks: Vec<NewClicks>, keep: Option<Lifetime>) -> Result<()> {
+        // In the order of the keys, so that a page that has left the cache is not read and written again.
+        clicks.sort_by_cached_key(|it| it.id.to_string());
         let add_all = move |db: &Connection| {
             for clicks in &clicks {
                 if let Some(added) = counts::add(db, clicks)? {
